@@ -1,0 +1,1 @@
+"""Times Weft beside its peers. See README.md."""

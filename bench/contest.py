@@ -1,0 +1,133 @@
+"""One workload's contest: load the same data everywhere, check every result, time in rounds."""
+
+import statistics
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.job import ArrayFile, Job
+from bench.process import Worker, WorkerError
+from bench.workloads import Array, Workload
+
+TURN_SECONDS = 0.04
+SETTLING_ROUNDS = 2  # discarded: the scheduler takes this long to spread threads over idle cores
+CHECKED_STEPS = 5
+WEFT_TOLERANCE = 2e-5  # twice the relative L2 error that Weft allows itself against float64
+PEER_TOLERANCE = 2e-3  # admits a long sum taken naively, but not bfloat16
+INDEX_TOLERANCE = 1e-3  # the share of indices that may differ, for near ties
+
+
+@dataclass
+class Entry:
+    """One way in which one contestant runs the workload."""
+
+    contestant: str
+    variant: str
+    error: float | None = None  # against PyTorch eager
+    failure: str | None = None
+    rounds: list[float] = field(default_factory=list)  # seconds a call
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.rounds)
+
+
+def run(workload: Workload, reference: Worker, workers: Sequence[Worker], n: int) -> list[Entry]:
+    """Checks `workers` against `reference`, then gives each variant `n` turns."""
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
+        job = write_job(workload, Path(folder))
+        # Contestants draw different dropout masks, so only runs without them can be compared.
+        exact: Job = {**job, "options": dict.fromkeys(job["options"], 0.0)}
+        expected = read_result(reference.ask(load=exact)[0])
+        turns = [(w, entry) for w in workers for entry in load_checked(w, exact, job, expected)]
+
+        for i in range(-SETTLING_ROUNDS, n):
+            # Alternate the direction, so that nobody always follows the same rival.
+            for worker, entry in reversed(turns) if i % 2 else turns:
+                if entry.failure:
+                    continue
+                with recording_failure([e for w, e in turns if w is worker]):
+                    seconds = (
+                        first_call(worker, job)
+                        if workload.group == "first_call"
+                        else worker.ask(time=entry.variant, seconds=TURN_SECONDS)
+                    )
+                    if i >= 0:
+                        entry.rounds.append(seconds)
+    return [entry for _, entry in turns]
+
+
+def write_job(workload: Workload, folder: Path) -> Job:
+    problem = workload.program(*workload.sizes)
+    rng = np.random.default_rng(0)
+
+    def write(name: str, array: Array) -> ArrayFile:
+        array.draw(rng, array.shape).astype(array.dtype).tofile(folder / name)
+        return ArrayFile(path=str(folder / name), dtype=array.dtype, shape=list(array.shape))
+
+    training = workload.group == "training"
+    return Job(
+        program=workload.program.__name__,
+        sizes=list(workload.sizes),
+        inputs=[write(f"input{i}", array) for i, array in enumerate(problem.inputs)],
+        weights=[write(f"weight{i}", array) for i, array in enumerate(problem.weights)],
+        options=workload.options,
+        training=training,
+        calls=CHECKED_STEPS if training else 1,
+        folder=str(folder),
+    )
+
+
+def load_checked(worker: Worker, exact: Job, job: Job, expected: Any) -> list[Entry]:
+    """Compares each variant's result on `exact` with `expected`, and leaves `job` loaded."""
+    name = worker.contestant.name
+    entries = [Entry(name, "default")]  # takes the blame if the worker dies while loading
+    with recording_failure(entries):
+        entries[:] = [
+            check(Entry(name, variant["name"]), read_result(variant), expected)
+            for variant in worker.ask(load=exact)
+        ]
+        if job != exact:
+            worker.ask(load=job)
+    return entries
+
+
+def read_result(variant: dict[str, Any]) -> Any:
+    return np.fromfile(variant["result"], np.float32).astype(np.float64)
+
+
+def check(entry: Entry, actual: Any, expected: Any) -> Entry:
+    if actual.size != expected.size:
+        entry.failure = f"gave {actual.size} elements instead of {expected.size}"
+        return entry
+    if np.array_equal(expected, expected.round()):
+        error, tolerance = np.mean(actual != expected), INDEX_TOLERANCE
+    else:
+        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+        tolerance = WEFT_TOLERANCE if entry.contestant == "weft" else PEER_TOLERANCE
+    if error <= tolerance:
+        entry.error = float(error)
+    else:
+        entry.failure = f"differs from PyTorch by {error:.1e}"
+    return entry
+
+
+def first_call(worker: Worker, job: Job) -> float:
+    """Seconds from inputs in memory to the first result, in a new process with a cold cache."""
+    with Worker(worker.contestant) as fresh:
+        return float(fresh.ask(load=job)[0]["first_call"])
+
+
+@contextmanager
+def recording_failure(entries: Sequence[Entry]) -> Iterator[None]:
+    """Lets the contest go on without a worker that dies."""
+    try:
+        yield
+    except WorkerError as error:
+        for entry in entries:
+            entry.failure = str(error)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/weft.h>
+
+#include "worker.h"
+
+namespace bench {
+
+// Hands a program its tensors, already in memory: the job's arrays in order or, in a job that has
+// none because it is run by hand, random ones.
+class Data {
+ public:
+  explicit Data(Job job) : job_(std::move(job)) {}
+
+  const Sizes& sizes() const { return job_.sizes; }
+  int64_t size(size_t i) const { return job_.sizes.at(i); }
+  double option(const std::string& name, double otherwise) const;
+
+  weft::Tensor input(const Sizes& shape);
+  weft::Tensor labels(int64_t batch, int64_t classes);
+  weft::Tensor weight(const Sizes& shape);
+  void initialize(std::vector<weft::Tensor> parameters);
+
+ private:
+  bool by_hand() const { return job_.inputs.empty(); }
+
+  Job job_;
+  size_t inputs_taken_ = 0;
+  size_t weights_taken_ = 0;
+};
+
+}  // namespace bench

@@ -1,0 +1,22 @@
+"""What the driver asks a worker to load. `cpp/worker.h` declares the same in C++."""
+
+from typing import TypedDict
+
+
+class ArrayFile(TypedDict):
+    """A row-major array stored as raw bytes."""
+
+    path: str
+    dtype: str
+    shape: list[int]
+
+
+class Job(TypedDict):
+    program: str
+    sizes: list[int]
+    inputs: list[ArrayFile]
+    weights: list[ArrayFile]  # in the order and layout of PyTorch's `parameters()`
+    options: dict[str, float]
+    training: bool
+    calls: int  # how many calls' outputs make up the result
+    folder: str  # scratch space that the workers of this job share

@@ -1,0 +1,1 @@
+"""One worker program per peer."""

@@ -1,0 +1,68 @@
+"""The driver's end of a worker: one JSON request a line, one reply a line."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+from bench.contestants import Contestant
+
+
+class WorkerError(Exception):
+    """A worker died; it has said why on the standard error stream."""
+
+
+class Worker:
+    """A contestant's process, started on demand with an empty Weft cache.
+
+    It is frozen between requests, because thread pools spin for a while after their last task
+    and would take cores from the next contestant.
+    """
+
+    def __init__(self, contestant: Contestant) -> None:
+        self.contestant = contestant
+        self._process: subprocess.Popen[bytes] | None = None
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def ask(self, **request: object) -> Any:
+        process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            os.killpg(process.pid, signal.SIGCONT)
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+        reply = process.stdout.readline()
+        if not reply:
+            status = process.wait()
+            self.stop()
+            raise WorkerError(f"exited with status {status}")
+        os.killpg(process.pid, signal.SIGSTOP)
+        return json.loads(reply)
+
+    def stop(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process = None
+        self._resources.close()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        cache = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="weft-cache-"))
+        process = subprocess.Popen(
+            self.contestant.command(),
+            env={**self.contestant.environment, "WEFT_CACHE_DIR": cache},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            # The kernel hangs up a frozen group whose parent has died, so none is left behind.
+            process_group=0,
+        )
+        return self._resources.enter_context(process)
