@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A lazy tensor compiler for C++20")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -ffunction-sections -fdata-sections)
+
+find_package(Boost 1.74 REQUIRED)
+find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/Layers.cmake)
+include(cmake/Mlir.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(ir/graph)
+add_subdirectory(ir/dialect)
+add_subdirectory(passes)
+add_subdirectory(codegen)
+add_subdirectory(frontend)
+add_subdirectory(nn)
+
+# The library that users link, with LLVM hidden inside.
+add_library(weft SHARED $<TARGET_OBJECTS:weft_runtime> $<TARGET_OBJECTS:weft_graph>
+                        $<TARGET_OBJECTS:weft_frontend> $<TARGET_OBJECTS:weft_nn>)
+add_library(weft::weft ALIAS weft)
+weft_expose(weft weft.h runtime ir/graph frontend nn)
+target_compile_features(weft PUBLIC cxx_std_20)
+target_link_libraries(weft PUBLIC Boost::headers PRIVATE weft_codegen)
+target_link_options(weft PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map,-Bsymbolic-functions,--no-undefined)
+set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_subdirectory(tools)
+add_subdirectory(bench)

@@ -1,0 +1,36 @@
+weft_layer(codegen
+  SOURCES
+    access.cpp compiler.cpp disk_cache.cpp emit_reduction.cpp emit_values.cpp emitter.cpp
+    host_program.cpp jit.cpp lower.cpp machine_code.cpp maths.cpp optimize.cpp plan.cpp
+    schedule_writer.cpp split_reductions.cpp vector_memory.cpp
+    aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
+    cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
+    cpu/target.cpp
+    nvptx/schedule.cpp nvptx/target.cpp
+  USES weft_passes)
+weft_use_mlir(weft_codegen)
+
+# The one header that the frontend may include.
+add_library(weft_codegen_interface INTERFACE)
+weft_expose(weft_codegen_interface codegen/compiler.h)
+target_link_libraries(weft_codegen_interface INTERFACE weft_graph $<LINK_ONLY:weft_codegen>)
+
+set(core_object ${CMAKE_CURRENT_BINARY_DIR}/core.o)
+set(abi_header ${PROJECT_SOURCE_DIR}/runtime/core/abi.h)
+add_custom_command(
+  OUTPUT ${core_object}
+  COMMAND ${WEFT_LLVM_ROOT}/bin/ld.lld -r $<TARGET_OBJECTS:weft_core> -o ${core_object}
+  DEPENDS weft_core $<TARGET_OBJECTS:weft_core>
+  COMMAND_EXPAND_LISTS)
+set_source_files_properties(aot/embedded.cpp PROPERTIES
+  OBJECT_DEPENDS "${core_object};${abi_header}"
+  COMPILE_DEFINITIONS "WEFT_CORE_OBJECT=\"${core_object}\";WEFT_ABI_HEADER=\"${abi_header}\""
+  SKIP_PRECOMPILE_HEADERS ON)
+
+file(STRINGS ${WEFT_LLVM_ROOT}/include/llvm/Config/Targets.def unused REGEX "^LLVM_TARGET\\(")
+list(FILTER unused EXCLUDE REGEX "\\((X86|NVPTX)\\)")
+list(TRANSFORM unused REPLACE LLVM_TARGET WEFT_OMIT)
+list(JOIN unused "\n" unused)
+set(generated ${PROJECT_BINARY_DIR}/generated/weft_codegen)
+file(CONFIGURE OUTPUT ${generated}/weft/generated/unused_targets.def CONTENT "${unused}\n")
+target_include_directories(weft_codegen PRIVATE ${generated})

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "weft/codegen/loops.h"
+
+/// What schedules ask about the way a formula walks through memory.
+namespace weft::codegen {
+
+inline int64_t estimate_extent(const Index& variable) { return sym::estimate(extent_of(variable)); }
+
+/// The load behind `root` that reads the most distinct elements; null if there is none.
+const Expr* largest_load(const Formula& formula, const Expr* root);
+
+/// `counters`, from the one that moves `offset` most to the one that moves it least.
+Shape order_by_stride(const Formula& formula, Shape counters, const Index& offset);
+
+/// A reduction's loops in the order that walks memory best. Ties between equal extremes go to the
+/// first element, so an arg reducer keeps its logical order.
+llvm::SmallVector<Range, 2> order_ranges(const Formula& formula, const Expr* reduction);
+
+/// Counters run as one, in row-major order.
+struct Flattened {
+  Shape counters;
+  SymInt extent() const;
+  Index position() const;
+  /// Each counter's value at `position`.
+  void bind(const Index& position, passes::Substitution& substitution) const;
+};
+
+/// The sets of a nest's `counters` at which a reduction or a store happens less often than once an
+/// element. Loops over these must be outermost, or the work is repeated.
+std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters, llvm::ArrayRef<Store> stores);
+
+VariableSet counters_of(const Formula& formula, const Store& store);
+
+/// Gives each long reduction with few results a nest of its own that leaves partial results in the
+/// workspace, so that threads can share it. The blocks depend on shapes alone, as the sum's bits
+/// then do.
+void split_long_reductions(Formula& formula, int64_t most_blocks);
+
+}  // namespace weft::codegen

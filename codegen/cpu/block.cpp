@@ -1,0 +1,223 @@
+#include "weft/codegen/cpu/block.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "weft/codegen/access.h"
+#include "weft/codegen/cpu/lanes.h"
+#include "weft/codegen/cpu/row_cache.h"
+#include "weft/runtime/check.h"
+
+namespace weft::codegen::cpu {
+namespace {
+
+/// About a microsecond of work, which is what handing a share to another core costs.
+constexpr int64_t kInstructionsPerWorker = 8192;
+/// A loop with this many tiles divides evenly enough among the workers.
+constexpr int64_t kEnoughTiles = 16;
+/// Independent sums that hide the latency of an addition.
+constexpr int64_t kAccumulators = 4;
+
+class BlockScheduler {
+ public:
+  BlockScheduler(const Context& context, Block block)
+      : context_(context), formula_(context.formula), block_(std::move(block)) {
+    llvm::erase_if(block_.ranges, [](const Range& range) { return range.variable.is_constant(); });
+    for (const Range& range : block_.ranges) counters_.set(id_of(range.variable));
+    levels_ = hoisted_levels(formula_, counters_, block_.stores);
+    rows_ = counters_;
+    for (const VariableSet& level : levels_) rows_ &= level;
+
+    lanes_ = choose_lanes(formula_, context.machine, block_);
+    instructions_ = lanes_.cost;
+    if (is_row_wise()) cache_shared_rows();
+    order_loops();
+    choose_tilings();
+    schedule_reductions();
+  }
+
+  /// Narrows one loop to the worker's part: the outermost that is long enough, or else the longest.
+  void share_among_workers() {
+    const auto tiles = [&](const Level& loop) { return sym::ceil_divide(loop.end, loop.tiling.width()); };
+    const auto merit = [&](const Level& loop) {
+      const int id = id_of(loop.variable);
+      return rows_[id] && !block_.sequential[id] ? std::min(sym::estimate(tiles(loop)), kEnoughTiles) : 0;
+    };
+    const auto best = std::ranges::max_element(loops_, {}, merit);
+    if (best == loops_.end() || merit(*best) < 2) return;
+
+    SymInt points = 1;
+    for (const Level& loop : loops_) points *= loop.end;
+    const auto scaled_cost = static_cast<int64_t>(16 * instructions_ / formula_.variables.count(counters_)) + 1;
+    const SymInt count = tiles(*best);
+    context_.phase.useful_workers = useful_workers(points * scaled_cost / 16, count);
+    if (context_.phase.useful_workers == 1) return;
+
+    const auto [first, last] = share_of(count);
+    const int64_t width = best->tiling.width();
+    const bool is_even = best->end % width == 0;
+    best->begin = is_even ? first * width : sym::min(first * width, best->end);
+    best->end = is_even ? last * width : sym::min(last * width, best->end);
+  }
+
+  Statements build(size_t depth = 0, VariableSet outer = {}) {
+    Statements body;
+    if (outer == rows_) append(body, std::move(row_fills_));
+
+    // A value for a whole row is stored after the row's own loops, which may read its old value.
+    Stores here;
+    for (const Store& store : block_.stores) {
+      const VariableSet needed = counters_of(formula_, store) & counters_;
+      if (passes::contains(outer, needed) && (depth == 0 || needed[id_of(loops_[depth - 1].variable)])) here.push_back(store);
+    }
+    if (depth < loops_.size()) {
+      const Level& level = loops_[depth];
+      append(body, loop(level.variable, level.begin, level.end, build(depth + 1, outer.set(id_of(level.variable))), level.tiling));
+    } else {
+      llvm::append_range(body, prefetches_);
+    }
+    if (!here.empty()) body.emplace_back(std::move(here));
+    return body;
+  }
+
+  std::string summary() const {
+    std::string text = "loops";
+    for (const Level& level : loops_) {
+      text += concat(" ", extent_of(level.variable));
+      if (level.tiling.width() > 1) text += concat("(", level.tiling.unroll, "x", level.tiling.lanes, ")");
+    }
+    return text;
+  }
+
+  void add_prefetches(std::vector<Prefetch> prefetches) { prefetches_ = std::move(prefetches); }
+
+ private:
+  struct Level {
+    Index variable, begin, end;
+    Tiling tiling{};
+  };
+
+  /// Whether each row is reduced by loops of its own, one row at a time.
+  bool is_row_wise() const { return !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]); }
+
+  /// The passes over a row after the first leave memory idle, so one of them fetches the next row.
+  std::vector<Prefetch> next_row(const VariableSet& along) const {
+    const Shape rows = order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset);
+    const VariableSet visible = rows_ | along | formula_.variables.used_by(block_.enclosing);
+    std::vector<Prefetch> prefetches;
+    const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
+      const VariableSet used = formula_.variables.used_by(offset);
+      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller || rows.empty() || !used[id_of(rows.back())] ||
+          (used & along).none() || !passes::contains(visible, used) || sym::count_divisions(offset) > 0) {
+        return;
+      }
+      prefetches.push_back({static_cast<int>(buffer), passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}), for_writing});
+    };
+    for (const Expr* expr : formula_.expressions(block_.stores)) {
+      if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
+    }
+    for (const Store& store : block_.stores) fetch(store.buffer, store.offset, true);
+    return prefetches;
+  }
+
+  void cache_shared_rows() {
+    const Stores original = block_.stores;
+    std::vector<Block> fills = cache_rows(formula_, block_, rows_);
+    const Stores cached = std::exchange(block_.stores, original);
+    if (fills.empty() && rows_ != counters_) prefetches_ = next_row(counters_ & ~rows_);
+    for (Block& fill : fills) {
+      const bool is_last = &fill == &fills.back();
+      BlockScheduler scheduler(context_, std::move(fill));
+      if (is_last) scheduler.add_prefetches(next_row(scheduler.counters_));
+      append(row_fills_, scheduler.build());
+    }
+    block_.stores = cached;
+    if (row_fills_.empty()) return;
+    // Scratch memory holds one row at a time.
+    Block row = block_;
+    row.sequential |= rows_;
+    lanes_ = choose_lanes(formula_, context_.machine, row);
+  }
+
+  /// Counters that hoisted work depends on go outermost. Among equals, the order is that of the
+  /// result in memory, with the lanes innermost.
+  void order_loops() {
+    const Shape by_stride = order_by_stride(formula_, formula_.variables.list(counters_), block_.stores[0].offset);
+    const auto depth = [&](const Index& counter) {
+      const auto outside = llvm::count_if(levels_, [&](const VariableSet& level) { return !level[id_of(counter)]; });
+      return std::tuple(outside, counter == lanes_.across, counter == lanes_.transposed_with, llvm::find(by_stride, counter) - by_stride.begin());
+    };
+    for (const Range& range : block_.ranges) loops_.push_back({range.variable, 0, range.count});
+    std::ranges::sort(loops_, {}, [&](const Level& loop) { return depth(loop.variable); });
+  }
+
+  void choose_tilings() {
+    int64_t body_cost = 0;
+    bool reduces_in_lanes = false;
+    for (const Expr* expr : formula_.expressions(block_.stores)) {
+      body_cost += own_cost(expr);
+      reduces_in_lanes |= expr->kind == Expr::Kind::kReduce && lanes_.across && expr->free[id_of(*lanes_.across)];
+    }
+    for (Level& loop : loops_) {
+      if (loop.variable == lanes_.across) {
+        const bool is_light = body_cost < 40 && !lanes_.transposed_with;
+        loop.tiling = {lanes_.lanes, reduces_in_lanes && is_light ? kAccumulators : 1};
+      } else if (loop.variable == lanes_.transposed_with) {
+        loop.tiling.unroll = body_cost < 40 ? lanes_.lanes : std::min<int64_t>(lanes_.lanes, 4);
+      }
+    }
+    // Neighbouring dot products share the operand that they have in common.
+    if (!lanes_.across && !loops_.empty() && row_fills_.empty() && block_.sequential.none() && body_cost < 20 &&
+        !lanes_.reductions.empty() && levels_.empty()) {
+      loops_.back().tiling.unroll = kAccumulators;
+    }
+  }
+
+  void schedule_reductions() {
+    const bool is_unrolled = llvm::any_of(loops_, [](const Level& loop) { return loop.tiling.unroll > 1; });
+    for (const Expr* expr : formula_.expressions(block_.stores)) {
+      if (expr->kind != Expr::Kind::kReduce) continue;
+      ReductionLoops loops{order_ranges(formula_, expr)};
+      if (const auto across = lanes_.reductions.find(expr); across != lanes_.reductions.end()) {
+        std::ranges::stable_partition(loops.ranges, [&](const Range& range) { return range.variable != across->second; });
+        const int64_t vectors = estimate_extent(across->second) / lanes_.lanes;
+        int64_t cost = 0;
+        for (const Expr* part : formula_.expressions(expr->operands[0])) {
+          if (part->free[id_of(across->second)]) cost += own_cost(part);
+        }
+        const int64_t most = is_unrolled || cost > 16 ? 2 : kAccumulators;
+        loops.innermost = {lanes_.lanes, cost > 60 ? 1 : std::clamp<int64_t>(vectors / 2, 1, most)};
+      }
+      context_.phase.reductions.try_emplace(expr, std::move(loops));
+    }
+  }
+
+  const Context& context_;
+  Formula& formula_;
+  Block block_;
+  VariableSet counters_;
+  std::vector<VariableSet> levels_;
+  /// The counters that all hoisted work depends on.
+  VariableSet rows_;
+  LaneChoice lanes_;
+  double instructions_ = 0;
+  Statements row_fills_;
+  std::vector<Prefetch> prefetches_;
+  std::vector<Level> loops_;
+};
+
+}  // namespace
+
+SymInt useful_workers(const SymInt& instructions, const SymInt& tasks) {
+  return sym::max(1, sym::min(instructions / kInstructionsPerWorker, tasks));
+}
+
+Statements schedule_block(const Context& context, Block block) { return BlockScheduler(context, std::move(block)).build(); }
+
+Statements schedule_shared_block(const Context& context, Block block) {
+  BlockScheduler scheduler(context, std::move(block));
+  scheduler.share_among_workers();
+  context.phase.summary = scheduler.summary();
+  return scheduler.build();
+}
+
+}  // namespace weft::codegen::cpu

@@ -1,0 +1,338 @@
+// The schedule of a product:
+//
+//   for each of the worker's groups (a batch element and a few panels of columns):
+//     for each block of the depth:
+//       pack the right operand's panels, which then stay in L2
+//       for each of the worker's strips of rows:
+//         for each register tile of the strip: sum into scratch memory
+//     the rest of the nest, as a general block over each strip
+//
+// With a single block of depth, each strip is finished while it is in L1. Register tiles only touch
+// padded scratch memory, so one copy of their code serves the edges too.
+
+#include <numeric>
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "weft/codegen/cpu/product_match.h"
+#include "weft/runtime/check.h"
+
+namespace weft::codegen::cpu {
+namespace {
+
+using passes::Substitution;
+
+class ProductScheduler {
+ public:
+  ProductScheduler(const Context& context, const Nest& nest, Product product)
+      : context_(context), formula_(context.formula), variables_(formula_.variables), nest_(nest),
+        product_(std::move(product)), dtype_(product_.sum->dtype), lanes_(context.machine.lanes(dtype_)),
+        rows_(product_.rows.extent()), columns_(product_.columns.extent()),
+        operands_(find_operands(product_.sum, variables_.used_by(product_.rows.counters), variables_.used_by(product_.columns.counters))) {
+    choose_register_tile();
+    block_depth();
+    choose_group_width();
+  }
+
+  Statements run() {
+    const SymInt column_groups = sym::ceil_divide(columns_, group_width_);
+    const SymInt groups = product_.batch.extent() * (product_.needs_whole_rows ? 1 : column_groups);
+    const SymInt strips = sym::ceil_divide(rows_, strip_height_);
+    group_ = variables_.add(groups);
+    strip_ = variables_.add(strips);
+    product_.batch.bind(product_.needs_whole_rows ? group_ : group_ / column_groups, position_);
+    first_column_ = product_.needs_whole_rows ? 0 : group_ % column_groups * group_width_;
+    valid_columns_ = product_.needs_whole_rows ? columns_ : clipped(group_width_, columns_, first_column_);
+    valid_rows_ = clipped(strip_height_, rows_, strip_ * strip_height_);
+
+    const SymInt tasks = groups * strips;
+    const auto depth = static_cast<int64_t>(variables_.count(passes::bound_by(product_.sum)));
+    context_.phase.useful_workers = useful_workers(tasks * strip_height_ * group_width_ * (depth + 8) / lanes_, tasks);
+    const auto [first, last] = context_.phase.useful_workers == 1 ? std::pair<Index, Index>(0, tasks) : share_of(tasks);
+    const auto over_strips = [&](Statements body) {
+      return loop(strip_, sym::max(first - group_ * strips, 0), sym::min(last - group_ * strips, strips), std::move(body));
+    };
+
+    const bool is_blocked = !depth_block_.is_constant();
+    sums_ = formula_.add_buffer(KernelBuffer::Space::kScratch, dtype_, (is_blocked ? strips : 1) * strip_height_ * sums_pitch());
+    Statements body = pack_right();
+    Statements strip = stage_left();
+    append(strip, register_tiles());
+    if (is_blocked) {
+      append(body, over_strips(std::move(strip)));
+      body = loop(depth_block_, 0, extent_of(depth_block_), std::move(body));
+      append(body, over_strips(epilogue()));
+    } else {
+      append(strip, epilogue());
+      append(body, over_strips(std::move(strip)));
+    }
+
+    context_.phase.summary = concat("product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_, "x", panel_width_, " register tiles");
+    return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(body));
+  }
+
+ private:
+  /// How much of a piece of `size` that starts at `start` lies before `end`.
+  static Index clipped(const SymInt& size, const SymInt& end, const Index& start) {
+    return end % size == 0 ? size : sym::min(size, end - start);
+  }
+
+  void choose_register_tile() {
+    const Machine& machine = context_.machine;
+    panel_width_ = packed_width(formula_, operands_.right[0], product_.columns);
+    if (panel_width_ == 0) panel_width_ = machine.panel_width(sym::estimate(columns_), dtype_);
+
+    const int64_t vectors = panel_width_ / lanes_;
+    const int64_t spare = (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
+    // More than eight rows would run out of registers for their addresses.
+    const int64_t tallest = std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1, vectors == 1 ? 12 : 8);
+    const int64_t rows = sym::estimate(rows_);
+    const auto cost = [&](int64_t height) {
+      return static_cast<double>(sym::round_up(rows, height).constant()) * (1 + (0.5 / static_cast<double>(height)));
+    };
+    tile_height_ = tallest;
+    for (int64_t height = tallest - 1; rows_.is_constant() && height >= 1; --height) {
+      if (cost(height) < cost(tile_height_)) tile_height_ = height;
+    }
+
+    // An epilogue that runs its lanes along the rows needs whole vectors of them.
+    const Index& last_column = product_.columns.counters.back();
+    const bool stores_columns = product_.needs_whole_rows || variables_.stride(nest_.stores[0].offset, last_column) == 1;
+    strip_height_ = stores_columns ? tile_height_ : std::lcm(tile_height_, lanes_);
+  }
+
+  /// Orders the summed loops as the left operand lies in memory, and cuts them so that a panel fits
+  /// the cache.
+  void block_depth() {
+    Expr left_only = *product_.sum;
+    left_only.operands = {operands_.left[0]};
+    depth_ranges_ = order_ranges(formula_, &left_only);
+
+    const int64_t deepest = context_.machine.packed_operand_bytes() / (panel_width_ * size_of(dtype_));
+    const auto is_ragged = [](const Range& range) { return range.count != extent_of(range.variable); };
+    if (product_.needs_whole_rows || variables_.count(passes::bound_by(product_.sum)) <= static_cast<double>(deepest)) return;
+
+    int64_t room = deepest / 2;
+    size_t cut = depth_ranges_.size() - 1;
+    for (; cut > 0 && estimate_extent(depth_ranges_[cut].variable) <= room; --cut) room /= estimate_extent(depth_ranges_[cut].variable);
+    if (llvm::any_of(llvm::ArrayRef(depth_ranges_).take_front(cut), is_ragged)) return;
+
+    const Range whole = depth_ranges_[cut];
+    const int64_t length = sym::ceil_divide(estimate_extent(whole.variable), sym::ceil_divide(estimate_extent(whole.variable), room)).constant();
+    const SymInt pieces = sym::ceil_divide(extent_of(whole.variable), length);
+    Flattened outer;
+    for (const Range& range : llvm::ArrayRef(depth_ranges_).take_front(cut)) outer.counters.push_back(range.variable);
+
+    depth_block_ = variables_.add(outer.extent() * pieces);
+    const Index within = variables_.add(length);
+    const Index start = depth_block_ % pieces * length;
+    outer.bind(depth_block_ / pieces, position_);
+    position_[id_of(whole.variable)] = start + within;
+    depth_ranges_.erase(depth_ranges_.begin(), depth_ranges_.begin() + cut + 1);
+    depth_ranges_.insert(depth_ranges_.begin(), {within, clipped(length, whole.count, start)});
+  }
+
+  /// Wider groups read the left operand less often. They must still fit the cache, and leave enough
+  /// groups that workers do not each pack the same panels.
+  void choose_group_width() {
+    if (product_.needs_whole_rows) {
+      group_width_ = sym::round_up(columns_, panel_width_);
+      return;
+    }
+    const int64_t panels = sym::ceil_divide(sym::estimate(columns_), panel_width_).constant();
+    const int64_t depth = sym::estimate(depth_counters().extent());
+    const int64_t fitting = context_.machine.packed_operand_bytes() / (depth * panel_width_ * size_of(dtype_));
+    const bool left_stays_cached = sym::estimate(rows_) * depth * size_of(dtype_) <= context_.machine.l2_bytes / 2;
+    const bool rows_are_plenty = sym::estimate(rows_ * product_.batch.extent()) >= 256;
+    int64_t count = std::clamp<int64_t>(fitting, 1, std::min<int64_t>(panels, 16));
+    if (left_stays_cached && !rows_are_plenty) count = 1;
+    while (panels % count != 0 && panels < 8 * count) --count;
+    group_width_ = count * panel_width_;
+  }
+
+  Flattened depth_counters() const {
+    Flattened depth;
+    for (const Range& range : depth_ranges_) {
+      if (!range.variable.is_constant()) depth.counters.push_back(range.variable);
+    }
+    return depth;
+  }
+
+  std::vector<Range> with_depth(const Range& range) const {
+    std::vector<Range> ranges;
+    for (const Range& depth : depth_ranges_) ranges.push_back({depth.variable, passes::substitute(depth.count, position_)});
+    ranges.push_back(range);
+    return ranges;
+  }
+
+  const Expr* at(const Expr* expr, const Flattened& side, const Index& position) {
+    Substitution substitution = position_;
+    side.bind(position, substitution);
+    return formula_.substitute(expr, substitution);
+  }
+
+  bool is_read_in_place(const Expr* right) const {
+    if (packed_width(formula_, right, product_.columns) == panel_width_) return true;
+    const bool is_contiguous = is_plain_load(right) && product_.columns.counters.size() == 1 &&
+                               variables_.stride(right->index, product_.columns.counters[0]) == 1;
+    return is_contiguous && columns_ == panel_width_;
+  }
+
+  Statements pack_right() {
+    panel_ = variables_.add(group_width_ / panel_width_);
+    lane_ = variables_.add(panel_width_);
+    const Index column = first_column_ + panel_ * panel_width_ + lane_;
+    const Flattened depth = depth_counters();
+    const Index offset = (panel_ * depth.extent() + depth.position()) * panel_width_ + lane_;
+
+    Stores packed;
+    Stores padding;
+    for (const Expr* right : operands_.right) {
+      if (is_read_in_place(right)) {
+        tile_operands_[right] = at(right, product_.columns, column);
+        continue;
+      }
+      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, right->dtype, group_width_ * depth.extent());
+      packed.push_back({buffer, offset, at(right, product_.columns, column)});
+      padding.push_back({buffer, offset, formula_.constant(right->dtype, 0)});
+      tile_operands_[right] = formula_.load(buffer, offset, {group_, depth_block_});
+    }
+    if (packed.empty()) return {};
+
+    const Shape enclosing{group_, depth_block_, panel_};
+    const bool is_even = columns_ % panel_width_ == 0;
+    const Index valid = is_even ? panel_width_ : sym::min(panel_width_, valid_columns_ - panel_ * panel_width_);
+    Statements body;
+    if (!is_even) {
+      // Stale numbers in the unused lanes could be subnormal, and slow. This runs once or never.
+      const Index once = variables_.add(2);
+      Statements clear = schedule_block(context_, {with_depth({lane_, panel_width_}), padding, enclosing});
+      body = loop(once, 0, sym::min(1, panel_width_ - valid), std::move(clear));
+    }
+    append(body, schedule_block(context_, {with_depth({lane_, valid}), packed, enclosing}));
+    return over_panels(std::move(body));
+  }
+
+  Statements over_panels(Statements body) const {
+    return loop(panel_, 0, sym::ceil_divide(valid_columns_, panel_width_), std::move(body));
+  }
+
+  /// A left operand that is more than a load is computed into scratch memory, a strip at a time.
+  Statements stage_left() {
+    tile_ = variables_.add(strip_height_ / tile_height_);
+    tile_row_ = variables_.add(tile_height_);
+    // Rows past the edge repeat the last one.
+    const Index local = tile_ * tile_height_ + tile_row_;
+    const Index row = rows_ % tile_height_ == 0 ? local : sym::min(local, valid_rows_ - 1);
+    const Flattened depth = depth_counters();
+    const Index staged_row = variables_.add(strip_height_);
+    const Shape enclosing{group_, depth_block_, strip_};
+
+    Stores staged;
+    for (const Expr* left : operands_.left) {
+      if (is_plain_load(left)) {
+        tile_operands_[left] = at(left, product_.rows, strip_ * strip_height_ + row);
+        continue;
+      }
+      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype, strip_height_ * depth.extent());
+      staged.push_back({buffer, staged_row * depth.extent() + depth.position(), at(left, product_.rows, strip_ * strip_height_ + staged_row)});
+      tile_operands_[left] = formula_.load(buffer, row * depth.extent() + depth.position(), enclosing);
+    }
+    if (staged.empty()) return {};
+    return schedule_block(context_, {with_depth({staged_row, valid_rows_}), staged, enclosing});
+  }
+
+  /// An odd number of cache lines, so that the rows of a strip fall into different cache sets.
+  SymInt sums_pitch() const { return group_width_ + (group_width_ % 256 == 0 ? lanes_ : 0); }
+
+  Index sum_offset(const Index& row, const Index& column) const {
+    return ((depth_block_.is_constant() ? 0 : strip_ * strip_height_) + row) * sums_pitch() + column;
+  }
+
+  /// The sum's term on the operands as the register tile reads them.
+  const Expr* tile_term(const Expr* expr) {
+    if (const Expr* operand = tile_operands_.lookup(expr)) return operand;
+    const VariableSet varying = passes::bound_by(product_.sum) | variables_.used_by(product_.rows.counters) | variables_.used_by(product_.columns.counters);
+    if ((expr->free & varying).none()) return formula_.substitute(expr, position_);
+    const auto operands = llvm::map_to_vector<3>(expr->operands, [&](const Expr* operand) { return tile_term(operand); });
+    return formula_.apply(static_cast<ScalarOp>(expr->code), expr->dtype, operands);
+  }
+
+  Statements register_tiles() {
+    Expr sum = *product_.sum;
+    sum.operands = {tile_term(sum.operands[0])};
+    sum.ranges.clear();
+    for (const Range& range : with_depth({})) {
+      if (!range.variable.is_constant()) sum.ranges.push_back(range);
+    }
+    const Expr* value = sum.ranges.empty() ? sum.operands[0] : formula_.make(sum);
+    context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()}, .cascades = false};
+
+    const Index offset = sum_offset(tile_ * tile_height_ + tile_row_, panel_ * panel_width_ + lane_);
+    if (!depth_block_.is_constant()) {
+      const Expr* is_later = formula_.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {depth_block_ - 1}});
+      const Expr* total = formula_.apply(ScalarOp::kAdd, dtype_, {value, formula_.load(sums_, offset, {group_, depth_block_})});
+      value = formula_.apply(ScalarOp::kWhere, dtype_, {is_later, total, value});
+    }
+
+    Statements body{Stores{{sums_, offset, value}}};
+    body = loop(lane_, 0, panel_width_, std::move(body), {lanes_, panel_width_ / lanes_});
+    body = loop(tile_row_, 0, tile_height_, std::move(body), {.unroll = tile_height_});
+    return over_panels(loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body)));
+  }
+
+  Statements epilogue() {
+    const Index row = variables_.add(strip_height_);
+    Block block{{{row, valid_rows_}}, nest_.stores, {group_, strip_}};
+    Substitution substitution;
+    for (const Index& counter : product_.batch.counters) substitution[id_of(counter)] = position_[id_of(counter)];
+    product_.rows.bind(strip_ * strip_height_ + row, substitution);
+
+    Index column = product_.columns.position();
+    if (product_.needs_whole_rows) {
+      for (const Index& counter : product_.columns.counters) {
+        if (llvm::is_contained(nest_.variables, counter)) block.ranges.push_back(passes::whole(counter));
+      }
+    } else {
+      column = variables_.add(group_width_);
+      block.ranges.push_back({column, valid_columns_});
+      product_.columns.bind(first_column_ + column, substitution);
+    }
+    formula_.substitute(block.stores, substitution);
+    const Expr* sum = formula_.substitute(product_.sum, substitution);
+    formula_.replace(block.stores, {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
+    return schedule_block(context_, std::move(block));
+  }
+
+  const Context& context_;
+  Formula& formula_;
+  passes::Variables& variables_;
+  const Nest& nest_;
+  Product product_;
+  DType dtype_;
+  int64_t lanes_;
+  SymInt rows_, columns_;
+  ProductOperands operands_;
+
+  int64_t panel_width_ = 0, tile_height_ = 0, strip_height_ = 0;
+  SymInt group_width_;
+  llvm::SmallVector<Range, 2> depth_ranges_;
+
+  // Loop counters, from the outermost.
+  Index group_, depth_block_, strip_, panel_, tile_, tile_row_, lane_;
+  Index first_column_, valid_columns_, valid_rows_;
+  /// The batch counters and the blocked depth counters, in terms of those.
+  Substitution position_;
+  Formula::Replacements tile_operands_;
+  int sums_ = -1;
+};
+
+}  // namespace
+
+std::optional<Statements> schedule_product(const Context& context, const Nest& nest) {
+  std::optional<Product> product = match_product(context.formula, context.machine, nest);
+  if (!product) return std::nullopt;
+  return ProductScheduler(context, nest, *std::move(product)).run();
+}
+
+}  // namespace weft::codegen::cpu

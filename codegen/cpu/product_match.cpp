@@ -1,0 +1,169 @@
+#include "weft/codegen/cpu/product_match.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace weft::codegen::cpu {
+namespace {
+
+/// With fewer rows, packing the right operand costs more than it saves.
+constexpr int64_t kFewestRows = 4;
+constexpr int kMostCombiningCost = 4;
+
+// In cycles for each element.
+constexpr double kCopyCost = 0.12;
+constexpr double kTransposeCost = 0.3;
+constexpr double kGatherCost = 4;
+
+const Expr* heaviest_sum(const Formula& formula, const std::vector<const Expr*>& expressions) {
+  const Expr* heaviest = nullptr;
+  double most = 0;
+  for (const Expr* expr : expressions) {
+    if (expr->kind != Expr::Kind::kReduce || expr->reducer() != Reducer::kSum) continue;
+    const double work = formula.variables.count(expr->free | passes::bound_by(expr));
+    if (work > most) std::tie(heaviest, most) = std::pair(expr, work);
+  }
+  return heaviest;
+}
+
+/// Splits the sum's free counters into two sides such that no read depends on both.
+std::array<VariableSet, 2> find_sides(const Formula& formula, const Expr* sum) {
+  std::vector<const Expr*> reads = formula.expressions(sum->operands[0]);
+  llvm::erase_if(reads, [&](const Expr* expr) { return !expr->operands.empty() || (expr->free & passes::bound_by(sum)).none(); });
+  const auto by_size = [&](const Expr* read) { return formula.variables.count(read->free & sum->free); };
+  std::ranges::stable_sort(reads, std::greater(), by_size);
+  if (reads.size() < 2) return {};
+
+  const VariableSet first = reads[0]->free & sum->free;
+  const VariableSet second_side = sum->free & ~first;
+  VariableSet first_side = first;
+  bool has_second = false;
+  for (const Expr* read : llvm::drop_begin(reads)) {
+    const bool is_second = second_side.any() ? (read->free & second_side).any() : !passes::contains(read->free, first);
+    if (is_second) first_side &= ~read->free;
+    has_second |= is_second;
+  }
+  return {has_second ? first_side : VariableSet(), second_side};
+}
+
+/// The cost of moving one element between `offset` and a panel whose lanes run along `columns`.
+double move_cost(Formula& formula, const Index& offset, const Flattened& columns) {
+  const Index column = formula.variables.add(columns.extent());
+  passes::Substitution flat;
+  columns.bind(column, flat);
+  const Index moved = passes::substitute(offset, flat);
+  const std::optional<Index> stride = formula.variables.stride(moved, column);
+  if (!stride) return kGatherCost;
+  return *stride == 0 || *stride == 1 ? kCopyCost : kTransposeCost;
+}
+
+/// In cycles; empty if the product cannot run this way round.
+std::optional<double> price(Formula& formula, const Machine& machine, const Nest& nest, const Product& product) {
+  const passes::Variables& variables = formula.variables;
+  const ProductOperands operands = find_operands(product.sum, variables.used_by(product.rows.counters), variables.used_by(product.columns.counters));
+  if (!operands.combining_cost || *operands.combining_cost > kMostCombiningCost || operands.right.empty() ||
+      operands.left.empty() || operands.left.size() + operands.right.size() > 4 || product.columns.counters.empty()) {
+    return std::nullopt;
+  }
+  if (packed_width(formula, operands.right[0], product.columns) > 0) return 0;
+
+  const int64_t columns = sym::estimate(product.columns.extent());
+  const auto rows = static_cast<double>(sym::estimate(product.rows.extent()));
+  const double depth = variables.count(passes::bound_by(product.sum));
+  const int64_t width = machine.panel_width(columns, product.sum->dtype);
+  const auto padded = static_cast<double>(sym::round_up(columns, width).constant());
+  if (rows < kFewestRows || columns < 2) return std::nullopt;
+  if (product.needs_whole_rows && depth * padded * size_of(product.sum->dtype) > static_cast<double>(2 * machine.l2_bytes)) {
+    return std::nullopt;
+  }
+
+  // A narrow panel spends more loads on each multiplication.
+  const auto lanes = static_cast<double>(machine.lanes(product.sum->dtype));
+  double cost = rows * padded * depth / (2 * lanes) * (1 + (0.25 * lanes / static_cast<double>(width)));
+  for (const Expr* operand : operands.right) {
+    const Expr* load = largest_load(formula, operand);
+    if (load != nullptr) cost += static_cast<double>(columns) * depth * move_cost(formula, load->index, product.columns);
+  }
+  cost += rows * depth * kTransposeCost;
+  if (!product.needs_whole_rows) {
+    const double each = std::min(move_cost(formula, nest.stores[0].offset, product.columns),
+                                 move_cost(formula, nest.stores[0].offset, product.rows) + kTransposeCost);
+    cost += rows * static_cast<double>(columns) * each * 2;
+  }
+  return cost;
+}
+
+}  // namespace
+
+ProductOperands find_operands(const Expr* sum, const VariableSet& rows, const VariableSet& columns) {
+  ProductOperands operands;
+  llvm::SmallVector<const Expr*> pending{sum->operands[0]};
+  for (size_t i = 0; i < pending.size(); ++i) {
+    const Expr* expr = pending[i];
+    if ((expr->free & passes::bound_by(sum)).none() && (expr->free & (rows | columns)).none()) continue;
+    if ((expr->free & columns).none()) {
+      operands.left.push_back(expr);
+    } else if ((expr->free & rows).none() && (rows.any() || i > 0)) {
+      operands.right.push_back(expr);
+    } else if (expr->kind == Expr::Kind::kApply && operands.combining_cost) {
+      *operands.combining_cost += own_cost(expr);
+      for (const Expr* operand : expr->operands) {
+        if (!llvm::is_contained(pending, operand)) pending.push_back(operand);
+      }
+    } else {
+      operands.combining_cost.reset();
+    }
+  }
+  return operands;
+}
+
+int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns) {
+  if (!is_plain_load(operand) || columns.counters.size() != 1) return 0;
+  const int64_t width = formula.buffers[operand->code].panel_width;
+  if (width == 0) return 0;
+  // Within a panel, the offset must move by one with the column.
+  const Index& column = columns.counters[0];
+  const Index lane = sym::variable(id_of(column), width);
+  const Index offset = passes::substitute(operand->index, {{id_of(column), lane}});
+  return formula.variables.stride(offset, lane) == 1 ? width : 0;
+}
+
+std::optional<Product> match_product(Formula& formula, const Machine& machine, const Nest& nest) {
+  const std::vector<const Expr*> expressions = formula.expressions(nest.stores);
+  const Expr* sum = heaviest_sum(formula, expressions);
+  if (sum == nullptr || nest.sequential.any() || sum->dtype == kBool) return std::nullopt;
+  const auto is_reduction = [](const Expr* expr) { return expr->kind == Expr::Kind::kReduce; };
+  if (llvm::any_of(formula.expressions(sum->operands[0]), is_reduction)) return std::nullopt;
+
+  const VariableSet counters = formula.variables.used_by(nest.variables);
+  const std::array<VariableSet, 2> sides = find_sides(formula, sum);
+  const auto flatten = [&](const VariableSet& set) {
+    return Flattened{order_by_stride(formula, formula.variables.list(set), nest.stores[0].offset)};
+  };
+
+  std::optional<Product> best;
+  double least = 0;
+  for (const int side : {1, 0}) {
+    const VariableSet& columns = sides[side];
+    const VariableSet row_level = sum->free & ~columns;
+    Product product{sum, flatten(row_level & ~sides[1 - side]), flatten(sides[1 - side]), flatten(columns)};
+
+    // Everything else must happen within one row of the product, and see the same counters.
+    bool fits = passes::contains(counters, row_level) && passes::contains(sum->free, counters);
+    product.needs_whole_rows = counters != sum->free;
+    for (const Expr* expr : expressions) {
+      if (!is_reduction(expr) || expr == sum) continue;
+      fits &= passes::contains(expr->free, row_level);
+      product.needs_whole_rows = true;
+    }
+    for (const Store& store : nest.stores) {
+      fits &= passes::contains(counters_of(formula, store), row_level);
+      product.needs_whole_rows |= counters_of(formula, store) != sum->free;
+    }
+
+    const std::optional<double> cost = fits ? price(formula, machine, nest, product) : std::nullopt;
+    if (cost && (!best || *cost < least)) std::tie(best, least) = std::pair(product, *cost);
+  }
+  return best;
+}
+
+}  // namespace weft::codegen::cpu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "weft/codegen/access.h"
+#include "weft/codegen/cpu/block.h"
+
+namespace weft::codegen::cpu {
+
+/// A sum seen as `out[batch, row, column] = Σ f(left[batch, row, k], right[batch, k, column])`.
+/// Columns run across lanes, and the left operands are broadcast.
+struct Product {
+  const Expr* sum;
+  Flattened batch, rows, columns;
+  /// The rest of the nest reduces along the columns, so it needs all of them at once.
+  bool needs_whole_rows = false;
+};
+
+/// The largest parts of a sum's term that do not depend on the columns, and on the rows.
+struct ProductOperands {
+  std::vector<const Expr*> left, right;
+  /// The cost of the ops that combine them; empty if anything else does.
+  std::optional<int> combining_cost = 0;
+};
+ProductOperands find_operands(const Expr* sum, const VariableSet& rows, const VariableSet& columns);
+
+inline bool is_plain_load(const Expr* expr) { return expr->kind == Expr::Kind::kLoad && expr->guards.empty(); }
+
+/// The width of the panels that `operand` is already stored in along `columns`, or zero.
+int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns);
+
+/// Finds the nest's product, and which of its two sides is cheaper to run across lanes.
+std::optional<Product> match_product(Formula& formula, const Machine& machine, const Nest& nest);
+
+}  // namespace weft::codegen::cpu

@@ -1,0 +1,72 @@
+#include "weft/codegen/cpu/row_cache.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include "weft/codegen/access.h"
+
+namespace weft::codegen::cpu {
+namespace {
+
+/// In additions for each element; cheaper values are computed again.
+constexpr double kCheapestCached = 8;
+constexpr double kLongestRow = 1 << 17;
+constexpr size_t kMostCached = 8;
+
+/// The first value that is worth caching, inputs first.
+const Expr* find_shared_value(const Formula& formula, const Stores& stores, const VariableSet& outer, const VariableSet& rows) {
+  // The loops that compute each expression, each named by its reduction, or null for the block's.
+  llvm::DenseMap<const Expr*, llvm::SmallPtrSet<const Expr*, 2>> loops;
+  llvm::DenseMap<const Expr*, size_t> fewest_of_a_user;
+  for (const Store& store : stores) {
+    loops[store.value].insert(nullptr);
+    fewest_of_a_user[store.value] = 1;
+  }
+  const std::vector<const Expr*> expressions = formula.expressions(stores);
+  for (const Expr* user : llvm::reverse(expressions)) {
+    llvm::SmallPtrSet<const Expr*, 2> own = loops[user];
+    if (user->kind == Expr::Kind::kReduce) own = {user};
+    formula.for_each_input(user, [&](const Expr* input) {
+      loops[input].insert_range(own);
+      fewest_of_a_user[input] = std::min<size_t>(fewest_of_a_user.lookup_or(input, own.size()), own.size());
+    });
+  }
+
+  for (const Expr* expr : expressions) {
+    const VariableSet along = expr->free & ~outer;
+    const double length = formula.variables.count(along);
+    if (along.none() || length > kLongestRow || !passes::contains(expr->free, rows) ||
+        loops[expr].size() <= fewest_of_a_user.lookup_or(expr, 1)) {
+      continue;
+    }
+    double cost = 0;
+    for (const Expr* part : formula.expressions(expr)) {
+      if (passes::contains(part->free, along)) cost += own_cost(part) * formula.variables.count(passes::bound_by(part));
+    }
+    if (cost >= kCheapestCached) return expr;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows) {
+  const VariableSet outer = rows | formula.variables.used_by(block.enclosing);
+  std::vector<Block> fills;
+  while (fills.size() < kMostCached) {
+    const Expr* shared = find_shared_value(formula, block.stores, outer, rows);
+    if (shared == nullptr) break;
+
+    Flattened row{formula.variables.list(shared->free & ~outer)};
+    if (const Expr* load = largest_load(formula, shared)) row.counters = order_by_stride(formula, row.counters, load->index);
+    const int buffer = formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, row.extent());
+
+    Block fill{{}, {{buffer, row.position(), shared}}, formula.variables.list(outer)};
+    for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));
+    formula.replace(block.stores, {{shared, formula.load(buffer, row.position(), fill.enclosing)}}, rows);
+    fills.push_back(std::move(fill));
+  }
+  return fills;
+}
+
+}  // namespace weft::codegen::cpu

@@ -1,0 +1,118 @@
+#include "weft/codegen/cpu/target.h"
+
+#include <unistd.h>
+
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include "weft/codegen/access.h"
+#include "weft/codegen/cpu/block.h"
+#include "weft/codegen/dump.h"
+#include "weft/codegen/lower.h"
+#include "weft/runtime/check.h"
+#include "weft/runtime/core/cpu_level.h"
+
+namespace weft::codegen::cpu {
+namespace {
+
+/// Enough for any machine's threads, and few enough that adding them up takes no time.
+constexpr int64_t kMostPartialResults = 64;
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const Target& target) : target_(target) {}
+
+  Number scale(Number x, Number exponent) const override {
+    if (target_.level < 4 || x.lanes() != 16) return {};
+    mlir::ImplicitLocOpBuilder& builder = x.builder();
+    const Number every_lane = Number::constant(builder, builder.getI64IntegerAttr(-1), kInt16);
+    const Number current_rounding = Number::constant(builder, builder.getI64IntegerAttr(4), kInt32);
+    auto call = mlir::LLVM::CallIntrinsicOp::create(
+        builder, x.value().getType(), builder.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
+        mlir::ValueRange{x.value(), exponent.value(), x.value(), every_lane.value(), current_rounding.value()});
+    return {builder, call.getResult(0), kFloat32};
+  }
+
+ private:
+  const Target& target_;
+};
+
+Target detect_host() {
+  int level = core::cpu_level();
+  if (const std::optional<std::string>& name = settings().cpu) {
+    WEFT_CHECK(*name == "x86-64-v2" || *name == "x86-64-v3" || *name == "x86-64-v4",
+               "WEFT_CPU must be x86-64-v2, x86-64-v3 or x86-64-v4, not '", *name, "'");
+    level = std::min(level, name->back() - '0');
+  }
+  WEFT_CHECK(level >= 2, "Weft needs a CPU with SSE4.2");
+  const int64_t l2_bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), int64_t{256} << 10);
+  return {level, llvm::sys::getHostCPUName().str(), {int64_t{4} << level, level == 4 ? 32 : 16, l2_bytes}};
+}
+
+/// Gives a phase the signature of `core::KernelFunction`.
+void add_entry(llvm::Function* phase, const Target& target) {
+  llvm::IRBuilder<> types(phase->getContext());
+  auto* type = llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty()}, false);
+  llvm::Function* entry = wrap(phase, type, [&](llvm::IRBuilderBase& builder, llvm::Function* wrapper) {
+    llvm::SmallVector<llvm::Value*> arguments;
+    for (const llvm::Argument& argument : llvm::drop_end(phase->args(), 2)) {
+      llvm::Value* slot = builder.CreateConstGEP1_64(builder.getInt64Ty(), wrapper->getArg(0), argument.getArgNo());
+      arguments.push_back(builder.CreateLoad(argument.getType(), slot));
+    }
+    arguments.append({wrapper->getArg(1), wrapper->getArg(2)});
+    return arguments;
+  });
+  entry->addFnAttr("tune-cpu", target.tuned_for);
+  entry->addFnAttr("prefer-vector-width", std::to_string(8 * target.machine.vector_bytes));
+}
+
+}  // namespace
+
+const Target& Target::host() {
+  static const Target& target = *new Target(detect_host());
+  return target;
+}
+
+std::string Target::key() const { return concat("x86-64-v", level, ' ', tuned_for, ' ', machine.l2_bytes); }
+
+std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
+  return create_target_machine("x86_64-unknown-linux-gnu", concat("x86-64-v", level), level >= 3 ? "+prfchw" : "");
+}
+
+std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
+  split_long_reductions(formula, kMostPartialResults);
+  std::vector<Phase> phases;
+  for (const Nest& nest : formula.nests) {
+    Phase& phase = phases.emplace_back();
+    const Context context{formula, phase, machine};
+    if (std::optional<Statements> product = schedule_product(context, nest)) {
+      phase.body = *std::move(product);
+    } else {
+      Block block{.ranges = {}, .stores = nest.stores, .sequential = nest.sequential};
+      for (const Index& counter : nest.variables) block.ranges.push_back(passes::whole(counter));
+      phase.body = schedule_shared_block(context, std::move(block));
+    }
+  }
+  return phases;
+}
+
+KernelCompiler::KernelCompiler(const Target& target) : target_(target), machine_(target.create_machine()) {
+  context_.loadDialect<mlir::LLVM::LLVMDialect>();
+}
+
+std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name) {
+  const mlir::OwningOpRef<mlir::ModuleOp> loops = emit_kernel(context_, kernel, name, CpuBackend(target_));
+  dump(name + ".mlir", [&](llvm::raw_ostream& out) { loops.get().print(out); });
+
+  llvm::LLVMContext llvm_context;
+  llvm_context.setDiscardValueNames(true);
+  const std::unique_ptr<llvm::Module> module = lower_to_llvm(*loops, llvm_context, *machine_);
+  for (size_t phase = 0; phase < kernel.phases.size(); ++phase) add_entry(module->getFunction(phase_symbol(name, phase)), target_);
+  dump(name + ".s", [&](llvm::raw_ostream& out) {
+    out << generate_code(*llvm::CloneModule(*module), *machine_, llvm::CodeGenFileType::AssemblyFile);
+  });
+  return generate_code(*module, *machine_, llvm::CodeGenFileType::ObjectFile);
+}
+
+}  // namespace weft::codegen::cpu

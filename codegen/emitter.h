@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/StringMap.h>
+
+#include "weft/codegen/backend.h"
+#include "weft/codegen/loops.h"
+#include "weft/codegen/vector_memory.h"
+
+namespace weft::codegen {
+
+/// Emits one phase. A tiled loop binds its counter to several values at once, and an expression is
+/// emitted once for each combination of the values that it depends on. Register tiles, shared
+/// operands and hoisting all follow from that one rule.
+class Emitter {
+ public:
+  /// `arguments` are the buffers, the symbols, the worker and the number of workers.
+  Emitter(mlir::ImplicitLocOpBuilder& builder, const ScheduledKernel& kernel, const Phase& phase,
+          const Backend& backend, mlir::ValueRange arguments);
+
+  void emit(const Statements& statements);
+
+ private:
+  using Numbers = llvm::SmallVector<Number>;
+
+  /// The values of one counter in the tile being emitted: `copies` runs of `lanes` from `first`.
+  struct Binding {
+    int variable;
+    Number first;
+    int64_t lanes = 1;
+    int64_t copies = 1;
+    Number last_mask{};      ///< In a tail, the lanes of the last copy that exist.
+    int64_t last_lanes = 0;  ///< How many those are, if known.
+    int64_t copy = 0;        ///< The one being emitted.
+    int serial = 0;
+
+    Number mask() const { return copy == copies - 1 ? last_mask : Number(); }
+  };
+
+  /// Which value of each counter something was emitted for.
+  using Point = llvm::SmallVector<int64_t, 6>;
+  struct IndexKey {
+    Index index;
+    Point point;
+    bool operator<(const IndexKey& other) const {
+      return point != other.point ? point < other.point : sym::Less()(index, other.index);
+    }
+  };
+  /// What has been emitted in one block.
+  struct Frame {
+    std::map<std::pair<const Expr*, Point>, Number> values;
+    std::map<IndexKey, Number> indices;
+  };
+
+  // Loops and statements: emitter.cpp.
+  using Body = llvm::function_ref<Numbers(Numbers)>;
+  Numbers emit_for(Number begin, Number end, Number step, const Numbers& carried,
+                   llvm::function_ref<Numbers(Number, Numbers)> body);
+  Numbers with_binding(Binding binding, const Numbers& carried, Body body);
+  Numbers emit_tail(const Index& variable, const Index& begin, const Index& count, Tiling tiling, Numbers carried, Body body);
+  void emit(const Loop& loop);
+  void emit(const Stores& stores);
+  void emit(const Prefetch& prefetch);
+  void for_each_copy(const VariableSet& counters, llvm::function_ref<void()> body, size_t from = 0);
+  void hoist(const Statements& statements, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
+  void hoist(const Expr* expr, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
+  void hoist(const Index& index, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
+  VariableSet bound() const;
+
+  // Expressions: emit_values.cpp.
+  Number integer(int64_t value) const;
+  Binding* binding_of(int variable);
+  Binding* vector_binding(const VariableSet& counters);
+  Point point(const VariableSet& counters) const;
+  Number emit_index(const Index& index);
+  Number emit_lane_zero(const Index& index);
+  Number emit_atom(const sym::AtomRef& atom);
+  Number emit_guards(const Shape& guards, Number mask);
+  Number value(const Expr* expr);
+  Number compute(const Expr* expr);
+  Number emit_require(const Expr* expr);
+  Number emit_load(const Expr* load);
+  bool emit_transposed(const Expr* load, Binding& across, const Index& stride);
+  void emit_store(const Store& store, Number value);
+  Number lane_offsets(const Index& stride, int64_t lanes);
+  void remember(const Expr* expr, Number value);
+
+  // Reductions: emit_reduction.cpp.
+  class Reduction;
+  void emit_reduction(const Expr* reduction);
+
+  mlir::ImplicitLocOpBuilder& builder_;
+  const ScheduledKernel& kernel_;
+  const Formula& formula_;
+  const Phase& phase_;
+  const Backend& backend_;
+  std::vector<Memory> buffers_;
+  llvm::StringMap<Number> symbols_;
+  std::deque<Binding> bindings_;
+  std::vector<Frame> frames_;
+  int serials_ = 0;
+};
+
+}  // namespace weft::codegen

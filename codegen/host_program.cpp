@@ -1,0 +1,114 @@
+#include "weft/codegen/host_program.h"
+
+#include <atomic>
+#include <cstring>
+#include <exception>
+#include <sstream>
+
+#include "weft/codegen/cpu/target.h"
+#include "weft/codegen/disk_cache.h"
+#include "weft/codegen/float_mode.h"
+#include "weft/codegen/jit.h"
+#include "weft/runtime/shared_team.h"
+
+namespace weft::codegen {
+namespace {
+
+std::atomic<int64_t> compiled_count = 0;
+
+std::shared_ptr<const Program> assemble(std::vector<int64_t> schedule, const std::vector<LoadedKernelRef>& kernels) {
+  std::vector<core::KernelFunction> functions;
+  for (const LoadedKernelRef& kernel : kernels) llvm::append_range(functions, kernel->phases);
+  return std::make_shared<Program>(std::move(schedule), std::move(functions), std::vector<std::shared_ptr<const void>>(kernels.begin(), kernels.end()));
+}
+
+}  // namespace
+
+const Scheduler& host_scheduler() {
+  static const Scheduler& scheduler = *new Scheduler{
+      cpu::Target::host().key(), [](Formula& formula) { return cpu::schedule(formula, cpu::Target::host().machine); }};
+  return scheduler;
+}
+
+std::vector<std::string> compile_objects(llvm::ArrayRef<const NamedKernel*> kernels) {
+  std::vector<std::string> objects(kernels.size());
+  std::vector<std::exception_ptr> errors(kernels.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    const DefaultFloatMode mode;
+    std::optional<cpu::KernelCompiler> compiler;
+    for (size_t i = next++; i < kernels.size(); i = next++) {
+      try {
+        const NamedKernel& kernel = *kernels[i];
+        if (std::optional<std::string> cached = read_cache(kernel.name)) {
+          objects[i] = *std::move(cached);
+          continue;
+        }
+        if (!compiler) compiler.emplace(cpu::Target::host());
+        objects[i] = compiler->compile(kernel.scheduled, kernel.name);
+        ++compiled_count;
+        write_cache(kernel.name, objects[i]);
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+    }
+  };
+
+  std::optional<TeamLease> lease;
+  if (core::Team* team = kernels.size() > 1 ? lease.emplace().get() : nullptr) {
+    const auto share = [](const void* context, int64_t, int64_t) { (*static_cast<decltype(work)*>(context))(); };
+    team->run(std::min<int64_t>(team->size(), std::ssize(kernels)), share, &work);
+  } else {
+    work();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return objects;
+}
+
+int64_t kernels_compiled() { return compiled_count; }
+
+std::shared_ptr<const Program> load_program(const Plan& plan) {
+  std::vector<LoadedKernelRef> loaded;
+  std::vector<const NamedKernel*> missing;
+  for (const NamedKernel& kernel : plan.kernels) {
+    if (!loaded.emplace_back(find_loaded_kernel(kernel.name))) missing.push_back(&kernel);
+  }
+  const std::vector<std::string> objects = compile_objects(missing);
+  for (auto object = objects.begin(); auto [kernel, code] : llvm::zip(plan.kernels, loaded)) {
+    if (!code) code = load_kernel(kernel.name, kernel.scheduled.phases.size(), *object++);
+  }
+  return assemble(plan.schedule, loaded);
+}
+
+// An entry is one line with each kernel's name and number of phases, then the schedule's bytes.
+
+void save_program(const std::string& key, const Plan& plan) {
+  std::ostringstream entry;
+  for (const NamedKernel& kernel : plan.kernels) entry << kernel.name << ' ' << kernel.scheduled.phases.size() << ' ';
+  entry << '\n';
+  entry.write(reinterpret_cast<const char*>(plan.schedule.data()), 8 * std::ssize(plan.schedule));
+  write_cache(key, entry.str());
+}
+
+std::shared_ptr<const Program> find_saved_program(const std::string& key) {
+  const std::optional<std::string> entry = read_cache(key);
+  if (!entry) return nullptr;
+  const auto [line, bytes] = llvm::StringRef(*entry).split('\n');
+
+  std::vector<LoadedKernelRef> loaded;
+  std::istringstream names(line.str());
+  std::string name;
+  for (size_t phases = 0; names >> name >> phases;) {
+    if (loaded.emplace_back(find_loaded_kernel(name))) continue;
+    const std::optional<std::string> object = read_cache(name);
+    if (!object) return nullptr;
+    loaded.back() = load_kernel(name, phases, *object);
+  }
+  std::vector<int64_t> schedule(bytes.size() / 8);
+  std::memcpy(schedule.data(), bytes.data(), bytes.size());
+  return assemble(std::move(schedule), loaded);
+}
+
+}  // namespace weft::codegen

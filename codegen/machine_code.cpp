@@ -1,0 +1,106 @@
+#include <mutex>
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/ADCE.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/LICM.h>
+#include <llvm/Transforms/Scalar/LoopRotation.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+#include "weft/codegen/lower.h"
+#include "weft/runtime/check.h"
+
+namespace weft::codegen {
+namespace {
+
+/// Without FMA instructions, `llvm.fma` would call the C library for every lane.
+void allow_unfused_fma(llvm::Module& module) {
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (function.getIntrinsicID() != llvm::Intrinsic::fma) continue;
+    function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&module, llvm::Intrinsic::fmuladd, {function.getReturnType()}));
+    function.eraseFromParent();
+  }
+}
+
+void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loop_analyses;
+  llvm::FunctionAnalysisManager function_analyses;
+  llvm::CGSCCAnalysisManager call_graph_analyses;
+  llvm::ModuleAnalysisManager module_analyses;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(module_analyses);
+  builder.registerFunctionAnalyses(function_analyses);
+  builder.registerLoopAnalyses(loop_analyses);
+  builder.crossRegisterProxies(loop_analyses, function_analyses, call_graph_analyses, module_analyses);
+
+  llvm::LoopPassManager loops;
+  loops.addPass(llvm::LoopRotatePass());
+  loops.addPass(llvm::LICMPass(llvm::LICMOptions()));
+
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::EarlyCSEPass());
+  passes.addPass(llvm::createFunctionToLoopPassAdaptor(std::move(loops), /*UseMemorySSA=*/true));
+  passes.addPass(llvm::InstSimplifyPass());
+  passes.addPass(llvm::SimplifyCFGPass());
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) passes.run(function, function_analyses);
+  }
+}
+
+}  // namespace
+
+llvm::Function* wrap(llvm::Function* function, llvm::FunctionType* type,
+                     llvm::function_ref<llvm::SmallVector<llvm::Value*>(llvm::IRBuilderBase&, llvm::Function*)> arguments) {
+  auto* wrapper = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", function->getParent());
+  wrapper->takeName(function);
+  wrapper->setDoesNotThrow();
+  wrapper->splice(wrapper->end(), function);
+  llvm::IRBuilder<> builder(&wrapper->front().front());
+  for (auto [old_argument, value] : llvm::zip_equal(function->args(), arguments(builder, wrapper))) {
+    old_argument.replaceAllUsesWith(value);
+  }
+  function->eraseFromParent();
+  return wrapper;
+}
+
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
+  allow_unfused_fma(module);
+  optimize(module, machine);
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager passes;
+  WEFT_ASSERT(!machine.addPassesToEmitFile(passes, stream, nullptr, type));
+  passes.run(module);
+  return std::string(code);
+}
+
+void register_targets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+std::unique_ptr<llvm::TargetMachine> create_target_machine(const std::string& triple, const std::string& cpu, const std::string& features) {
+  register_targets();
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+  WEFT_CHECK(target != nullptr, "cannot generate code for ", triple, ": ", error);
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(llvm::Triple(triple), cpu, features, {}, llvm::Reloc::PIC_));
+}
+
+}  // namespace weft::codegen

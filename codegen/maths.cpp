@@ -1,0 +1,126 @@
+#include <limits>
+#include <numbers>
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/BuiltinOps.h>
+
+#include "weft/codegen/backend.h"
+#include "weft/codegen/polynomial.h"
+
+namespace weft::codegen {
+namespace {
+
+using Real = Polynomial::Real;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr int kOneInExponent = 1 << 23;
+/// Adding this rounds to a whole number, and leaves that number in the low bits.
+constexpr double kRounder = 0x1.8p23;
+/// ln 2 in two parts; a small whole number times the first is exact.
+constexpr double kLn2High = 0x1.62e4p-1;
+constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+
+Number magnitude(Number x) { return apply(ScalarOp::kAbs, {x}); }
+
+/// Lets NaN through.
+Number at_most(Number x, double limit) { return select(x.like(limit) < x, x.like(limit), x); }
+
+Number with_sign_of(Number source, Number positive) {
+  return (positive.bitcast(kInt32) | (source.bitcast(kInt32) & INT32_MIN)).bitcast(kFloat32);
+}
+
+/// e^x for x from -104 to 89.
+Number exp_in_range(Number x, const Backend& backend) {
+  static const Polynomial slope([](Real r) { return std::expm1(r) / r; }, -0.3466L, 0.3466L, 5);
+  const Number shifted = fma(x, x.like(std::numbers::log2e), x.like(kRounder));
+  const Number n = shifted - kRounder;
+  const Number r = fma(n, x.like(-kLn2Low), fma(n, x.like(-kLn2High), x));
+  const Number mantissa = fma(slope(r), r, x.like(1));
+  if (const Number scaled = backend.scale(mantissa, n)) return scaled;
+
+  // In two steps, because 2^n alone may be no normal float. Only the second rounds.
+  const auto power_of_two = [](Number exponent) { return ((exponent + 127) * kOneInExponent).bitcast(kFloat32); };
+  const Number exponent = shifted.bitcast(kInt32) - x.like(kRounder).bitcast(kInt32);
+  const Number half = exponent >> 1;
+  return mantissa * power_of_two(half) * power_of_two(exponent - half);
+}
+
+Number exp(Number x, const Backend& backend) {
+  // Results that underflow are replaced, not computed: many CPUs take a slow path to reach zero.
+  const Number underflows = x < -104;
+  return select(underflows, x.like(0), exp_in_range(at_most(select(underflows, x.like(0), x), 89), backend));
+}
+
+Number log(Number x) {
+  static const Polynomial tail([](Real f) { return (std::log1p(f) - f) / (f * f); }, -0.293L, 0.4143L, 8);
+  const Number is_subnormal = x < std::numeric_limits<float>::min();
+  const Number bits = select(is_subnormal, x * 0x1p23, x).bitcast(kInt32);
+
+  // x = 2^e (1 + f), with 1 + f between the square roots of 1/2 and 2.
+  const Number exponent = (bits - x.like(std::numbers::sqrt2 / 2).bitcast(kInt32)) >> 23;
+  const Number f = (bits - exponent * kOneInExponent).bitcast(kFloat32) - 1;
+  const Number whole = exponent.cast(kFloat32);
+  const Number e = select(is_subnormal, whole - 23, whole);
+  const Number result = fma(e, x.like(kLn2High), fma(f * f, tail(f), e * kLn2Low) + f);
+
+  const Number nan = x.like(std::numeric_limits<double>::quiet_NaN());
+  return select(x > 0, select(x < kInfinity, result, x), select(x == 0, x.like(-kInfinity), nan));
+}
+
+Number tanh(Number x, const Backend& backend) {
+  constexpr Real kBoundary = 0.625L;
+  static const Polynomial near_zero([](Real s) { return (std::tanh(std::sqrt(s)) / std::sqrt(s) - 1) / s; }, 0, kBoundary * kBoundary, 4);
+  const Number a = at_most(magnitude(x), 10);
+  const Number square = a * a;
+  const Number far = a.like(1) - a.like(2) / (exp_in_range(a + a, backend) + 1);
+  return with_sign_of(x, select(a < kBoundary, fma(near_zero(square) * square, a, a), far));
+}
+
+Number erf(Number x, const Backend& backend) {
+  static const Polynomial near_zero([](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, 5);
+  static const Polynomial log_complement([](Real t) { return std::log(std::erfc(t + 1)); }, 0, 2.4L, 7);
+  const Number a = at_most(magnitude(x), 4);
+  const Number far = a.like(1) - exp_in_range(log_complement(a - 1), backend);
+  return with_sign_of(x, select(a < 1, fma(near_zero(a * a), a, a), far));
+}
+
+Number call_library(const std::string& name, llvm::ArrayRef<Number> operands) {
+  mlir::ImplicitLocOpBuilder& builder = operands[0].builder();
+  const DType dtype = operands[0].dtype();
+  const mlir::Type type = ir::register_type(builder.getContext(), dtype);
+  auto module = builder.getInsertionBlock()->getParentOp()->getParentOfType<mlir::ModuleOp>();
+  auto function = module.lookupSymbol<mlir::func::FuncOp>(name);
+  if (!function) {
+    auto at_top = mlir::ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), module.getBody());
+    const llvm::SmallVector<mlir::Type> inputs(operands.size(), type);
+    function = mlir::func::FuncOp::create(at_top, name, builder.getFunctionType(inputs, type));
+    function.setPrivate();
+  }
+
+  const auto call = [&](int64_t lane) {
+    const auto arguments = llvm::map_to_vector(operands, [&](const Number& x) -> mlir::Value {
+      return x.lanes() > 0 ? mlir::vector::ExtractOp::create(builder, x.value(), lane) : x.value();
+    });
+    return mlir::func::CallOp::create(builder, function, arguments).getResult(0);
+  };
+  const int64_t lanes = std::max(operands.front().lanes(), operands.back().lanes());
+  if (lanes == 0) return {builder, call(0), dtype};
+  const auto results = llvm::map_to_vector(llvm::seq(lanes), call);
+  return {builder, mlir::vector::FromElementsOp::create(builder, mlir::VectorType::get(lanes, type), results), dtype};
+}
+
+}  // namespace
+
+Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend) {
+  if (const Number result = ir::apply(op, operands)) return result;
+  const Number& x = operands[0];
+  const bool is_single = x.dtype() == kFloat32;
+  if (is_single && op == ScalarOp::kExp) return exp(x, backend);
+  if (is_single && op == ScalarOp::kLog) return log(x);
+  if (is_single && op == ScalarOp::kTanh) return tanh(x, backend);
+  if (is_single && op == ScalarOp::kErf) return erf(x, backend);
+  return call_library(backend.library_prefix() + std::string(info(op).name) + (is_single ? "f" : ""), operands);
+}
+
+}  // namespace weft::codegen

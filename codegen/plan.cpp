@@ -1,0 +1,200 @@
+#include "weft/codegen/plan.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <mlir/IR/AsmState.h>
+
+#include "weft/codegen/disk_cache.h"
+#include "weft/codegen/schedule_writer.h"
+#include "weft/passes/kernel_formula.h"
+#include "weft/passes/passes.h"
+#include "weft/passes/size_bounds.h"
+#include "weft/runtime/check.h"
+
+namespace weft::codegen {
+namespace {
+
+using core::Argument;
+using core::Step;
+using mlir::Value;
+
+/// All that a kernel's code depends on, as text.
+std::string describe(ir::KernelOp kernel) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  mlir::AsmState state(kernel, mlir::OpPrintingFlags().useLocalScope().assumeVerified());
+  out << mlir::FunctionType::get(kernel.getContext(), kernel.getOperandTypes(), kernel.getResultTypes());
+  for (mlir::Operation& op : kernel.getBody().front()) op.print(out << '\n', state);
+  return text;
+}
+
+KernelReport report(ir::KernelOp kernel, const ScheduledKernel& scheduled) {
+  KernelReport report;
+  report.reason = kernel.getReason();
+  for (mlir::Operation& op : kernel.getBody().front()) {
+    if (llvm::isa<ir::ViewOp, ir::ConstantOp, ir::IndexOp, ir::YieldOp>(op)) continue;
+    const auto kind = llvm::dyn_cast_or_null<mlir::StringAttr>(op.getInherentAttr("kind").value_or(nullptr));
+    report.ops.emplace_back(kind ? kind.getValue() : op.getName().stripDialect());
+  }
+  for (const Value result : kernel.getResults()) report.stored.push_back(ir::shape_of(result));
+  for (const Phase& phase : scheduled.phases) report.schedule += (report.schedule.empty() ? "" : "; then ") + phase.summary;
+  return report;
+}
+
+/// The named dimensions in the order of the arguments, then the sizes read from data.
+ScheduleWriter writer_for(mlir::func::FuncOp function, std::vector<std::string>& symbols) {
+  for (const Value argument : function.getArguments()) {
+    for (const SymInt& size : ir::shape_of(argument)) {
+      const sym::Atom* atom = sym::as_atom(size);
+      if (atom && atom->kind == sym::Atom::Kind::kSymbol && !llvm::is_contained(symbols, atom->name)) symbols.push_back(atom->name);
+    }
+  }
+  const size_t input_symbols = symbols.size();
+  function.walk([&](ir::ReadSizeOp op) { symbols.push_back(op.getSymbol().str()); });
+  return {symbols, input_symbols};
+}
+
+class PlanBuilder {
+ public:
+  PlanBuilder(mlir::func::FuncOp function, const Scheduler& scheduler)
+      : function_(function), scheduler_(scheduler), bounds_(function), writer_(writer_for(function, symbols_)) {}
+
+  Plan run(llvm::ArrayRef<std::string> names) && {
+    for (const mlir::BlockArgument argument : function_.getArguments()) {
+      const size_t position = argument.getArgNumber();
+      places_[argument] = port(position);
+      writer_.inputs.push_back(describe_port(position < names.size() ? names[position] : "", argument));
+    }
+    add_steps(function_.front());
+
+    for (const auto [position, result] : llvm::enumerate(function_.front().getTerminator()->getOperands())) {
+      copy(port(function_.getNumArguments() + position), result);
+      writer_.outputs.push_back(describe_port(concat("output ", position), result));
+      if (auto reused = function_.getResultAttrOfType<mlir::IntegerAttr>(position, passes::kReuses)) {
+        writer_.outputs.back().reuses = reused.getInt();
+      }
+    }
+    plan_.explanation.arena_bytes = function_->getAttrOfType<ir::IndicesAttr>(passes::kArenaBytes).getValues()[0];
+    plan_.schedule = std::move(writer_).finish(plan_.explanation.arena_bytes, workspace_bytes_, scratch_bytes_);
+    return std::move(plan_);
+  }
+
+ private:
+  struct Known {
+    const ScheduledKernel* kernel;
+    int64_t first_function;
+  };
+
+  static Argument port(size_t position) { return {Argument::kFirstPort + static_cast<int64_t>(position), {}}; }
+
+  core::Port describe_port(const std::string& name, Value value) {
+    const ir::TensorType type = ir::type_of(value);
+    const Shape shape = type.layout() == ir::Layout() ? type.shape() : Shape{type.layout().element_count(type.shape())};
+    Shape capacity = shape;
+    for (SymInt& size : capacity) size = bounds_.capacity(size);
+    return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()), writer_.sizes(shape), writer_.sizes(capacity), -1};
+  }
+
+  void add_steps(mlir::Block& block) {
+    for (mlir::Operation& op : block) {
+      if (auto places = op.getAttrOfType<mlir::ArrayAttr>(passes::kPlaces)) {
+        for (const auto [result, place] : llvm::zip(op.getResults(), places)) {
+          auto offset = llvm::dyn_cast<ir::IndicesAttr>(place);
+          places_[result] = offset ? Argument{Argument::kArena, writer_.size(offset.getValues()[0])}
+                                   : port(llvm::cast<mlir::IntegerAttr>(place).getInt());
+        }
+      }
+      if (auto kernel = llvm::dyn_cast<ir::KernelOp>(op)) launch(kernel);
+      if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) repeat(loop);
+      if (auto size = llvm::dyn_cast<ir::ReadSizeOp>(op)) {
+        writer_.steps.push_back({.kind = Step::Kind::kReadSize,
+                                 .target = llvm::find(symbols_, size.getSymbol()) - symbols_.begin(),
+                                 .arguments = writer_.arguments({places_[size.getCount()]})});
+      }
+    }
+  }
+
+  void copy(Argument to, Value value) {
+    const Argument from = places_[value];
+    if (to.base != Argument::kArena && to.base == from.base) return;
+    writer_.steps.push_back({.kind = Step::Kind::kCopy, .amount = writer_.size(ir::type_of(value).bytes()), .arguments = writer_.arguments({to, from})});
+  }
+
+  /// The carried values live where the loop's results do.
+  void repeat(ir::LoopOp loop) {
+    mlir::Block& body = loop.getBody().front();
+    for (const auto [result, carried, initial] : llvm::zip(loop.getResults(), body.getArguments(), loop.getInitial())) {
+      const Argument place = places_[result];
+      places_[carried] = place;
+      copy(place, initial);
+    }
+    const int64_t test = std::ssize(writer_.steps);
+    writer_.steps.push_back({.kind = Step::Kind::kJumpUnless, .arguments = writer_.arguments({places_[loop.getResult(0)]})});
+    add_steps(body);
+    for (const auto [carried, next] : llvm::zip(body.getArguments(), body.getTerminator()->getOperands())) {
+      if (next != carried) copy(places_[carried], next);
+    }
+    writer_.steps.push_back({.kind = Step::Kind::kJump, .target = test});
+    writer_.steps[test].target = std::ssize(writer_.steps);
+  }
+
+  Known schedule(ir::KernelOp op) {
+    const std::string name = "weft_" + cache_key({describe(op), scheduler_.target_key});
+    if (const auto found = known_.find(name); found != known_.end()) return found->second;
+
+    ScheduledKernel kernel{passes::read_kernel(op).formula, {}, {}};
+    ir::for_each_symbol(op, [&](const std::string& symbol) {
+      if (!llvm::is_contained(kernel.symbols, symbol)) kernel.symbols.push_back(symbol);
+    });
+    // First in scratch memory, where the runtime looks for it.
+    if (!kernel.formula.checks.empty()) kernel.fault_buffer = kernel.formula.add_buffer(KernelBuffer::Space::kScratch, kInt64, sizeof(core::Fault) / 8);
+    passes::simplify_loops(kernel.formula);
+    kernel.phases = scheduler_.schedule(kernel.formula);
+
+    const int64_t first_function = std::exchange(function_count_, function_count_ + std::ssize(kernel.phases));
+    return known_[name] = {&plan_.kernels.emplace_back(NamedKernel{name, std::move(kernel)}).scheduled, first_function};
+  }
+
+  void launch(ir::KernelOp op) {
+    const auto [kernel, first_function] = schedule(op);
+    plan_.explanation.kernels.push_back(report(op, *kernel));
+
+    std::vector<Argument> arguments;
+    for (const Value value : llvm::concat<Value>(op.getOperands(), op.getResults())) arguments.push_back(places_[value]);
+    SymInt workspace;
+    SymInt scratch;
+    for (const KernelBuffer& buffer : llvm::drop_begin(kernel->formula.buffers, arguments.size())) {
+      const bool is_shared = buffer.space == KernelBuffer::Space::kWorkspace;
+      SymInt& used = is_shared ? workspace : scratch;
+      arguments.push_back({is_shared ? Argument::kWorkspace : Argument::kScratch, writer_.size(used)});
+      used += sym::round_up(sym::max(bounds_.capacity(buffer.elements), 1) * size_of(buffer.dtype), core::kAlignment);
+    }
+    for (const std::string& symbol : kernel->symbols) arguments.push_back({Argument::kZero, writer_.size(sym::symbol(symbol))});
+    workspace_bytes_ = sym::envelope(workspace_bytes_, workspace);
+    scratch_bytes_ = sym::envelope(scratch_bytes_, scratch);
+
+    const core::Range range = writer_.arguments(arguments);
+    const core::Range checks = writer_.texts(kernel->formula.checks);
+    for (int64_t function = first_function; const Phase& phase : kernel->phases) {
+      writer_.steps.push_back({Step::Kind::kLaunch, function++, writer_.size(phase.useful_workers), range, checks});
+    }
+  }
+
+  mlir::func::FuncOp function_;
+  const Scheduler& scheduler_;
+  passes::SizeBounds bounds_;
+  std::vector<std::string> symbols_;
+  ScheduleWriter writer_;
+  Plan plan_;
+  llvm::DenseMap<Value, Argument> places_;
+  llvm::StringMap<Known> known_;
+  int64_t function_count_ = 0;
+  SymInt workspace_bytes_, scratch_bytes_;
+};
+
+}  // namespace
+
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, llvm::ArrayRef<std::string> port_names) {
+  return PlanBuilder(function, scheduler).run(port_names);
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include "weft/codegen/loops.h"
+#include "weft/ir/dialect/dialect.h"
+#include "weft/ir/graph/graph.h"
+#include "weft/ir/graph/report.h"
+#include "weft/passes/machine.h"
+
+namespace weft::codegen {
+
+/// A graph after all the passes.
+class Optimized {
+ public:
+  Optimized(const graph::Graph& graph, std::span<const int32_t> results, bool data_are_weights, const passes::Machine& machine);
+
+  mlir::func::FuncOp main() const;
+  /// Null unless the graph has weights.
+  mlir::func::FuncOp prologue() const;
+
+ private:
+  mlir::MLIRContext context_{mlir::MLIRContext::Threading::DISABLED};
+  mlir::OwningOpRef<mlir::ModuleOp> module_;
+};
+
+struct NamedKernel {
+  /// A hash of the kernel, the target and this build of Weft.
+  std::string name;
+  ScheduledKernel scheduled;
+};
+
+/// One function, ready for code generation. It no longer refers to MLIR.
+struct Plan {
+  /// A `core::Schedule`. Its functions are the phases of `kernels`, in order.
+  std::vector<int64_t> schedule;
+  /// Equal kernels appear once.
+  std::deque<NamedKernel> kernels;
+  Explanation explanation;
+};
+
+struct Scheduler {
+  std::string target_key;
+  std::function<std::vector<Phase>(Formula&)> schedule;
+};
+
+/// `port_names` name the function's first arguments.
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, llvm::ArrayRef<std::string> port_names = {});
+
+}  // namespace weft::codegen

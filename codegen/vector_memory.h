@@ -1,0 +1,49 @@
+#pragma once
+
+#include "weft/ir/dialect/number.h"
+
+namespace weft::codegen {
+
+using ir::Number;
+
+/// 0, 1, 2, ... in the lanes of a vector.
+Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dtype);
+
+/// Picks lanes from `a` followed by `b`.
+Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes);
+
+/// Transposes a square of vectors, whose count is a power of two.
+void transpose(llvm::MutableArrayRef<Number> rows);
+
+/// Reads and writes one buffer. Offsets count elements. A null `mask` enables every lane, and a
+/// lane that is not enabled touches no memory.
+class Memory {
+ public:
+  Memory(mlir::ImplicitLocOpBuilder& builder, mlir::Value memref, DType dtype)
+      : builder_(&builder), memref_(memref), dtype_(dtype) {}
+
+  static mlir::Type element_type(mlir::MLIRContext* context, DType dtype);
+
+  /// `lanes` consecutive elements, or a scalar for zero.
+  Number load(Number offset, int64_t lanes, Number mask = {}) const;
+  Number load_strided(Number offset, int64_t stride, int64_t lanes, Number mask) const;
+  Number gather(Number offset, Number lane_offsets, Number mask) const;
+
+  void store(Number offset, Number value, Number mask = {}) const;
+  void scatter(Number offset, Number lane_offsets, Number value, Number mask) const;
+
+  void prefetch(Number offset, bool for_writing) const;
+
+ private:
+  DType stored_dtype() const { return dtype_ == kBool ? kUInt8 : dtype_; }
+  mlir::Value position(Number offset) const;
+  Number zeros(int64_t lanes) const;
+  mlir::Value or_all(Number mask, int64_t lanes) const;
+  Number loaded(mlir::Value value) const { return Number(*builder_, value, stored_dtype()).cast(dtype_); }
+
+  mlir::ImplicitLocOpBuilder* builder_;
+  mlir::Value memref_;
+  DType dtype_;
+};
+
+}  // namespace weft::codegen

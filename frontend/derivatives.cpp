@@ -1,0 +1,89 @@
+// The elementwise primitive, and the derivative of each of its ops.
+
+#include <numbers>
+
+#include "weft/frontend/expression.h"
+#include "weft/frontend/ops.h"
+#include "weft/frontend/primitives.h"
+#include "weft/frontend/tape.h"
+
+namespace weft::detail {
+namespace {
+
+/// `a` and `b` are the first two operands. Each is defined only if the rule says that it reads it.
+struct Saved {
+  const Tensor &grad, &a, &b, &result;
+};
+
+enum Reads : uint8_t { kNothing = 0, kA = 1, kB = 2, kResult = 4 };
+
+struct Derivative {
+  ScalarOp op;
+  size_t operand;
+  int reads;
+  Tensor (*rule)(const Saved&);
+};
+
+/// Equal operands of a maximum or a minimum share the gradient.
+Tensor unless_beaten(const Saved& s, const Tensor& is_beaten) {
+  return where(is_beaten, literal(0), where(s.a == s.b, s.grad * literal(0.5), s.grad));
+}
+
+#define WEFT_RULE(op, operand, reads, formula) \
+  Derivative { ScalarOp::op, operand, reads, [](const Saved& s) -> Tensor { return formula; } }
+
+// clang-format off
+constexpr std::array kDerivatives{
+    WEFT_RULE(kNeg,     0, kNothing,     -s.grad),
+    WEFT_RULE(kAbs,     0, kA,           s.grad * ((s.a > literal(0)).to(s.a.dtype()) - (s.a < literal(0)).to(s.a.dtype()))),
+    WEFT_RULE(kFloor,   0, kNothing,     zeros_like(s.grad)),
+    WEFT_RULE(kSqrt,    0, kResult,      s.grad / (s.result * literal(2))),
+    WEFT_RULE(kExp,     0, kResult,      s.grad * s.result),
+    WEFT_RULE(kLog,     0, kA,           s.grad / s.a),
+    WEFT_RULE(kTanh,    0, kResult,      s.grad * (literal(1) - s.result * s.result)),
+    WEFT_RULE(kErf,     0, kA,           s.grad * literal(2 * std::numbers::inv_sqrtpi) * exp(-(s.a * s.a))),
+    WEFT_RULE(kSin,     0, kA,           s.grad * cos(s.a)),
+    WEFT_RULE(kCos,     0, kA,           s.grad * -sin(s.a)),
+    WEFT_RULE(kAdd,     0, kNothing,     s.grad),
+    WEFT_RULE(kAdd,     1, kNothing,     s.grad),
+    WEFT_RULE(kSub,     0, kNothing,     s.grad),
+    WEFT_RULE(kSub,     1, kNothing,     -s.grad),
+    WEFT_RULE(kMul,     0, kB,           s.grad * s.b),
+    WEFT_RULE(kMul,     1, kA,           s.grad * s.a),
+    WEFT_RULE(kDiv,     0, kB,           s.grad / s.b),
+    WEFT_RULE(kDiv,     1, kB | kResult, -s.grad * (s.result / s.b)),
+    WEFT_RULE(kPow,     0, kA | kB,      where(s.b == literal(0), literal(0), s.grad * (s.b * pow(s.a, s.b - literal(1))))),
+    WEFT_RULE(kPow,     1, kA | kB | kResult,
+              s.grad * where((s.a == literal(0)) & (s.b >= literal(0)), literal(0), s.result * log(s.a))),
+    WEFT_RULE(kMaximum, 0, kA | kB,      unless_beaten(s, s.a < s.b)),
+    WEFT_RULE(kMaximum, 1, kA | kB,      unless_beaten(s, s.b < s.a)),
+    WEFT_RULE(kMinimum, 0, kA | kB,      unless_beaten(s, s.a > s.b)),
+    WEFT_RULE(kMinimum, 1, kA | kB,      unless_beaten(s, s.b > s.a)),
+    WEFT_RULE(kWhere,   1, kA,           where(s.a, s.grad, literal(0))),
+    WEFT_RULE(kWhere,   2, kA,           where(s.a, literal(0), s.grad)),
+};
+// clang-format on
+
+#undef WEFT_RULE
+
+}  // namespace
+
+Value apply(ScalarOp op, DType dtype, const Shape& shape, std::span<const Value> operands) {
+  graph::Inputs inputs;
+  for (const Value& operand : operands) inputs.push_back(operand.node);
+  Value result = make(graph::Op::kApply, dtype, shape, std::move(inputs), {static_cast<int64_t>(op)});
+
+  for (const Derivative& derivative : kDerivatives) {
+    if (derivative.op != op || !wants_gradient(operands[derivative.operand])) continue;
+    const auto saved = [&](Reads which, size_t operand) { return (derivative.reads & which) != 0 ? Tensor(operands[operand]) : Tensor(); };
+    const Value& input = operands[derivative.operand];
+    auto pullback = [rule = derivative.rule, a = saved(kA, 0), b = saved(kB, 1), from = input.shape()](const Tensor& grad, const Tensor& output) {
+      const Tensor part = rule({grad, a, b, output});
+      return part.sym_sizes() == from ? part : Tensor(sum_to(part.value(), from));
+    };
+    record(result, input, std::move(pullback), (derivative.reads & kResult) != 0);
+  }
+  return result;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,151 @@
+#include "weft/frontend/elementwise.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "weft/frontend/autograd.h"
+#include "weft/frontend/checks.h"
+#include "weft/frontend/primitives.h"
+
+namespace weft::detail {
+namespace {
+
+int category(DType dtype) { return static_cast<int>(dtype != kBool) + static_cast<int>(is_floating(dtype)); }
+
+/// Tensors with dimensions decide the dtype. 0-d tensors, and after them C++ numbers, only have a
+/// say if they are of a higher category.
+DType common_dtype(std::span<const Signature> operands) {
+  std::array<std::optional<DType>, 3> by_priority;
+  for (const Signature& operand : operands) {
+    std::optional<DType>& dtype = by_priority[operand.shape == nullptr ? 2 : static_cast<int>(operand.shape->empty())];
+    dtype = promote(dtype.value_or(kBool), operand.dtype);
+  }
+  DType common = kBool;
+  for (const std::optional<DType>& dtype : by_priority) {
+    if (dtype && category(*dtype) > category(common)) common = *dtype;
+  }
+  return common;
+}
+
+/// The dtype that the operands are converted to.
+DType operand_dtype(ScalarOp op, std::span<const Signature> operands) {
+  const DType common = common_dtype(operands.subspan(op == ScalarOp::kWhere ? 1 : 0));
+  const bool promotes = info(op).typing == Typing::kFloat && op != ScalarOp::kFloor;
+  return promotes && !is_floating(common) ? kFloat32 : common;
+}
+
+[[noreturn]] void refuse(ScalarOp op, const char* why, std::span<const Signature> operands) {
+  std::string list;
+  for (const Signature& operand : operands) {
+    list += concat(list.empty() ? "" : " and ", operand.dtype, ' ', operand.shape != nullptr ? concat(*operand.shape) : "number");
+  }
+  fail(info(op).name, ": ", why, ": got ", list);
+}
+
+void check_dtypes(ScalarOp op, DType dtype, std::span<const Signature> operands) {
+  const bool has_bool = std::ranges::count(operands, kBool, &Signature::dtype) > 0;
+  const bool needs_numbers = op == ScalarOp::kSub || op == ScalarOp::kNeg || op == ScalarOp::kAbs || op == ScalarOp::kFloor;
+  if (needs_numbers && has_bool) refuse(op, "bool operands are not supported", operands);
+  if (info(op).typing == Typing::kInteger && is_floating(dtype)) refuse(op, "expected integers or bools", operands);
+  if (op == ScalarOp::kWhere && operands[0].dtype != kBool) refuse(op, "the condition must be bool", operands);
+}
+
+Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
+  Signature result{nullptr, operand_dtype(op, operands)};
+  check_dtypes(op, result.dtype, operands);
+  if (info(op).typing == Typing::kCompare) result.dtype = kBool;
+
+  for (const Signature& operand : operands) {
+    if (operand.shape == nullptr || (result.shape != nullptr && *result.shape == *operand.shape)) continue;
+    std::optional<Shape> both = result.shape != nullptr ? broadcast(*result.shape, *operand.shape) : std::nullopt;
+    if (result.shape == nullptr || both == *operand.shape) {
+      result = {operand.shape, result.dtype, operand.broadcast};
+    } else if (!both) {
+      refuse(op, "the shapes do not broadcast", operands);
+    } else if (*both != *result.shape) {
+      result.broadcast = std::make_shared<const Shape>(*std::move(both));
+      result.shape = result.broadcast.get();
+    }
+  }
+  return result;
+}
+
+using Operand = std::variant<Value, Scalar>;
+
+Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
+  boost::container::small_vector<Signature, 3> signatures;
+  for (const Operand& operand : operands) signatures.push_back(std::visit([](const auto& each) { return signature_of(each); }, operand));
+  const std::span<const Signature> all(signatures.data(), signatures.size());
+  const Signature result = check_operands(op, all);
+  const DType dtype = operand_dtype(op, all);
+  if (op == ScalarOp::kFloor && !is_floating(dtype)) return std::get<Value>(operands[0]);
+
+  const DType wide = compute_dtype(dtype);
+  boost::container::small_vector<Value, 3> values;
+  for (const Operand& operand : operands) {
+    const Value* value = std::get_if<Value>(&operand);
+    if (op == ScalarOp::kWhere && values.empty()) {
+      values.push_back(*value);
+    } else if (value != nullptr) {
+      values.push_back(cast(cast(*value, dtype), wide));
+    } else {  // As in PyTorch, only a factor keeps the precision that a 16-bit float would lose.
+      const bool is_factor = op == ScalarOp::kMul || op == ScalarOp::kDiv;
+      values.push_back(cast(scalar(std::get<Scalar>(operand), is_factor ? wide : dtype), wide));
+    }
+  }
+  return cast(apply(op, compute_dtype(result.dtype), *result.shape, {values.data(), values.size()}), result.dtype);
+}
+
+/// Whether the expression can be one node: all in one float dtype, with no gradient to record.
+bool is_plain(std::span<const Token> tokens, DType dtype) {
+  const bool has_tape = std::ranges::any_of(tokens, [](const Token& token) { return token.value && token.value->tape; });
+  return (dtype == kFloat32 || dtype == kFloat64) && std::ranges::all_of(tokens, [&](const Token& token) {
+           if (token.value != nullptr) return token.value->dtype() == dtype;
+           if (token.scalar != nullptr) return true;
+           const Typing typing = info(token.op).typing;
+           return (typing == Typing::kAny || typing == Typing::kFloat) && !(has_tape && token.grad_enabled);
+         });
+}
+
+}  // namespace
+
+DType promote(DType a, DType b) {
+  const auto [low, high] = std::minmax(a, b);
+  if (low == kUInt8 && high == kInt8) return kInt16;
+  return low == kFloat16 && high == kBFloat16 ? kFloat32 : high;
+}
+
+Signature check(ScalarOp op, std::initializer_list<Signature> operands) { return check_operands(op, operands); }
+
+Value build(std::span<const Token> tokens, const Signature& result) {
+  if (is_plain(tokens, result.dtype)) {
+    graph::Inputs inputs;
+    Shape postfix;
+    postfix.reserve(tokens.size());
+    for (const Token& token : tokens) {
+      const bool is_operand = token.value != nullptr || token.scalar != nullptr;
+      postfix.push_back(is_operand ? ~static_cast<int64_t>(inputs.size()) : static_cast<int64_t>(token.op));
+      if (is_operand) inputs.push_back(token.value != nullptr ? token.value->node : scalar(*token.scalar, result.dtype).node);
+    }
+    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs), std::move(postfix));
+  }
+
+  boost::container::small_vector<Operand, 8> stack;
+  for (const Token& token : tokens) {
+    if (token.value != nullptr) {
+      stack.emplace_back(*token.value);
+    } else if (token.scalar != nullptr) {
+      stack.emplace_back(*token.scalar);
+    } else {
+      const AutoGradMode as_written(token.grad_enabled);
+      const size_t arity = info(token.op).arity;
+      Value value = promote_and_apply(token.op, std::span(stack.data(), stack.size()).last(arity));
+      if (!token.grad_enabled) value.tape = nullptr;
+      stack.resize(stack.size() - arity + 1, Value());
+      stack.back() = std::move(value);
+    }
+  }
+  return std::get<Value>(std::move(stack.back()));
+}
+
+}  // namespace weft::detail

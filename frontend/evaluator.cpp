@@ -1,0 +1,167 @@
+#include "weft/frontend/evaluator.h"
+
+#include <pthread.h>
+
+#include <cstring>
+#include <thread>
+
+#include "weft/codegen/compiler.h"
+#include "weft/runtime/check.h"
+#include "weft/runtime/process_mutex.h"
+
+namespace weft::detail {
+namespace {
+
+using boost::container::small_vector;
+using graph::Graph;
+using graph::Op;
+
+constexpr int64_t kMostPendingNodes = 50'000;
+constexpr int64_t kMostPendingBytes = int64_t{128} << 20;
+
+/// What a live claim looks like. It changes in a forked child, whose other threads are gone.
+int32_t live_claim = 1;
+
+std::mutex& graph_mutex() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++live_claim; });
+  return process_mutex<Graph>();
+}
+
+/// A reshape of a stored value shares its buffer, so storing one means storing what is beneath it.
+int32_t beneath_reshapes(const Graph& graph, int32_t position) {
+  while (graph.entries()[position].op == Op::kReshape) position = graph.operands(graph.entries()[position])[0];
+  return position;
+}
+
+BufferRef buffer_of(graph::Node& node) {
+  if (node.buffer) return node.buffer;
+  auto copy = std::make_shared<Buffer>(size_of(node.dtype));
+  std::memcpy(copy->data(), node.data(), copy->size());
+  return copy;
+}
+
+}  // namespace
+
+Claim::Claim(std::span<const graph::NodeRef> roots) {
+  const auto is_taken = [](const Graph::Entry& entry) { return entry.node->claim == live_claim; };
+  while (true) {
+    {
+      const std::scoped_lock lock(graph_mutex());
+      const std::span<Graph::Entry> entries = graph_.emplace(roots).entries();
+      if (std::ranges::none_of(entries, is_taken)) {
+        for (const Graph::Entry& entry : entries) entry.node->claim = entry.is_argument() ? 0 : live_claim;
+        return;
+      }
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+Claim::~Claim() {
+  if (!is_held_) return;
+  const std::scoped_lock lock(graph_mutex());
+  for (const Graph::Entry& entry : graph().entries()) entry.node->claim = 0;
+}
+
+void Claim::choose_outputs(std::span<const graph::Node* const> released) {
+  const std::span<Graph::Entry> entries = graph().entries();
+  struct Facts {
+    bool is_needed;       // After this evaluation, by a handle, a tape or a pending node.
+    bool carries_cost;    // It is a costly node, or follows from an unstored one element by element.
+  };
+  small_vector<Facts, 32> facts(entries.size());
+  for (const int32_t root : graph().roots()) {
+    Graph::Entry& stored = entries[beneath_reshapes(graph(), root)];
+    stored.is_output = !stored.is_argument();
+    facts[root].is_needed = true;
+  }
+
+  // A held value that carries a cost is stored, as an epilogue; later ones can be recomputed from it.
+  for (size_t i = 0; Graph::Entry& entry : entries) {
+    Facts& own = facts[i++];
+    if (entry.op == Op::kData) entry.outside_references -= std::ranges::count(released, entry.node);
+    own.is_needed |= entry.outside_references > 0;
+    own.carries_cost = graph::is_costly(entry.op) && entry.op != Op::kLoop && entry.node->scopes == 0;
+    if (entry.op == Op::kApply || entry.op == Op::kExpression || entry.op == Op::kReshape) {
+      own.carries_cost = entry.node->scopes == 0 && std::ranges::any_of(graph().operands(entry), [&](int32_t operand) {
+        return facts[operand].carries_cost && !entries[operand].is_output &&
+               element_count(entries[operand].node->shape) == element_count(entry.node->shape);
+      });
+    }
+    entry.is_output |= own.is_needed && own.carries_cost && entry.op != Op::kReshape;
+  }
+
+  for (size_t i = entries.size(); i-- > 0;) {
+    Graph::Entry& entry = entries[i];
+    entry.is_output |= facts[i].is_needed && facts[i].carries_cost && entry.op != Op::kReshape;
+    entry.is_reusable = entry.op == Op::kData && !facts[i].is_needed && entry.node->buffer.use_count() == 1;
+    if (entry.is_output || !facts[i].is_needed) continue;
+    for (const int32_t operand : graph().operands(entry)) facts[operand].is_needed = true;
+  }
+}
+
+void Claim::run() {
+  small_vector<Program::Input, 16> inputs;
+  size_t output_count = 0;
+  for (const Graph::Entry& entry : graph().entries()) {
+    if (entry.is_argument()) inputs.push_back({entry.node->data(), &entry.node->buffer});
+    output_count += entry.is_output ? 1 : 0;
+  }
+  small_vector<BufferRef, 4> outputs(output_count);
+  const std::span<BufferRef> results(outputs.data(), output_count);
+  if (output_count > 0) codegen::compile(graph())->run({inputs.data(), inputs.size()}, results);
+  commit(results);
+}
+
+void Claim::commit(std::span<BufferRef> outputs) {
+  const std::span<Graph::Entry> entries = graph().entries();
+  // Freeing buffers takes other locks, so the inputs that are cut off outlive this one.
+  small_vector<graph::NodeRef, 16> cut_off;
+  const auto finish = [&](graph::Node& node, BufferRef buffer) {
+    std::ranges::move(node.inputs, std::back_inserter(cut_off));
+    node.inputs.clear();
+    node.become_data(std::move(buffer));
+  };
+
+  const std::scoped_lock lock(graph_mutex());
+  for (auto output = outputs.begin(); const Graph::Entry& entry : entries) {
+    entry.node->claim = 0;
+    if (entry.is_output) finish(*entry.node, std::move(*output++));
+  }
+  is_held_ = false;
+  for (const int32_t root : graph().roots()) {
+    graph::Node& node = *entries[root].node;
+    if (!node.is_ready()) finish(node, buffer_of(*entries[beneath_reshapes(graph(), root)].node));
+  }
+}
+
+void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node* const> released) {
+  for (const graph::NodeRef& root : roots) {
+    WEFT_CHECK(root->scopes == 0, "cannot read a tensor of shape ", root->shape,
+               " that depends on the inputs of compile() or of a loop: it has no value until they run");
+  }
+  Claim claim(roots);
+  claim.choose_outputs(released);
+  claim.run();
+}
+
+void limit_pending_work(const graph::NodeRef& node) {
+  const int64_t now = graph::nodes_created();
+  if (node->scopes != 0 || (now - node->pending_since < kMostPendingNodes && node->pending_bytes < kMostPendingBytes)) return;
+
+  // The estimates only ever run high, so count. Evaluating at half the limit keeps counts rare.
+  int64_t nodes = 0;
+  int64_t bytes = 0;
+  for (Claim claim({&node, 1}); const Graph::Entry& entry : claim.graph().entries()) {
+    ++nodes;
+    if (entry.op == Op::kData && entry.outside_references == 0) bytes += entry.node->buffer->size();
+  }
+  node->pending_since = now - nodes;
+  node->pending_bytes = bytes;
+  const bool is_too_much = nodes > kMostPendingNodes / 2 || bytes > kMostPendingBytes / 2;
+  // A view or a broadcast may be far larger than what it reads. The next op on it counts again.
+  const bool is_worth_storing = node->op == Op::kApply || node->op == Op::kExpression || node->op == Op::kUpdateSlice || node->op == Op::kReduce;
+  if (is_too_much && is_worth_storing && node->bytes() <= std::max(bytes, kMostPendingBytes)) evaluate(node);
+}
+
+}  // namespace weft::detail

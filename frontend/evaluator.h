@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "weft/ir/graph/graph.h"
+
+namespace weft::detail {
+
+/// The pending nodes behind some roots, reserved for one thread: no other evaluates them, so they
+/// stay as they are without a lock being held. Threads with separate graphs run side by side.
+class Claim {
+ public:
+  explicit Claim(std::span<const graph::NodeRef> roots);
+  ~Claim();
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  graph::Graph& graph() { return *graph_; }
+
+  /// Marks what evaluating the roots stores, and which buffers it may overwrite. Each of `released`
+  /// has one reference that its holder will drop on success.
+  void choose_outputs(std::span<const graph::Node* const> released = {});
+
+  /// Runs the marked graph, and turns its outputs into data.
+  void run();
+
+ private:
+  void commit(std::span<BufferRef> outputs);
+
+  std::optional<graph::Graph> graph_;
+  bool is_held_ = true;
+};
+
+/// Computes the roots, in one program.
+void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node* const> released = {});
+inline void evaluate(const graph::NodeRef& root) {
+  if (!root->is_ready()) evaluate({&root, 1});
+}
+
+/// Evaluates a new node if the graph behind it, or the memory that only it keeps alive, is too large.
+void limit_pending_work(const graph::NodeRef& node);
+
+}  // namespace weft::detail

@@ -1,0 +1,101 @@
+#include <cmath>
+#include <numbers>
+
+#include "weft/frontend/checks.h"
+#include "weft/frontend/expression.h"
+#include "weft/frontend/ops.h"
+#include "weft/frontend/ops/widen.h"
+#include "weft/frontend/tape.h"
+
+namespace weft {
+namespace {
+
+using detail::in_full_precision;
+using detail::with_gradient;
+
+Tensor multiply_out(const Tensor& base, int64_t exponent) {
+  if (exponent == 1) return base.clone();
+  const Tensor half = exponent < 4 ? base : multiply_out(base, exponent / 2);
+  return exponent % 2 == 0 ? Tensor(half * half) : half * half * base;
+}
+
+}  // namespace
+
+Tensor pow(const Tensor& base, Scalar exponent) {
+  const Tensor x = base.to(detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()}, detail::signature_of(exponent)}).dtype);
+  const double power = exponent.real();
+  if (!x.is_floating_point()) {
+    WEFT_CHECK(power >= 0, "pow: integers of shape ", x.sym_sizes(), " cannot be raised to the negative power ", power);
+    return power == 0 ? ones_like(x) : multiply_out(x, exponent.integer());
+  }
+  if (power == 0.5) return sqrt(x);
+  if (power == -0.5) return rsqrt(x);
+  if (power == 1 || power == 2 || power == 3) return multiply_out(x, exponent.integer());
+  if (power == -1 || power == -2) return reciprocal(multiply_out(x, -exponent.integer()));
+  return detail::express<ScalarOp::kPow>(x, exponent);
+}
+
+Tensor pow(const Tensor& base, const Tensor& exponent) {
+  WEFT_CHECK(base.is_floating_point() || exponent.is_floating_point(), "pow: one of two tensors must be floating-point, got ",
+             base.dtype(), ' ', base.sym_sizes(), " and ", exponent.dtype(), ' ', exponent.sym_sizes());
+  return detail::express<ScalarOp::kPow>(base, exponent);
+}
+
+Tensor square(const Tensor& x) { return pow(x, 2); }
+Tensor reciprocal(const Tensor& x) { return literal(1) / x; }
+
+Tensor rsqrt(const Tensor& x) {
+  return in_full_precision(x, [](const Tensor& wide) {
+    return with_gradient(wide, [](const Tensor& v) { return reciprocal(sqrt(v)); },
+                         [](const Tensor& grad, const Tensor& y) -> Tensor { return grad * literal(-0.5) * (y * y * y); });
+  });
+}
+
+Tensor sigmoid(const Tensor& x) {
+  return in_full_precision(x, [](const Tensor& wide) {
+    return with_gradient(wide, [](const Tensor& v) { return reciprocal(exp(-v) + literal(1)); },
+                         [](const Tensor& grad, const Tensor& y) -> Tensor { return grad * (literal(1) - y) * y; });
+  });
+}
+
+Tensor relu(const Tensor& x) {
+  WEFT_CHECK(x.dtype() != kBool, "relu: bool tensors are not supported, got shape ", x.sym_sizes());
+  return with_gradient(x, [](const Tensor& v) { return maximum(literal(0), v); },
+                       [](const Tensor& grad, const Tensor& y) -> Tensor { return where(y <= literal(0), literal(0), grad); });
+}
+
+Tensor gelu(const Tensor& x) {
+  detail::check_floating("gelu", x);
+  return in_full_precision(x, [](const Tensor& v) { return v * literal(0.5) * (erf(v * literal(std::numbers::sqrt2 / 2)) + literal(1)); });
+}
+
+Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> max) {
+  WEFT_CHECK(min || max, "clamp: needs a minimum or a maximum");
+  // Unlike `maximum`, this gives an element at a limit the whole gradient. A NaN limit wins.
+  Tensor result = x;
+  if (min) result = where(std::isnan(min->real()) ? ones_like(x, kBool) : Tensor(result < *min), *min, result);
+  if (max) result = where(std::isnan(max->real()) ? ones_like(x, kBool) : Tensor(result > *max), *max, result);
+  return result;
+}
+
+Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
+  WEFT_CHECK(mask.dtype() == kBool, "masked_fill: the mask must be bool, got ", mask.dtype(), ' ', mask.sym_sizes());
+  WEFT_CHECK(detail::broadcast(x.sym_sizes(), mask.sym_sizes()), "masked_fill: the shapes ", x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
+  return where(mask, full({}, value, x.dtype()), x);
+}
+
+Tensor logical_not(const Tensor& x) { return x == literal(false); }
+Tensor isnan(const Tensor& x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
+bool equal(const Tensor& a, const Tensor& b) { return a.sym_sizes() == b.sym_sizes() && all(a == b).item<bool>(); }
+
+bool allclose(const Tensor& a, const Tensor& b, double rtol, double atol, bool equal_nan) {
+  detail::check_same_dtype("allclose", a, b);
+  const NoGradGuard no_grad;
+  const DType dtype = a.is_floating_point() ? a.dtype() : kFloat64;
+  const Tensor error = abs(a.to(dtype) - b.to(dtype));
+  const Tensor close = (a == b) | ((error < INFINITY) & (error <= abs(b.to(dtype)) * rtol + atol));
+  return all(equal_nan ? Tensor(close | (isnan(a) & isnan(b))) : close).item<bool>();
+}
+
+}  // namespace weft

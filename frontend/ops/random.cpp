@@ -1,0 +1,99 @@
+// Each draw takes the next key of the generator. An element's bits are a hash of that key and its
+// position, so they can be computed in any order, on any device, and again for a gradient.
+
+#include <atomic>
+#include <cmath>
+#include <numbers>
+
+#include "weft/frontend/checks.h"
+#include "weft/frontend/expression.h"
+#include "weft/frontend/ops.h"
+#include "weft/frontend/primitives.h"
+#include "weft/frontend/trace.h"
+
+namespace weft {
+namespace {
+
+std::atomic<uint64_t> seed = 67280421310721;
+std::atomic<int64_t> draws = 0;
+
+Tensor random_bits(const char* op, const Shape& shape) {
+  detail::check_sizes(op, shape);
+  WEFT_CHECK(detail::Trace::current() == nullptr, op,
+             ": a compiled function or a loop's body would repeat one draw forever; call eval() on the model, or pass the random numbers in");
+  using detail::express;
+  const Tensor key = express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(seed.load())), ++draws);
+  return express<ScalarOp::kRandomBits>(key, arange(element_count(shape)).reshape(shape));
+}
+
+/// In [0, 1), from the `count` bits above the lowest `skipped`.
+Tensor unit_interval(const Tensor& bits, int skipped, int count, DType dtype) {
+  const Tensor whole = detail::express<ScalarOp::kShiftRight>(bits, literal(skipped)) & literal((int64_t{1} << count) - 1);
+  return whole.to(count < 32 ? kInt32 : kInt64).to(dtype) * literal(std::ldexp(1.0, -count));
+}
+
+int significant_bits(DType dtype) {
+  if (dtype == kFloat64) return 53;
+  if (dtype == kFloat32) return 24;
+  return dtype == kFloat16 ? 11 : 8;
+}
+
+DType float_dtype(const char* op, const TensorOptions& options) {
+  const DType dtype = options.dtype_or(kFloat32);
+  WEFT_CHECK(is_floating(dtype), op, ": expected a floating-point dtype, got ", dtype);
+  return dtype;
+}
+
+Tensor uniform(const char* op, const Shape& shape, DType dtype) { return unit_interval(random_bits(op, shape), 0, significant_bits(dtype), dtype); }
+
+}  // namespace
+
+void manual_seed(uint64_t value) {
+  seed = value;
+  draws = 0;
+}
+
+Tensor rand(const Shape& shape, TensorOptions options) { return options.apply_to(uniform("rand", shape, float_dtype("rand", options)).value()); }
+
+Tensor randn(const Shape& shape, TensorOptions options) {
+  const DType dtype = float_dtype("randn", options);
+  const DType wide = compute_dtype(dtype);
+  const int count = significant_bits(wide);
+  // Box and Muller's transform. One draw has enough bits for both float32 inputs.
+  const Tensor bits = random_bits("randn", shape);
+  const Tensor radius = sqrt(log(literal(1) - unit_interval(bits, 0, count, wide)) * literal(-2));
+  const Tensor turn = wide == kFloat64 ? uniform("randn", shape, wide) : unit_interval(bits, 32, count, wide);
+  return options.apply_to((radius * cos(turn * literal(2 * std::numbers::pi))).to(dtype).value());
+}
+
+Tensor randint(int64_t high, const Shape& shape, TensorOptions options) { return randint(0, high, shape, options); }
+
+Tensor randint(int64_t low, int64_t high, const Shape& shape, TensorOptions options) {
+  WEFT_CHECK(low < high, "randint: the range from ", low, " up to ", high, " is empty");
+  const double count = static_cast<double>(high) - static_cast<double>(low);
+  WEFT_CHECK(count <= 0x1p40, "randint: the range from ", low, " up to ", high, " holds more than 2^40 numbers");
+  const Tensor values = (uniform("randint", shape, kFloat64) * count).to(kInt64) + low;
+  return options.apply_to(values.to(options.dtype_or(kInt64)).value());
+}
+
+Tensor randperm(int64_t count, TensorOptions options) {
+  // Fisher and Yates's shuffle, inside out.
+  const std::vector<double> picks = uniform("randperm", {count}, kFloat64).to_vector<double>();
+  auto buffer = std::make_shared<Buffer>(count * 8);
+  auto* order = reinterpret_cast<int64_t*>(buffer->data());
+  for (int64_t i = 0; i < count; ++i) {
+    order[i] = i;
+    std::swap(order[i], order[static_cast<int64_t>(picks[i] * static_cast<double>(i + 1))]);
+  }
+  return options.apply_to(detail::cast(detail::data(kInt64, {count}, std::move(buffer)), options.dtype_or(kInt64)));
+}
+
+Tensor dropout(const Tensor& input, double p, bool train) {
+  WEFT_CHECK(p >= 0 && p <= 1, "dropout: the probability must lie between 0 and 1, but is ", p);
+  if (!train || p == 0) return input;
+  detail::check_floating("dropout", input);
+  const Tensor keeps = uniform("dropout", input.sym_sizes(), kFloat32) >= p;
+  return input * where(keeps, full({}, p < 1 ? 1 / (1 - p) : 0.0, input.dtype()), literal(0));
+}
+
+}  // namespace weft

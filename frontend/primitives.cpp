@@ -1,0 +1,224 @@
+#include "weft/frontend/primitives.h"
+
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "weft/frontend/evaluator.h"
+#include "weft/frontend/expression.h"
+#include "weft/frontend/tape.h"
+
+namespace weft::detail {
+namespace {
+
+using graph::Op;
+
+Value zeros(const Shape& shape, DType dtype) { return filled(shape, literal(0), dtype); }
+
+Shape with_size(Shape shape, int64_t axis, const SymInt& size) {
+  shape[axis] = size;
+  return shape;
+}
+
+/// Records a derivative that is itself a primitive.
+template <class Function>
+void record_linear(Value& result, const Value& input, Function pullback) {
+  record(result, input, [pullback = std::move(pullback)](const Tensor& grad) { return Tensor(pullback(grad.value())); });
+}
+
+Value fold(const Value& x, const Window& window, const Shape& shape) {
+  Value result = make(Op::kFold, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
+  record_linear(result, x, [window](const Value& grad) { return windows(grad, window); });
+  return result;
+}
+
+Value transposed(const Value& x) {
+  IntList axes = IntList::filled(x.rank(), 0);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes[x.rank() - 1], axes[x.rank() - 2]);
+  return permute(x, axes);
+}
+
+}  // namespace
+
+Value make(Op op, DType dtype, Shape shape, graph::Inputs inputs, Shape attributes) {
+  Value value{std::make_shared<graph::Node>(op, dtype, std::move(shape), std::move(inputs), std::move(attributes))};
+  limit_pending_work(value.node);
+  return value;
+}
+
+Value data(DType dtype, Shape shape, BufferRef buffer) {
+  Value value = make(Op::kData, dtype, std::move(shape));
+  value.node->buffer = std::move(buffer);
+  return value;
+}
+
+Value scalar(Scalar number, DType dtype) {
+  if (dtype != compute_dtype(dtype)) return cast(scalar(number, kFloat32), dtype);
+  return with_type_of(dtype, [&]<class T>(T) {
+    const T converted = number.to<T>();
+    if (number.is_literal()) {
+      const Scalar exact = converted;
+      return make(Op::kLiteral, dtype, {}, {}, {is_floating(dtype) ? std::bit_cast<int64_t>(exact.real()) : exact.integer()});
+    }
+    Value value = make(Op::kScalar, dtype, {});
+    std::memcpy(&value.node->scalar_bits, &converted, sizeof(T));
+    return value;
+  });
+}
+
+Value filled(const Shape& shape, Scalar number, DType dtype) { return expand(scalar(number, dtype), shape); }
+
+Value size_value(const SymInt& size) { return make(Op::kSize, kInt64, {}, {}, {size}); }
+
+Value iota(const Shape& shape, int64_t axis) { return make(Op::kIota, kInt64, shape, {}, {axis}); }
+
+Value cast(const Value& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  Value result = make(Op::kApply, dtype, x.shape(), {x.node}, {static_cast<int64_t>(ScalarOp::kCast)});
+  record_linear(result, x, [from = x.dtype()](const Value& grad) { return cast(grad, from); });
+  return result;
+}
+
+Value require(const Value& x, const Value& ok, std::string_view message) {
+  return make(Op::kRequire, x.dtype(), x.shape(), {x.node, ok.node}, message);
+}
+
+Value reshape(const Value& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  Value result = make(Op::kReshape, x.dtype(), shape, {x.node});
+  record_linear(result, x, [from = x.shape()](const Value& grad) { return reshape(grad, from); });
+  return result;
+}
+
+Value expand(const Value& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  Value result = make(Op::kExpand, x.dtype(), shape, {x.node});
+  record_linear(result, x, [from = x.shape()](const Value& grad) { return sum_to(grad, from); });
+  return result;
+}
+
+Value permute(const Value& x, const IntList& axes) {
+  if (std::ranges::is_sorted(axes)) return x;
+  Shape shape;
+  IntList inverse = axes;
+  for (const int64_t axis : axes) {
+    inverse[axis] = shape.ssize();
+    shape.push_back(x.shape()[axis]);
+  }
+  Value result = make(Op::kPermute, x.dtype(), shape, {x.node}, axes);
+  record_linear(result, x, [inverse](const Value& grad) { return permute(grad, inverse); });
+  return result;
+}
+
+Value flip(const Value& x, const IntList& axes) {
+  Value result = make(Op::kFlip, x.dtype(), x.shape(), {x.node}, axes);
+  record_linear(result, x, [axes](const Value& grad) { return flip(grad, axes); });
+  return result;
+}
+
+Value slice(const Value& x, const Slice& where) {
+  if (where.length == x.shape()[where.axis]) return x;
+  Value result = make(Op::kSlice, x.dtype(), with_size(x.shape(), where.axis, where.length), {x.node, where.start.node}, {where.axis, where.step});
+  record_linear(result, x, [where, from = x.shape()](const Value& grad) { return update_slice(zeros(from, grad.dtype()), grad, where); });
+  return result;
+}
+
+Value update_slice(const Value& base, const Value& x, const Slice& where) {
+  if (where.length == base.shape()[where.axis]) return x;
+  Value result = make(Op::kUpdateSlice, base.dtype(), base.shape(), {x.node, where.start.node, base.node}, {where.axis, where.step});
+  record_linear(result, x, [where](const Value& grad) { return slice(grad, where); });
+  record_linear(result, base, [where, part = x.shape()](const Value& grad) { return update_slice(grad, zeros(part, grad.dtype()), where); });
+  return result;
+}
+
+Value pad(const Value& x, int64_t axis, const SymInt& offset, const SymInt& size, Scalar fill) {
+  if (offset == 0 && size == x.shape()[axis]) return x;
+  const Shape shape = with_size(x.shape(), axis, size);
+  Value result = make(Op::kUpdateSlice, x.dtype(), shape, {x.node, size_value(offset).node, filled(shape, fill, x.dtype()).node}, {axis, 1});
+  record_linear(result, x, [=, from = x.shape()[axis]](const Value& grad) { return pad(grad, axis, -offset, from, literal(0)); });
+  return result;
+}
+
+Value windows(const Value& x, const Window& window) {
+  const SymInt last_start = x.shape()[window.axis] - ((window.size - 1) * window.dilation) - 1;
+  Shape shape = with_size(x.shape(), window.axis, last_start / window.step + 1);
+  shape.push_back(window.size);
+  Value result = make(Op::kWindow, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
+  record_linear(result, x, [window, from = x.shape()](const Value& grad) {
+    return cast(fold(cast(grad, compute_dtype(grad.dtype())), window, from), grad.dtype());
+  });
+  return result;
+}
+
+Value gather(const Value& x, int64_t axis, const Value& index) {
+  Value result = make(Op::kGather, x.dtype(), index.shape(), {x.node, index.node}, {axis});
+  record_linear(result, x, [=, from = x.shape()](const Value& grad) { return scatter_add(zeros(from, grad.dtype()), axis, index, grad); });
+  return result;
+}
+
+Value scatter_add(const Value& base, int64_t axis, const Value& index, const Value& update) {
+  if (const DType wide = compute_dtype(base.dtype()); wide != base.dtype()) {
+    return cast(scatter_add(cast(base, wide), axis, index, cast(update, wide)), base.dtype());
+  }
+  Value result = make(Op::kScatterAdd, base.dtype(), base.shape(), {base.node, index.node, update.node}, {axis});
+  record_linear(result, base, [](const Value& grad) { return grad; });
+  record_linear(result, update, [=](const Value& grad) { return gather(grad, axis, index); });
+  return result;
+}
+
+Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
+  const bool gives_index = info(reducer).gives_index;
+  if (const DType wide = compute_dtype(x.dtype()); wide != x.dtype()) {
+    return cast(reduce(cast(x, wide), reducer, axes), gives_index ? kInt64 : x.dtype());
+  }
+  Shape kept = x.shape();
+  Shape dropped = x.shape();
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    kept[*axis] = 1;
+    dropped.erase(dropped.begin() + *axis);
+  }
+  Shape attributes = axes;
+  attributes.insert(attributes.begin(), static_cast<int64_t>(reducer));
+  Value result = make(Op::kReduce, gives_index ? kInt64 : x.dtype(), dropped, {x.node}, attributes);
+
+  if (reducer == Reducer::kSum) {
+    record_linear(result, x, [kept, from = x.shape()](const Value& grad) { return expand(reshape(grad, kept), from); });
+  } else {
+    const auto share_among_ties = [=](const Tensor& grad, const Tensor& extreme) -> Tensor {
+      const Tensor input(x);
+      const Tensor ties = ((input == extreme.reshape(kept)) | (input != input)).to(x.dtype());  // NOLINT(misc-redundant-expression)
+      return ties * (grad.reshape(kept) / Tensor(sum_to(ties.value(), kept)));
+    };
+    record(result, x, share_among_ties, /*keep_result=*/true);
+  }
+  return result;
+}
+
+Value sum_to(const Value& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  const int64_t added = x.rank() - shape.ssize();
+  IntList axes;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis < added || shape[axis - added] != x.shape()[axis]) axes.push_back(axis);
+  }
+  return reshape(reduce(x, Reducer::kSum, axes), shape);
+}
+
+Value cumulative_sum(const Value& x, int64_t axis) {
+  // A running sum cannot be pairwise, so it gets its accuracy from float64, as PyTorch's does.
+  if (is_floating(x.dtype()) && x.dtype() != kFloat64) return cast(cumulative_sum(cast(x, kFloat64), axis), x.dtype());
+  Value result = make(Op::kCumulativeSum, x.dtype(), x.shape(), {x.node}, {axis});
+  record_linear(result, x, [axis](const Value& grad) { return flip(cumulative_sum(flip(grad, {axis}), axis), {axis}); });
+  return result;
+}
+
+Value matmul(const Value& a, const Value& b) {
+  if (const DType wide = compute_dtype(a.dtype()); wide != a.dtype()) return cast(matmul(cast(a, wide), cast(b, wide)), a.dtype());
+  Value result = make(Op::kMatmul, a.dtype(), with_size(a.shape(), a.rank() - 1, b.shape().back()), {a.node, b.node});
+  record_linear(result, a, [b](const Value& grad) { return matmul(grad, transposed(b)); });
+  record_linear(result, b, [a](const Value& grad) { return matmul(transposed(a), grad); });
+  return result;
+}
+
+}  // namespace weft::detail

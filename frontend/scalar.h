@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/runtime/dtype.h"
+
+namespace weft {
+
+/// A C++ number as an operand. Like a Python number in PyTorch, it has a category but no width.
+/// It reaches kernels as an argument, so changing it compiles nothing.
+class Scalar {
+ public:
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Scalar(T value)  // NOLINT(google-explicit-constructor)
+      : real_(static_cast<double>(value)) {
+    if constexpr (std::is_integral_v<T>) {
+      integer_ = static_cast<int64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
+      category_ = std::is_same_v<T, bool> ? kBool : kInt64;
+    }
+  }
+
+  /// A number that is part of a formula, and is compiled into its kernels.
+  friend Scalar literal(Scalar value);
+
+  /// `kBool`, `kInt64` or `kFloat32`: the dtype that the number takes when nothing else decides.
+  DType category() const { return category_; }
+  bool is_literal() const { return is_literal_; }
+  double real() const { return real_; }
+  /// Truncates and saturates a float.
+  int64_t integer() const;
+
+  template <class T>
+  T to() const {
+    if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
+      return is_floating(category_) ? static_cast<T>(real_) : static_cast<T>(integer_);
+    } else {
+      return static_cast<T>(integer());
+    }
+  }
+
+ private:
+  double real_;
+  int64_t integer_ = 0;
+  DType category_ = kFloat32;
+  bool is_literal_ = false;
+};
+
+inline Scalar literal(Scalar value) {
+  value.is_literal_ = true;
+  return value;
+}
+
+inline int64_t Scalar::integer() const {
+  if (!is_floating(category_)) return integer_;
+  if (real_ >= 0x1p63) return INT64_MAX;
+  if (real_ < -0x1p63) return INT64_MIN;
+  return __builtin_isnan(real_) ? 0 : static_cast<int64_t>(real_);
+}
+
+}  // namespace weft

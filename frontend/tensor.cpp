@@ -1,0 +1,172 @@
+#include "weft/frontend/tensor.h"
+
+#include <cstring>
+#include <thread>
+
+#include "weft/frontend/checks.h"
+#include "weft/frontend/evaluator.h"
+#include "weft/frontend/expression.h"
+#include "weft/frontend/ops.h"
+#include "weft/frontend/primitives.h"
+#include "weft/frontend/tape.h"
+#include "weft/frontend/tensor_state.h"
+
+namespace weft {
+namespace {
+
+using detail::TensorState;
+using detail::Value;
+
+/// Marks an expression that some thread is collapsing.
+Value collapsing(const Tensor&) { return {}; }
+
+/// LibTorch's in-place methods are const, since they change the elements and not the handle.
+Tensor& write(const char* op, const Tensor& target, const Value& next) {
+  TensorState& state = target.state();
+  WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op, ": cannot write shape ", next.shape(),
+             " to a tensor of shape ", state.shape());
+  Value converted = detail::expand(detail::cast(next, target.dtype()), state.shape());
+  if (converted.tape != nullptr && converted.tape->is_leaf) {  // The target must not become that leaf.
+    converted.tape = nullptr;
+    detail::record(converted, next, [](const Tensor& grad) { return grad; });
+  }
+  state.set_base(state.base_after_write(op, converted));
+  return const_cast<Tensor&>(target);
+}
+
+Tensor& write_result(const char* op, const Tensor& target, const Tensor& result) {
+  const bool loses_category = (result.is_floating_point() && !target.is_floating_point()) || (result.dtype() != kBool && target.dtype() == kBool);
+  WEFT_CHECK(!loses_category, op, ": cannot write a ", result.dtype(), " result to a tensor of ", target.dtype(), ' ', target.sym_sizes());
+  return write(op, target, result.value());
+}
+
+}  // namespace
+
+Tensor::Tensor(Value value)
+    : state_(std::make_shared<TensorState>(std::make_shared<detail::Storage>(std::move(value.node)), std::move(value.tape))) {}
+
+Tensor& Tensor::operator=(const Tensor& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
+  collapsed() = other.collapsed();
+  return *this;
+}
+
+void Tensor::collapse() const {
+  const Collapse build = collapse_.exchange(&collapsing, std::memory_order_acquire);
+  if (build == &collapsing) {
+    while (collapse_.load(std::memory_order_acquire) == &collapsing) std::this_thread::yield();
+    collapsed();
+    return;
+  }
+  try {
+    if (build != nullptr) state_ = std::move(Tensor(build(*this)).state_);
+  } catch (...) {
+    collapse_.store(build, std::memory_order_release);
+    throw;
+  }
+  collapse_.store(nullptr, std::memory_order_release);
+}
+
+TensorState& Tensor::state() const {
+  WEFT_CHECK(defined(), "an undefined tensor was used: it was default-constructed or moved from, or is a gradient that was never computed");
+  return *state_;
+}
+
+Value Tensor::value() const { return state().value(); }
+DType Tensor::dtype() const { return state().storage().dtype; }
+const Shape& Tensor::sym_sizes() const { return state().shape(); }
+
+SymInt Tensor::sym_size(int64_t dim) const {
+  WEFT_CHECK(this->dim() > 0, "size: a 0-d tensor has no dimension ", dim);
+  return sym_sizes()[detail::wrap_axis("size", dim, sym_sizes())];
+}
+
+int64_t Tensor::size(int64_t dim) const { return detail::known_size("size", sym_size(dim)); }
+int64_t Tensor::numel() const { return detail::known_size("numel", element_count(sym_sizes())); }
+
+IntList Tensor::sizes() const {
+  IntList sizes;
+  for (const SymInt& size : sym_sizes()) sizes.push_back(detail::known_size("sizes", size));
+  return sizes;
+}
+
+bool Tensor::is_contiguous() const {
+  const detail::Geometry geometry = state().geometry();
+  const Shape dense = dense_strides(geometry.shape);
+  for (size_t axis = 0; axis < dense.size(); ++axis) {
+    if (geometry.shape[axis] != 1 && geometry.strides[axis] != dense[axis]) return element_count(geometry.shape) == 0;
+  }
+  return true;
+}
+
+Scalar Tensor::item() const {
+  WEFT_CHECK(element_count(sym_sizes()) == 1, "item: expected one element, got shape ", sym_sizes());
+  if (dtype() != compute_dtype(dtype())) return to(kFloat32).item();
+  const graph::NodeRef node = state().storage().node();
+  detail::evaluate(node);
+  return with_type_of(dtype(), [&]<class T>(T) -> Scalar { return static_cast<const T*>(node->data())[state().geometry().offset.constant()]; });
+}
+
+BufferRef Tensor::elements() const {
+  // The reshape gives a lone scalar a buffer too.
+  const graph::NodeRef node = detail::reshape(Value{value().node}, {element_count(sym_sizes())}).node;
+  detail::evaluate(node);
+  return node->buffer;
+}
+
+void* Tensor::data_ptr() const {
+  std::byte* start = state().storage().expose();
+  return start + (state().geometry().offset.constant() * size_of(dtype()));
+}
+
+void* Tensor::typed_data(DType expected) const {
+  WEFT_CHECK(dtype() == expected, "data_ptr: asked for ", expected, ", but the tensor is ", dtype(), ' ', sym_sizes());
+  return data_ptr();
+}
+
+bool Tensor::requires_grad() const { return state().requires_grad(); }
+
+bool Tensor::is_leaf() const { return !requires_grad() || state().leaf() != nullptr; }
+
+Tensor& Tensor::requires_grad_(bool required) {
+  state().set_requires_grad(required);
+  return *this;
+}
+
+Tensor Tensor::grad() const {
+  const detail::TapeRef leaf = state().leaf();
+  return leaf ? leaf->grad : Tensor();
+}
+
+Tensor& Tensor::mutable_grad() const {
+  const detail::TapeRef leaf = state().leaf();
+  WEFT_CHECK(leaf, "mutable_grad: the tensor of shape ", sym_sizes(), " is not a leaf that requires a gradient");
+  return leaf->grad;
+}
+
+void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
+  const Value root = value();
+  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(), " does not require a gradient");
+  if (!gradient.defined()) {
+    WEFT_CHECK(element_count(root.shape()) == 1, "backward: without a gradient, expected one element, got shape ", root.shape());
+    return detail::backward(root, ones_like(*this), retain_graph);
+  }
+  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ", gradient.sym_sizes(), ", but the tensor ", root.shape());
+  detail::backward(root, gradient.to(dtype()), retain_graph);
+}
+
+Tensor Tensor::detach() const { return Tensor(state().detach()); }
+
+Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype)); }
+
+Tensor& Tensor::copy_(const Tensor& source) const { return write("copy_", *this, source.value()); }
+Tensor& Tensor::fill_(Scalar value) const { return write("fill_", *this, detail::scalar(value, dtype())); }
+
+#define WEFT_IN_PLACE(method, symbol)                                                                        \
+  Tensor& Tensor::method(const Tensor& other) const { return write_result(#method, *this, *this symbol other); } \
+  Tensor& Tensor::method(Scalar other) const { return write_result(#method, *this, *this symbol other); }
+WEFT_IN_PLACE(add_, +)
+WEFT_IN_PLACE(sub_, -)
+WEFT_IN_PLACE(mul_, *)
+WEFT_IN_PLACE(div_, /)
+
+}  // namespace weft

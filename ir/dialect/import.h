@@ -1,0 +1,19 @@
+#pragma once
+
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/IR/OwningOpRef.h>
+
+#include "weft/ir/graph/graph.h"
+
+namespace weft::ir {
+
+inline constexpr llvm::StringLiteral kMainFunction = "main";
+
+/// Translates a graph to a module with one function, which returns the entries at `results`. Its
+/// arguments are the placeholders of the outermost trace, the data and the scalars, in graph order.
+mlir::OwningOpRef<mlir::ModuleOp> import_graph(mlir::MLIRContext& context,
+                                               const graph::Graph& graph,
+                                               std::span<const int32_t> results,
+                                               bool data_are_weights);
+
+}  // namespace weft::ir

@@ -1,0 +1,65 @@
+#include "weft/ir/graph/graph.h"
+
+#include <utility>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace weft::graph {
+
+Graph::Graph(std::span<const NodeRef> roots) {
+  static uint64_t visits = 0;
+  const uint64_t visit = ++visits;
+
+  struct Frame {
+    const NodeRef* node;
+    size_t next_input;
+  };
+  boost::container::small_vector<Frame, 32> stack;
+  const auto enter = [&](const NodeRef& node) {
+    if (std::exchange(node->visit, visit) != visit) stack.push_back({&node, 0});
+  };
+
+  for (const NodeRef& root : roots) {
+    enter(root);
+    while (!stack.empty()) {
+      const NodeRef& node = *stack.back().node;
+      if (stack.back().next_input < node->inputs.size()) {
+        enter(node->inputs[stack.back().next_input++]);
+        continue;
+      }
+      stack.pop_back();
+      node->position = static_cast<int32_t>(entries_.size());
+      entries_.push_back({.node = node.get(),
+                          .op = node->op,
+                          .first_operand = static_cast<int32_t>(operands_.size()),
+                          .operand_count = static_cast<int32_t>(node->inputs.size()),
+                          .outside_references = node.use_count()});
+      for (const NodeRef& input : node->inputs) {
+        operands_.push_back(input->position);
+        --entries_[input->position].outside_references;
+      }
+    }
+    roots_.push_back(root->position);
+  }
+}
+
+void Graph::write_key(std::vector<int64_t>& key) const {
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    const size_t attribute_count = entry.is_argument() ? 0 : node.attributes.size();
+    key.push_back(static_cast<int64_t>(entry.op) | static_cast<int64_t>(node.dtype) << 6 |
+                  int64_t{entry.is_output} << 10 | int64_t{entry.is_reusable} << 11 |
+                  node.rank() << 12 | int64_t{entry.operand_count} << 20 |
+                  static_cast<int64_t>(attribute_count) << 42);
+    for (const SymInt& size : node.shape) key.push_back(size.constant());
+    for (size_t i = 0; i < attribute_count; ++i) key.push_back(node.attribute(i));
+    for (const int32_t operand : operands(entry)) key.push_back(operand);
+  }
+}
+
+size_t KeyHash::operator()(const std::vector<int64_t>& key) const {
+  return XXH3_64bits(key.data(), key.size() * sizeof(int64_t));
+}
+
+}  // namespace weft::graph

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <iosfwd>
+#include <ranges>
+
+#include <boost/container/small_vector.hpp>
+
+#include "weft/ir/graph/sym_int.h"
+
+namespace weft {
+
+inline constexpr int64_t kMaxRank = 16;
+
+/// A short list that converts from one integer, from a brace list and from any range of integers.
+template <class T>
+class SmallList : public boost::container::small_vector<T, 4> {
+  using Base = boost::container::small_vector<T, 4>;
+
+ public:
+  SmallList() = default;
+  SmallList(std::initializer_list<T> items) : Base(items) {}
+
+  template <std::integral Integer>
+  SmallList(Integer item) : Base{T(item)} {}  // NOLINT(google-explicit-constructor)
+
+  template <std::ranges::sized_range Range>
+    requires std::convertible_to<std::ranges::range_value_t<Range>, T>
+  SmallList(const Range& items)  // NOLINT(google-explicit-constructor)
+      : Base(std::ranges::begin(items), std::ranges::end(items)) {}
+
+  static SmallList filled(int64_t count, const T& value) {
+    SmallList list;
+    list.assign(static_cast<size_t>(count), value);
+    return list;
+  }
+
+  int64_t ssize() const { return static_cast<int64_t>(this->size()); }
+
+  std::vector<T> vec() const { return {this->begin(), this->end()}; }
+
+  friend bool operator==(const SmallList& a, const SmallList& b) {
+    return static_cast<const Base&>(a) == static_cast<const Base&>(b);
+  }
+};
+
+using Shape = SmallList<SymInt>;
+using IntList = SmallList<int64_t>;
+
+inline SymInt element_count(const Shape& shape) {
+  SymInt count = 1;
+  for (const SymInt& size : shape) count *= size;
+  return count;
+}
+
+/// Row-major strides, in elements.
+Shape dense_strides(const Shape& shape);
+
+std::ostream& operator<<(std::ostream& out, const Shape& shape);
+std::ostream& operator<<(std::ostream& out, const IntList& list);
+
+}  // namespace weft

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <llvm/ADT/SetVector.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+#include "weft/ir/dialect/dialect.h"
+
+/// What ordering and memory planning both need to know about kernels and loops.
+namespace weft::passes {
+
+inline bool can_fail(mlir::Operation* op) {
+  return op->walk([](ir::RequireOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+}
+
+inline bool is_reusable_argument(mlir::Value value) {
+  auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
+  auto function = argument ? llvm::dyn_cast<mlir::func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
+  return function && function.getArgAttr(argument.getArgNumber(), ir::kReusable);
+}
+
+/// The values from outside `op` that it, or its body, reads.
+inline llvm::SetVector<mlir::Value> values_read(mlir::Operation* op) {
+  llvm::SetVector<mlir::Value> values(llvm::from_range, op->getOperands());
+  if (!llvm::isa<ir::LoopOp>(op)) return values;
+  op->walk([&](mlir::Operation* inner) {
+    for (mlir::Value value : inner->getOperands()) {
+      if (!op->isAncestor(value.getParentBlock()->getParentOp())) values.insert(value);
+    }
+  });
+  return values;
+}
+
+}  // namespace weft::passes

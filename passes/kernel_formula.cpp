@@ -1,0 +1,243 @@
+#include "weft/passes/kernel_formula.h"
+
+#include <bit>
+
+#include <llvm/ADT/TypeSwitch.h>
+
+#include "weft/passes/indexing.h"
+#include "weft/runtime/check.h"
+
+namespace weft::passes {
+namespace {
+
+using mlir::Value;
+using Kind = Expr::Kind;
+
+Shape counters_in(const Shape& at) {
+  Shape counters;
+  llvm::copy_if(at, std::back_inserter(counters), [](const Index& index) { return !index.is_constant(); });
+  return counters;
+}
+
+class KernelReader {
+ public:
+  explicit KernelReader(ir::KernelOp kernel)
+      : kernel_(kernel), results_(kernel.getBody().front().getTerminator()->getOperands()) {
+    for (const Value value : llvm::concat<Value>(kernel.getOperands(), kernel.getResults())) {
+      const ir::TensorType type = ir::type_of(value);
+      formula_.buffers.push_back({KernelBuffer::Space::kCaller, type.dtype(),
+                                  type.layout().element_count(type.shape()), type.layout().panel_width});
+    }
+  }
+
+  KernelFormula run() && {
+    const Shape& shape = ir::shape_of(results_[0]);
+    if (element_count(shape) == 0) return {std::move(formula_), {}, {}};
+
+    if (ir::type_of(kernel_.getResult(0)).layout().panel_width > 0) clear_padding();
+    const Shape at = add_coordinates(formula_.variables, shape);
+    std::vector<Shape> coordinates{at};
+    mlir::Operation* root = results_[0].getDefiningOp();
+    if (auto scan = llvm::dyn_cast_or_null<ir::CumulativeSumOp>(root)) {
+      read_scan(scan, at);
+    } else if (auto scatter = llvm::dyn_cast_or_null<ir::ScatterAddOp>(root)) {
+      read_scatter(scatter, at);
+    } else {
+      Nest nest{counters_in(at), {store(0, at, read(results_[0], {at}))}};
+      for (unsigned i = 1; i < results_.size(); ++i) {
+        WEFT_CHECK(elements_[results_[i]].size() == 1, "a kernel's result ", i, " is not computed exactly once");
+        const auto& [element, value] = elements_[results_[i]].front();
+        nest.stores.push_back(store(i, element.at, value));
+        coordinates.push_back(element.at);
+      }
+      formula_.nests.push_back(std::move(nest));
+    }
+    return {std::move(formula_), std::move(coordinates), channel_};
+  }
+
+ private:
+  Store store(unsigned result, const Shape& at, const Expr* value) {
+    const ir::TensorType type = ir::type_of(kernel_.getResult(result));
+    return {static_cast<int>(kernel_.getNumOperands() + result), type.layout().offset(type.shape(), at), value};
+  }
+
+  const Expr* load(int buffer, Value tensor, const Element& element, const Shape& anchors = {}) {
+    const ir::TensorType type = ir::type_of(tensor);
+    return formula_.make({.kind = Kind::kLoad,
+                          .dtype = type.dtype(),
+                          .code = buffer,
+                          .index = type.layout().offset(type.shape(), element.at),
+                          .guards = element.guards,
+                          .anchors = anchors});
+  }
+
+  const Expr* load_result(const Element& element, const Index& anchor) {
+    return load(static_cast<int>(kernel_.getNumOperands()), kernel_.getResult(0), element, {anchor});
+  }
+
+  const Expr* inside(const Shape& guards) {
+    return formula_.make({.kind = Kind::kInside, .dtype = kBool, .guards = guards});
+  }
+
+  /// Register tiles read whole panels, and artifacts embed them.
+  void clear_padding() {
+    const int result = static_cast<int>(kernel_.getNumOperands());
+    const KernelBuffer& buffer = formula_.buffers[result];
+    const Index offset = formula_.variables.add(buffer.elements);
+    formula_.nests.push_back({{offset}, {{result, offset, formula_.constant(buffer.dtype, 0)}}});
+  }
+
+  void read_scan(ir::CumulativeSumOp scan, const Shape& at) {
+    const DType dtype = ir::dtype_of(scan);
+    const Index& step = at[scan.getAxis()];
+    Element previous{at, {step - 1}};
+    previous.at[scan.getAxis()] = step - 1;
+    const Expr* next = read(scan.getInput(), {at});
+    const Expr* sum = formula_.apply(ScalarOp::kAdd, dtype, {load_result(previous, step), next});
+    const Expr* value = formula_.apply(ScalarOp::kWhere, dtype, {inside(previous.guards), sum, next});
+    formula_.nests.push_back({counters_in(at), {store(0, at, value)}, formula_.variables.used_by(step)});
+  }
+
+  void read_scatter(ir::ScatterAddOp scatter, const Shape& at) {
+    formula_.nests.push_back({counters_in(at), {store(0, at, read(scatter.getBase(), {at}))}});
+    const Shape& shape = ir::shape_of(scatter.getIndex());
+    if (element_count(shape) == 0) return;
+
+    const Shape from = add_coordinates(formula_.variables, shape);
+    const Index& step = from[scatter.getAxis()];
+    Shape to = from;
+    to[scatter.getAxis()] = formula_.as_index(read(scatter.getIndex(), {from}));
+    const Expr* sum = formula_.apply(ScalarOp::kAdd, ir::dtype_of(scatter),
+                                     {load_result({to}, step), read(scatter.getUpdate(), {from})});
+    formula_.nests.push_back({counters_in(from), {store(0, to, sum)}, formula_.variables.used_by(step)});
+  }
+
+  const Expr* read(Value value, const Element& element) {
+    for (const auto& [known, expr] : elements_[value]) {
+      if (known == element) return expr;
+    }
+    const Expr* expr = nullptr;
+    if (element_count(ir::shape_of(value)) == 0) {
+      expr = formula_.constant(ir::dtype_of(value), 0);
+    } else if (auto argument = llvm::dyn_cast<mlir::BlockArgument>(value)) {
+      const unsigned position = argument.getArgNumber();
+      expr = load(static_cast<int>(position), kernel_.getOperand(position), element);
+    } else {
+      expr = compute(value.getDefiningOp(), element);
+    }
+    elements_[value].emplace_back(element, expr);
+    return expr;
+  }
+
+  llvm::SmallVector<const Expr*, 3> read_operands(mlir::Operation* op, const Element& element, const Shape& inner = {}) {
+    return llvm::map_to_vector<3>(op->getOpOperands(), [&](mlir::OpOperand& operand) {
+      return read(operand.get(), operand_element(operand, element, inner));
+    });
+  }
+
+  const Expr* compute(mlir::Operation* op, const Element& element) {
+    const DType dtype = ir::dtype_of(op->getResult(0));
+    if (reduces(op)) return reduction(op, element);
+    return llvm::TypeSwitch<mlir::Operation*, const Expr*>(op)
+        .Case([&](ir::ConstantOp constant) {
+          if (auto real = llvm::dyn_cast<mlir::FloatAttr>(constant.getValue())) {
+            return formula_.constant(dtype, real.getValueAsDouble());
+          }
+          const int64_t value = llvm::cast<mlir::IntegerAttr>(constant.getValue()).getInt();
+          return formula_.make({.kind = Kind::kConstant, .dtype = dtype, .code = value});
+        })
+        .Case([&](ir::IndexOp index) {
+          const Index value = ir::compose(index.getMap().getValues(), element.at)[0];
+          return formula_.make({.kind = Kind::kIndex, .dtype = kInt64, .index = value});
+        })
+        .Case([&](ir::ApplyOp apply) { return formula_.apply(apply.scalar_op(), dtype, read_operands(op, element)); })
+        .Case([&](ir::RequireOp require) {
+          formula_.checks.push_back(require.getMessage().str());
+          const auto check = static_cast<int64_t>(formula_.checks.size());
+          return formula_.make({.kind = Kind::kRequire, .dtype = dtype, .code = check, .guards = element.guards,
+                                .operands = read_operands(op, element)});
+        })
+        .Case([&](ir::ViewOp view) { return read_view(view, element); })
+        .Case([&](ir::PackOp pack) { return read(pack.getInput(), element); })
+        .Default([](mlir::Operation* other) -> const Expr* {
+          fail(other->getName().getStringRef().str(), " must be the first result of its kernel");
+        });
+  }
+
+  const Expr* read_view(ir::ViewOp view, const Element& element) {
+    Shape indices;
+    for (const Value index : view.getIndices()) indices.push_back(formula_.as_index(read(index, element)));
+    const Element source = operand_element(view.getSourceMutable(), element, indices);
+    const Expr* value = read(view.getSource(), source);
+    if (source.guards.size() == element.guards.size()) return value;
+    const Expr* condition = inside(llvm::drop_begin(source.guards, element.guards.size()));
+    return formula_.apply(ScalarOp::kWhere, value->dtype, {condition, value, read(view.getOtherwise(), element)});
+  }
+
+  const Expr* reduction(mlir::Operation* op, const Element& element) {
+    const DType dtype = ir::dtype_of(op->getResult(0));
+    const Shape counters = reduction_counters(op, element, formula_.variables);
+    Expr expr{.kind = Kind::kReduce, .dtype = dtype};
+    for (const Index& counter : counters_in(counters)) {
+      if (extent_of(counter) == 0) return formula_.constant(dtype, 0);
+      expr.ranges.push_back(whole(counter));
+      expr.index = expr.index * extent_of(counter) + counter;
+    }
+    expr.operands = read_operands(op, element, counters);
+
+    auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+    expr.code = static_cast<int64_t>(reduce ? reduce.reducer() : Reducer::kSum);
+    if (is_product(op)) expr.operands = {formula_.apply(ScalarOp::kMul, dtype, expr.operands)};
+    if (llvm::isa<ir::ConvOp>(op)) channel_ = element.at[2];
+    const bool gives_index = info(expr.reducer()).gives_index;
+    if (!gives_index) expr.index = 0;
+    if (expr.ranges.empty()) return gives_index ? formula_.constant(dtype, 0) : expr.operands[0];
+    return formula_.make(std::move(expr));
+  }
+
+  ir::KernelOp kernel_;
+  mlir::OperandRange results_;
+  Formula formula_;
+  llvm::DenseMap<Value, std::vector<std::pair<Element, const Expr*>>> elements_;
+  std::optional<Index> channel_;
+};
+
+}  // namespace
+
+KernelFormula read_kernel(ir::KernelOp kernel) { return KernelReader(kernel).run(); }
+
+std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
+  const Formula formula = read_kernel(kernel).formula;
+  if (formula.nests.size() != 1 || formula.nests[0].sequential.any()) return {};
+  const std::vector<Store>& stores = formula.nests[0].stores;
+  const std::vector<const Expr*> expressions = formula.expressions(stores);
+
+  // A schedule may run a reduction long before or after the stores of its operand's elements.
+  std::vector<bool> reduced(formula.buffers.size());
+  for (const Expr* reduction : expressions) {
+    if (reduction->kind != Kind::kReduce) continue;
+    for (const Expr* expr : formula.expressions(reduction)) {
+      if (expr->kind == Kind::kLoad) reduced[expr->code] = true;
+    }
+  }
+
+  std::vector<Overwrite> overwrites;
+  for (const auto [result, store] : llvm::enumerate(stores)) {
+    const KernelBuffer& target = formula.buffers[store.buffer];
+    // A value that is stored once a row is stored by no particular iteration of the row.
+    if (formula.variables.used_by(store.offset) != formula.variables.used_by(formula.nests[0].variables)) continue;
+    for (unsigned operand = 0; operand < kernel.getNumOperands(); ++operand) {
+      const KernelBuffer& source = formula.buffers[operand];
+      const auto reads_elsewhere = [&](const Expr* expr) {
+        return expr->kind == Kind::kLoad && expr->code == operand && expr->index != store.offset;
+      };
+      if (source.dtype == target.dtype && source.elements == target.elements && !reduced[operand] &&
+          llvm::none_of(expressions, reads_elsewhere)) {
+        overwrites.push_back({static_cast<unsigned>(result), operand});
+      }
+    }
+  }
+  return overwrites;
+}
+
+}  // namespace weft::passes

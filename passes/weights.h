@@ -1,0 +1,27 @@
+#pragma once
+
+#include <llvm/ADT/DenseSet.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+
+#include "weft/ir/dialect/dialect.h"
+
+namespace weft::passes {
+
+/// The values that are the same in every call: the weights, and all that follows from them alone.
+/// Empty for a function without weights.
+inline llvm::DenseSet<mlir::Value> find_fixed_values(mlir::func::FuncOp function) {
+  llvm::DenseSet<mlir::Value> fixed;
+  for (const mlir::BlockArgument argument : function.getArguments()) {
+    if (function.getArgAttr(argument.getArgNumber(), ir::kWeight)) fixed.insert(argument);
+  }
+  if (fixed.empty()) return fixed;
+  for (mlir::Operation& op : function.front()) {
+    bool is_fixed = !llvm::isa<ir::LoopOp>(op) &&
+                    llvm::all_of(op.getOperands(), [&](mlir::Value value) { return fixed.contains(value); });
+    if (is_fixed) ir::for_each_symbol(&op, [&](const std::string&) { is_fixed = false; });
+    if (is_fixed) fixed.insert_range(op.getResults());
+  }
+  return fixed;
+}
+
+}  // namespace weft::passes

@@ -1,0 +1,156 @@
+#include "weft/runtime/buffer.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "weft/runtime/check.h"
+#include "weft/runtime/core/schedule.h"
+#include "weft/runtime/process_mutex.h"
+
+namespace weft {
+namespace {
+
+constexpr int64_t kSmallestPooled = int64_t{32} << 10;
+constexpr int64_t kLargestBuffer = int64_t{1} << 46;
+constexpr int64_t kHugePage = int64_t{2} << 20;
+constexpr int64_t kPage = 4096;
+
+std::atomic<int64_t> live_bytes;
+
+int64_t round_up(int64_t value, int64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+/// Eight classes per doubling, so that blocks of nearby sizes serve each other. The extra page is
+/// room for `stagger`.
+int64_t block_size(int64_t bytes) {
+  return round_up(bytes, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes)) / 8) + kPage;
+}
+
+/// A fixed offset for each block. Streams that all start on a page boundary would fight over the
+/// same cache sets.
+int64_t stagger(const void* block) {
+  const uint64_t hash = reinterpret_cast<uint64_t>(block) * 0x9e3779b97f4a7c15;
+  return static_cast<int64_t>(hash >> 58) * core::kAlignment;
+}
+
+class Pool {
+ public:
+  static Pool& instance() {
+    static Pool& pool = *new Pool;  // Never destroyed: static tensors may outlive it.
+    return pool;
+  }
+
+  void* take(int64_t size) {
+    {
+      const std::scoped_lock lock(process_mutex<Pool>());
+      const auto newest = std::ranges::find(free_.rbegin(), free_.rend(), size, &Block::size);
+      if (newest != free_.rend()) {
+        void* address = newest->address;
+        free_.erase(std::next(newest).base());
+        pooled_bytes_ -= size;
+        return address;
+      }
+      // A miss means that the sizes in use have changed: let as many stale bytes go.
+      shrink_to(std::max(kAlwaysKept, pooled_bytes_ - size), kMostBlocks);
+    }
+    void* address = map(size);
+    if (address != nullptr) return address;
+    const std::scoped_lock lock(process_mutex<Pool>());
+    shrink_to(0, 0);
+    return map(size);
+  }
+
+  void give(void* address, int64_t size) {
+    const std::scoped_lock lock(process_mutex<Pool>());
+    free_.push_back({address, size});
+    pooled_bytes_ += size;
+    shrink_to(kMostKept, kMostBlocks);
+  }
+
+  int64_t pooled_bytes() const { return pooled_bytes_; }
+
+ private:
+  static constexpr int64_t kAlwaysKept = int64_t{32} << 20;
+  static constexpr int64_t kMostKept = int64_t{2} << 30;
+  static constexpr size_t kMostBlocks = 1024;
+
+  struct Block {
+    void* address;
+    int64_t size;
+  };
+
+  Pool() { free_.reserve(kMostBlocks + 1); }
+
+  static void* map(int64_t size) {
+    const int64_t slack = size >= kHugePage ? kHugePage : 0;
+    void* region =
+        mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (region == MAP_FAILED) return nullptr;
+    if (slack == 0) return region;
+    const auto address = reinterpret_cast<int64_t>(region);
+    const int64_t skipped = round_up(address, kHugePage) - address;
+    std::byte* start = static_cast<std::byte*>(region) + skipped;
+    if (skipped > 0) munmap(region, skipped);
+    munmap(start + size, slack - skipped);
+    madvise(start, size, MADV_HUGEPAGE);
+    return start;
+  }
+
+  void shrink_to(int64_t bytes, size_t blocks) {
+    while (pooled_bytes_ > bytes || free_.size() > blocks) {
+      munmap(free_.front().address, free_.front().size);
+      pooled_bytes_ -= free_.front().size;
+      free_.erase(free_.begin());
+    }
+  }
+
+  std::vector<Block> free_;  // Oldest first.
+  std::atomic<int64_t> pooled_bytes_ = 0;
+};
+
+}  // namespace
+
+Buffer::Buffer(int64_t bytes) : size_(bytes) {
+  if (bytes < kSmallestPooled) {
+    // Aligning by hand keeps small blocks on malloc's per-thread fast path.
+    block_ = malloc(std::max(bytes, core::kAlignment) + core::kAlignment);
+  } else if (bytes <= kLargestBuffer) {
+    block_ = Pool::instance().take(block_size(bytes));
+  }
+  WEFT_CHECK(block_ != nullptr, "out of memory: cannot allocate ", bytes, " bytes");
+  const auto address = reinterpret_cast<int64_t>(block_);
+  data_ = static_cast<std::byte*>(block_) +
+          (bytes < kSmallestPooled ? round_up(address, core::kAlignment) - address : stagger(block_));
+  live_bytes.fetch_add(bytes, std::memory_order_relaxed);
+}
+
+Buffer::Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release)
+    : data_(static_cast<std::byte*>(foreign)), size_(bytes), release_(std::move(release)) {}
+
+Buffer::~Buffer() {
+  if (release_) release_(data_);
+  if (block_ == nullptr) return;
+  live_bytes.fetch_sub(size_, std::memory_order_relaxed);
+  if (size_ < kSmallestPooled) {
+    free(block_);
+  } else {
+    Pool::instance().give(block_, block_size(size_));
+  }
+}
+
+BufferRef Buffer::copy() const {
+  auto result = std::make_shared<Buffer>(size_);
+  std::copy_n(data_, size_, result->data_);
+  return result;
+}
+
+MemoryStats memory_stats() { return {live_bytes, Pool::instance().pooled_bytes()}; }
+
+}  // namespace weft

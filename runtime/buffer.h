@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace weft {
+
+/// Host memory for one tensor or one run of a program.
+class Buffer {
+ public:
+  /// Aligned to a cache line and not initialised. Large blocks come from a pool, because fresh
+  /// pages cost more than the kernels that fill them.
+  explicit Buffer(int64_t bytes);
+  /// Wraps the caller's memory and calls `release`, if given, when done with it.
+  Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  std::byte* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+  std::shared_ptr<Buffer> copy() const;
+
+ private:
+  std::byte* data_;
+  int64_t size_;
+  void* block_ = nullptr;
+  std::function<void(void*)> release_;
+};
+
+using BufferRef = std::shared_ptr<Buffer>;
+
+struct MemoryStats {
+  int64_t live_bytes;    ///< In tensors and running programs.
+  int64_t pooled_bytes;  ///< Free, and kept for reuse.
+};
+
+MemoryStats memory_stats();
+
+}  // namespace weft

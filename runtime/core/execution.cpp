@@ -1,0 +1,149 @@
+#include "weft/runtime/core/execution.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+
+namespace weft::core {
+namespace {
+
+int64_t apply(SizeRule::Op op, int64_t a, int64_t b) {
+  switch (op) {
+    case SizeRule::Op::kAdd:
+      return a + b;
+    case SizeRule::Op::kMultiply:
+      return a * b;
+    case SizeRule::Op::kFloorDivide:
+      return b == 0 ? 0 : (a / b) - static_cast<int64_t>(a % b < 0);
+    case SizeRule::Op::kMin:
+      return std::min(a, b);
+    case SizeRule::Op::kMax:
+      return std::max(a, b);
+  }
+  return 0;
+}
+
+/// Copies `pattern` with `value` in place of its `{}`.
+void describe(const char* pattern, int64_t value, char* message) {
+  const char* hole = strstr(pattern, "{}");
+  if (hole == nullptr) {
+    snprintf(message, kMessageBytes, "%s", pattern);
+  } else {
+    const int before = static_cast<int>(hole - pattern);
+    snprintf(message, kMessageBytes, "%.*s%" PRId64 "%s", before, pattern, value, hole + 2);
+  }
+}
+
+}  // namespace
+
+Execution::Execution(const Schedule& schedule, const KernelFunction* functions, int64_t* registers)
+    : schedule_(schedule), functions_(functions), registers_(registers) {
+  std::fill(registers + schedule.input_symbols, registers + schedule.symbols.count, 0);
+  apply_size_rules();
+}
+
+void Execution::apply_size_rules() {
+  int64_t* result = registers_ + schedule_.symbols.count;
+  for (const SizeRule& rule : schedule_[schedule_.rules]) {
+    *result++ = apply(rule.op, (*this)[rule.lhs], (*this)[rule.rhs]);
+  }
+}
+
+int64_t Execution::memory_bytes(int workers) const {
+  return (*this)[schedule_.arena_bytes] + (*this)[schedule_.workspace_bytes] +
+         (workers * (*this)[schedule_.scratch_bytes]);
+}
+
+std::byte* Execution::scratch(int64_t worker) const {
+  return memory_ + memory_bytes(static_cast<int>(worker));
+}
+
+int64_t Execution::resolve(const Argument& argument, int64_t worker) const {
+  const void* base = nullptr;
+  switch (argument.base) {
+    case Argument::kZero:
+      break;
+    case Argument::kArena:
+      base = memory_;
+      break;
+    case Argument::kWorkspace:
+      base = memory_ + (*this)[schedule_.arena_bytes];
+      break;
+    case Argument::kScratch:
+      base = scratch(worker);
+      break;
+    default:
+      base = ports_[argument.base - Argument::kFirstPort];
+  }
+  return reinterpret_cast<int64_t>(base) + (*this)[argument.offset];
+}
+
+void* Execution::address(const Step& step, int position) const {
+  const Argument& argument = schedule_.slice(schedule_.arguments, step.arguments)[position];
+  return reinterpret_cast<void*>(resolve(argument, 0));  // NOLINT(performance-no-int-to-ptr)
+}
+
+bool Execution::launch(const Step& step, Team* team, char* message) const {
+  struct Launch {
+    const Execution& execution;
+    const Step& step;
+  };
+  // Each worker resolves its own arguments from the read-only schedule, which is in its cache.
+  const auto share = [](const void* context, int64_t worker, int64_t workers) {
+    const auto& [self, step] = *static_cast<const Launch*>(context);
+    int64_t arguments[kMaxKernelArguments];
+    int64_t* next = arguments;
+    for (const Argument& argument : self.schedule_.slice(self.schedule_.arguments, step.arguments)) {
+      *next++ = self.resolve(argument, worker);
+    }
+    if (step.checks.count > 0) *reinterpret_cast<Fault*>(self.scratch(worker)) = {};
+    self.functions_[step.target](arguments, worker, workers);
+  };
+
+  const Launch context{*this, step};
+  const int64_t workers = std::min<int64_t>((*this)[step.amount], team ? team->size() : 1);
+  if (workers > 1) {
+    team->run(workers, share, &context);
+  } else if (workers == 1) {
+    share(&context, 0, 1);
+  }
+
+  for (int64_t worker = 0; step.checks.count > 0 && worker < workers; ++worker) {
+    const auto& fault = *reinterpret_cast<const Fault*>(scratch(worker));
+    if (fault.check == 0) continue;
+    describe(schedule_.text(step.checks.first + fault.check - 1), fault.value, message);
+    return false;
+  }
+  return true;
+}
+
+bool Execution::run(void* const* ports, std::byte* memory, Team* team, char* message) {
+  ports_ = ports;
+  memory_ = memory;
+  const std::span<const Step> steps = schedule_[schedule_.steps];
+  for (size_t next = 0; next < steps.size();) {
+    const Step& step = steps[next++];
+    switch (step.kind) {
+      case Step::Kind::kLaunch:
+        if (!launch(step, team, message)) return false;
+        break;
+      case Step::Kind::kCopy:
+        memmove(address(step, 0), address(step, 1), (*this)[step.amount]);
+        break;
+      case Step::Kind::kReadSize:
+        registers_[step.target] = *static_cast<const int64_t*>(address(step, 0));
+        apply_size_rules();
+        break;
+      case Step::Kind::kJump:
+        next = step.target;
+        break;
+      case Step::Kind::kJumpUnless:
+        if (!*static_cast<const bool*>(address(step, 0))) next = step.target;
+        break;
+    }
+  }
+  return true;
+}
+
+}  // namespace weft::core

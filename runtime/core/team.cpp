@@ -1,0 +1,123 @@
+#include "weft/runtime/core/team.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <new>
+
+namespace weft::core {
+namespace {
+
+// A few hundred microseconds: longer than a training loop takes to build its next graph.
+constexpr int kSpinsBeforeSleep = 20'000;
+
+enum State : uint8_t { kIdle, kPosted, kRunning, kQuit };
+
+}  // namespace
+
+// One cache line carries both the signal and the job, so starting a helper moves one line.
+struct alignas(128) Team::Helper {
+  std::atomic<uint32_t> state{kIdle};
+  std::atomic<bool> asleep{false};
+  uint32_t float_mode = 0;
+  Job job = nullptr;
+  const void* context = nullptr;
+  int64_t share = 0;
+  int64_t shares = 0;
+  pthread_t thread{};
+
+  void signal(State next) {
+    state = next;
+    if (asleep) syscall(SYS_futex, &state, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+  bool claim(State next) {
+    uint32_t expected = kPosted;
+    return state.compare_exchange_strong(expected, next);
+  }
+
+  uint32_t await_signal() {
+    while (true) {
+      for (int spin = 0; spin < kSpinsBeforeSleep; ++spin) {
+        if (const uint32_t seen = state.load(std::memory_order_acquire); seen != kIdle) return seen;
+        _mm_pause();
+      }
+      asleep = true;
+      syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, kIdle, nullptr);
+      asleep = false;
+    }
+  }
+
+  void await_idle() const {
+    for (int64_t spin = 0; state.load(std::memory_order_acquire) != kIdle; ++spin) {
+      if (spin < kSpinsBeforeSleep) {
+        _mm_pause();
+      } else {
+        sched_yield();
+      }
+    }
+  }
+
+  static void* serve(void* self) {
+    auto& helper = *static_cast<Helper*>(self);
+    while (helper.await_signal() != kQuit) {
+      if (!helper.claim(kRunning)) continue;
+      _mm_setcsr(helper.float_mode);
+      helper.job(helper.context, helper.share, helper.shares);
+      helper.state.store(kIdle, std::memory_order_release);
+    }
+    return nullptr;
+  }
+};
+
+Team::Team(int size) : owner_process_(getpid()) {
+  if (size <= 1) return;
+  helpers_ = static_cast<Helper*>(aligned_alloc(alignof(Helper), sizeof(Helper) * (size - 1)));
+  if (helpers_ == nullptr) return;
+
+  // Helpers inherit a full mask, so the host's signal handlers never run on them.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  for (; helper_count_ < size - 1; ++helper_count_) {
+    auto* helper = new (helpers_ + helper_count_) Helper;
+    if (pthread_create(&helper->thread, nullptr, Helper::serve, helper) != 0) break;
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+Team::~Team() {
+  const bool threads_exist = getpid() == owner_process_;  // They do not survive a fork.
+  for (int i = 0; threads_exist && i < helper_count_; ++i) {
+    helpers_[i].signal(kQuit);
+    pthread_join(helpers_[i].thread, nullptr);
+  }
+  free(helpers_);
+}
+
+void Team::run(int64_t shares, Job job, const void* context) {
+  for (int64_t share = 1; share < shares; ++share) {
+    Helper& helper = helpers_[share - 1];
+    helper.float_mode = _mm_getcsr();
+    helper.job = job;
+    helper.context = context;
+    helper.share = share;
+    helper.shares = shares;
+    helper.signal(kPosted);
+  }
+  job(context, 0, shares);
+  for (int64_t share = 1; share < shares; ++share) {
+    if (helpers_[share - 1].claim(kIdle)) job(context, share, shares);
+  }
+  for (int64_t share = 1; share < shares; ++share) helpers_[share - 1].await_idle();
+}
+
+}  // namespace weft::core

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weft::core {
+
+/// Threads that run the shares of one job at a time. They spin briefly between jobs, then sleep.
+class Team {
+ public:
+  using Job = void (*)(const void* context, int64_t share, int64_t shares);
+
+  /// `size` counts the calling thread. If the system refuses threads, the team is smaller.
+  explicit Team(int size);
+  ~Team();
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  int size() const { return helper_count_ + 1; }
+
+  /// Runs `shares` (at most `size()`) calls of `job` in the caller's floating-point mode. The caller
+  /// takes any share that no helper has started, so a late or missing thread delays nothing.
+  void run(int64_t shares, Job job, const void* context);
+
+ private:
+  struct Helper;
+  Helper* helpers_ = nullptr;
+  int helper_count_ = 0;
+  int owner_process_;
+};
+
+}  // namespace weft::core
