@@ -37,3 +37,5 @@ set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION}
 
 add_subdirectory(tools)
 add_subdirectory(bench)
+enable_testing()
+add_subdirectory(tests)

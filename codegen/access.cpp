@@ -29,8 +29,11 @@ llvm::SmallVector<Range, 2> order_ranges(const Formula& formula, const Expr* red
   llvm::SmallVector<Range, 2> ranges(reduction->ranges.begin(), reduction->ranges.end());
   const Expr* load = largest_load(formula, reduction);
   if (load == nullptr || info(reduction->reducer()).gives_index) return ranges;
-  const Shape order = order_by_stride(formula, llvm::map_to_vector(ranges, [](const Range& r) { return r.variable; }), load->index);
-  std::ranges::sort(ranges, {}, [&](const Range& range) { return llvm::find(order, range.variable) - order.begin(); });
+  const Shape order = order_by_stride(
+      formula, llvm::map_to_vector(ranges, [](const Range& r) { return r.variable; }), load->index);
+  std::ranges::sort(ranges, {}, [&](const Range& range) {
+    return llvm::find(order, range.variable) - order.begin();
+  });
   return ranges;
 }
 
@@ -58,7 +61,8 @@ VariableSet counters_of(const Formula& formula, const Store& store) {
   return formula.variables.used_by(store.offset) | store.value->free;
 }
 
-std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters, llvm::ArrayRef<Store> stores) {
+std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters,
+                                        llvm::ArrayRef<Store> stores) {
   std::vector<VariableSet> levels;
   const auto note = [&](VariableSet level) {
     level &= counters;

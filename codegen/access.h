@@ -28,7 +28,8 @@ struct Flattened {
 
 /// The sets of a nest's `counters` at which a reduction or a store happens less often than once an
 /// element. Loops over these must be outermost, or the work is repeated.
-std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters, llvm::ArrayRef<Store> stores);
+std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters,
+                                        llvm::ArrayRef<Store> stores);
 
 VariableSet counters_of(const Formula& formula, const Store& store);
 

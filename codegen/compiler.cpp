@@ -94,7 +94,9 @@ ProgramRef compile(const graph::Graph& graph) {
   return program;
 }
 
-Explanation explain(const graph::Graph& graph) { return plan_outputs(graph, host_scheduler()).explanation; }
+Explanation explain(const graph::Graph& graph) {
+  return plan_outputs(graph, host_scheduler()).explanation;
+}
 
 std::string emit_ptx(const graph::Graph& graph, const std::string& architecture) {
   const DefaultFloatMode mode;

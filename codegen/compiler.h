@@ -28,7 +28,8 @@ CompileStats compile_stats();
 /// placeholders, one for each name.
 class Artifact {
  public:
-  Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names, size_t result_count);
+  Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
+           size_t result_count);
   ~Artifact();
   Artifact(const Artifact&) = delete;
   Artifact& operator=(const Artifact&) = delete;

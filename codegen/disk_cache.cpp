@@ -15,7 +15,8 @@
 #include "weft/codegen/settings.h"
 
 // The linker defines this at the start of the loaded image.
-extern "C" const Elf64_Ehdr __ehdr_start;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const Elf64_Ehdr
+    __ehdr_start;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace weft::codegen {
 namespace {
@@ -29,7 +30,9 @@ constexpr size_t kChecksumLength = 32;
 std::string build_notes() {
   const char* image = reinterpret_cast<const char*>(&__ehdr_start);
   std::string notes;
-  for (const Elf64_Phdr& segment : llvm::ArrayRef(reinterpret_cast<const Elf64_Phdr*>(image + __ehdr_start.e_phoff), __ehdr_start.e_phnum)) {
+  for (const Elf64_Phdr& segment :
+       llvm::ArrayRef(reinterpret_cast<const Elf64_Phdr*>(image + __ehdr_start.e_phoff),
+                      __ehdr_start.e_phnum)) {
     if (segment.p_type == PT_NOTE) notes.append(image + segment.p_vaddr, segment.p_filesz);
   }
   return notes;
@@ -43,8 +46,12 @@ std::string open_folder() {
     llvm::sys::path::append(path, "weft");
   }
   fs::file_status status;
-  if (fs::make_absolute(path) || fs::create_directories(path, /*IgnoreExisting=*/true, fs::owner_all) || fs::status(path, status)) return "";
-  const bool is_private = status.getUser() == geteuid() && (status.permissions() & (fs::group_write | fs::others_write)) == 0;
+  if (fs::make_absolute(path) ||
+      fs::create_directories(path, /*IgnoreExisting=*/true, fs::owner_all) ||
+      fs::status(path, status))
+    return "";
+  const bool is_private = status.getUser() == geteuid() &&
+                          (status.permissions() & (fs::group_write | fs::others_write)) == 0;
   return is_private ? std::string(path) : "";
 }
 
@@ -60,14 +67,16 @@ std::string path_of(const std::string& key) { return folder() + "/llvmcache-" + 
 
 std::string cache_key(llvm::ArrayRef<llvm::StringRef> parts) {
   std::string text = build_notes();
-  for (const llvm::StringRef part : parts) text.append(std::to_string(part.size())).append(":").append(part);
+  for (const llvm::StringRef part : parts)
+    text.append(std::to_string(part.size())).append(":").append(part);
   const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
   return llvm::utohexstr(hash.high64, true, 16) + llvm::utohexstr(hash.low64, true, 16);
 }
 
 std::optional<std::string> read_cache(const std::string& key) {
   if (folder().empty()) return std::nullopt;
-  const auto file = llvm::MemoryBuffer::getFile(path_of(key), /*IsText=*/false, /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
+  const auto file = llvm::MemoryBuffer::getFile(
+      path_of(key), /*IsText=*/false, /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
   if (!file) return std::nullopt;
   const llvm::StringRef contents = (*file)->getBuffer().substr(kChecksumLength);
   if (!(*file)->getBuffer().starts_with(cache_key({key, contents}))) return std::nullopt;

@@ -25,8 +25,12 @@ struct Partial {
 class Emitter::Reduction {
  public:
   Reduction(Emitter& emitter, const Expr* expr)
-      : emitter_(emitter), expr_(expr), body_(expr->operands[0]), reducer_(info(expr->reducer())),
-        loops_(emitter.phase_.reductions.lookup_or(expr, ReductionLoops{{expr->ranges.begin(), expr->ranges.end()}})) {
+      : emitter_(emitter),
+        expr_(expr),
+        body_(expr->operands[0]),
+        reducer_(info(expr->reducer())),
+        loops_(emitter.phase_.reductions.lookup_or(
+            expr, ReductionLoops{{expr->ranges.begin(), expr->ranges.end()}})) {
     const Binding* outer = emitter.vector_binding(expr->free);
     if (outer != nullptr) loops_.innermost = {};
     lanes_ = outer != nullptr ? outer->lanes : loops_.innermost.lanes;
@@ -39,7 +43,8 @@ class Emitter::Reduction {
     int64_t result = 0;
     emitter_.for_each_copy(expr_->free, [&] {
       llvm::SmallVector<Partial> parts;
-      for (int64_t copy = 0; copy < loops_.innermost.unroll; ++copy) parts.push_back(get(totals, slot(result, copy)));
+      for (int64_t copy = 0; copy < loops_.innermost.unroll; ++copy)
+        parts.push_back(get(totals, slot(result, copy)));
       const Partial total = finish(parts);
       emitter_.remember(expr_, reducer_.gives_index ? total.position.cast(kInt64) : total.value);
       ++result;
@@ -61,7 +66,8 @@ class Emitter::Reduction {
     return with_type_of(body_->dtype, [&]<class T>(T) {
       using Limits = std::numeric_limits<T>;
       const bool is_max = reducer_.combine == ScalarOp::kMaximum;
-      if (Limits::has_infinity) return zero.like(is_max ? -static_cast<double>(Limits::infinity()) : Limits::infinity());
+      if (Limits::has_infinity)
+        return zero.like(is_max ? -static_cast<double>(Limits::infinity()) : Limits::infinity());
       return zero.like(is_max ? Limits::lowest() : Limits::max());
     });
   }
@@ -71,10 +77,12 @@ class Emitter::Reduction {
     return last && last->is_constant() && last->constant() < INT32_MAX ? kInt32 : kInt64;
   }
 
-  /// Position zero is the right answer if every element equals the identity, and loses to any other.
+  /// Position zero is the right answer if every element equals the identity, and loses to any
+  /// other.
   Numbers initial() const {
     Numbers one{identity()};
-    if (reducer_.gives_index) one.push_back(emitter_.integer(0).cast(position_dtype()).broadcast(one[0].lanes()));
+    if (reducer_.gives_index)
+      one.push_back(emitter_.integer(0).cast(position_dtype()).broadcast(one[0].lanes()));
     Numbers all;
     for (int64_t i = 0; i < results_ * loops_.innermost.unroll; ++i) llvm::append_range(all, one);
     return all;
@@ -84,12 +92,13 @@ class Emitter::Reduction {
   Number beats(Number a, Number b) const {
     const bool is_max = reducer_.combine == ScalarOp::kMaximum;
     if (!is_floating(a.dtype())) return is_max ? a > b : a < b;
-    return (b == b) & !(is_max ? a <= b : a >= b);  // NOLINT(misc-redundant-expression)
+    return (b == b) & ~(is_max ? a <= b : a >= b);  // NOLINT(misc-redundant-expression)
   }
 
   Partial merge(const Partial& a, const Partial& b) const {
     if (!reducer_.gives_index) return {apply(reducer_.combine, {a.value, b.value}), {}};
-    const Number takes_b = beats(b.value, a.value) | (!beats(a.value, b.value) & (b.position < a.position));
+    const Number takes_b =
+        beats(b.value, a.value) | (~beats(a.value, b.value) & (b.position < a.position));
     return {select(takes_b, b.value, a.value), select(takes_b, b.position, a.position)};
   }
 
@@ -107,13 +116,15 @@ class Emitter::Reduction {
       next.value = apply(reducer_.combine, {running.value, emitter_.value(body_)});
     }
     if (!exists) return next;
-    return {select(exists, next.value, running.value), next.position ? select(exists, next.position, running.position) : Number()};
+    return {select(exists, next.value, running.value),
+            next.position ? select(exists, next.position, running.position) : Number()};
   }
 
   Number position() {
     const Number first = emitter_.emit_lane_zero(expr_->index).cast(position_dtype());
     if (loops_.innermost.lanes == 1) return first;
-    const Index stride = emitter_.formula_.variables.stride(expr_->index, loops_.ranges.back().variable).value_or(1);
+    const Index stride =
+        emitter_.formula_.variables.stride(expr_->index, loops_.ranges.back().variable).value_or(1);
     return first + emitter_.lane_offsets(stride, lanes_).cast(position_dtype());
   }
 
@@ -152,14 +163,17 @@ class Emitter::Reduction {
     int64_t inner_iterations = 1;
     for (size_t i = level; i < loops_.ranges.size(); ++i) {
       outer.reset(id_of(loops_.ranges[i].variable));
-      if (i > level) inner_iterations = std::min(inner_iterations * most_iterations(loops_.ranges[i]), kLongestUnknownLoop);
+      if (i > level)
+        inner_iterations =
+            std::min(inner_iterations * most_iterations(loops_.ranges[i]), kLongestUnknownLoop);
     }
     llvm::DenseSet<const Expr*> seen;
     emitter_.hoist(body_, outer, seen);
 
     const auto body = [&](const Numbers& values) {
       if (is_innermost) return emit_body(values);
-      if (cascades() && inner_iterations >= 4 * loops_.innermost.width()) return add(values, emit_level(level + 1, initial()));
+      if (cascades() && inner_iterations >= 4 * loops_.innermost.width())
+        return add(values, emit_level(level + 1, initial()));
       return emit_level(level + 1, values);
     };
     const Tiling tiling = is_innermost ? loops_.innermost : Tiling();
@@ -171,29 +185,37 @@ class Emitter::Reduction {
     Numbers result = running;
     if (tiled_end != 0) {
       const Number begin = emitter_.emit_index(is_shared ? worker() % kWarpSize : 0);
-      const int64_t steps = extent_of(range.variable).is_constant() ? most_iterations(range) / stride : kLongestUnknownLoop;
-      result = emit_steps(begin, emitter_.emit_index(tiled_end), stride, steps, result, [&](Number first, const Numbers& values) {
-        return emitter_.with_binding({id_of(range.variable), first, tiling.lanes, tiling.unroll}, values, body);
-      });
+      const int64_t steps = extent_of(range.variable).is_constant()
+                                ? most_iterations(range) / stride
+                                : kLongestUnknownLoop;
+      result = emit_steps(begin, emitter_.emit_index(tiled_end), stride, steps, result,
+                          [&](Number first, const Numbers& values) {
+                            return emitter_.with_binding(
+                                {id_of(range.variable), first, tiling.lanes, tiling.unroll}, values,
+                                body);
+                          });
     }
     return emitter_.emit_tail(range.variable, tiled_end, leftover, tiling, result, body);
   }
 
   /// A loop of at most `steps` steps. A long sum becomes a tree of short ones.
-  Numbers emit_steps(Number begin, Number end, int64_t stride, int64_t steps, const Numbers& running,
-                     llvm::function_ref<Numbers(Number, Numbers)> body) {
-    if (!cascades() || steps <= 2 * kChainLength) return emitter_.emit_for(begin, end, begin.like(stride), running, body);
+  Numbers emit_steps(Number begin, Number end, int64_t stride, int64_t steps,
+                     const Numbers& running, llvm::function_ref<Numbers(Number, Numbers)> body) {
+    if (!cascades() || steps <= 2 * kChainLength)
+      return emitter_.emit_for(begin, end, begin.like(stride), running, body);
     int64_t block = kChainLength;
     while (block * 2 * kChainLength < steps) block *= kChainLength;
-    return emitter_.emit_for(begin, end, begin.like(block * stride), running, [&](Number first, const Numbers& values) {
-      const Number last = apply(ScalarOp::kMinimum, {first + (block * stride), end});
-      return add(values, emit_steps(first, last, stride, block, initial(), body));
-    });
+    return emitter_.emit_for(
+        begin, end, begin.like(block * stride), running, [&](Number first, const Numbers& values) {
+          const Number last = apply(ScalarOp::kMinimum, {first + (block * stride), end});
+          return add(values, emit_steps(first, last, stride, block, initial(), body));
+        });
   }
 
   template <class Move>
   Partial merge_with_moved(const Partial& partial, Move move) const {
-    return merge(partial, {move(partial.value), partial.position ? move(partial.position) : Number()});
+    return merge(partial,
+                 {move(partial.value), partial.position ? move(partial.position) : Number()});
   }
 
   Number exchange(Number x, int distance) const {
@@ -201,7 +223,8 @@ class Emitter::Reduction {
     const Number whole = is_floating(x.dtype()) ? x.bitcast(bits) : x.cast(bits);
     Number moved = emitter_.backend_.exchange(whole.cast(kInt32), distance).cast(bits);
     if (bits == kInt64) {
-      const Number high = emitter_.backend_.exchange((whole >> 32).cast(kInt32), distance).cast(kInt64);
+      const Number high =
+          emitter_.backend_.exchange((whole >> 32).cast(kInt32), distance).cast(kInt64);
       moved = high * (int64_t{1} << 32) | (moved & 0xffffffff);
     }
     return is_floating(x.dtype()) ? moved.bitcast(x.dtype()) : moved.cast(x.dtype());
@@ -217,11 +240,14 @@ class Emitter::Reduction {
     if (loops_.innermost.lanes == 1) return total;
 
     for (int64_t distance = lanes_ / 2; distance >= 1; distance /= 2) {
-      const auto partners = llvm::map_to_vector(llvm::seq(lanes_), [&](int64_t lane) { return lane ^ distance; });
+      const auto partners =
+          llvm::map_to_vector(llvm::seq(lanes_), [&](int64_t lane) { return lane ^ distance; });
       total = merge_with_moved(total, [&](Number x) { return pick_lanes(x, x, partners); });
     }
     const auto first_lane = [](Number x) {
-      return x ? Number(x.builder(), mlir::vector::ExtractOp::create(x.builder(), x.value(), 0), x.dtype()) : x;
+      return x ? Number(x.builder(), mlir::vector::ExtractOp::create(x.builder(), x.value(), 0),
+                        x.dtype())
+               : x;
     };
     return {first_lane(total.value), first_lane(total.position)};
   }

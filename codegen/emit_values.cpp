@@ -45,7 +45,8 @@ Emitter::Binding* Emitter::binding_of(int variable) {
 /// The one counter among `counters` that runs across lanes, if any does.
 Emitter::Binding* Emitter::vector_binding(const VariableSet& counters) {
   for (Binding& binding : llvm::reverse(bindings_)) {
-    if (binding.lanes > 1 && counters[binding.variable] && binding_of(binding.variable) == &binding) return &binding;
+    if (binding.lanes > 1 && counters[binding.variable] && binding_of(binding.variable) == &binding)
+      return &binding;
   }
   return nullptr;
 }
@@ -64,22 +65,26 @@ Emitter::Point Emitter::point(const VariableSet& counters) const {
 
 Number Emitter::emit_atom(const sym::AtomRef& atom) {
   if (atom->kind == Atom::Kind::kSymbol) return symbols_.at(atom->name);
-  if (atom->kind == Atom::Kind::kVariable && formula_.definition(atom->id)) return value(formula_.definition(atom->id));
+  if (atom->kind == Atom::Kind::kVariable && formula_.definition(atom->id))
+    return value(formula_.definition(atom->id));
 
   const Index whole = sym::from_atom(atom);
   const IndexKey key{whole, point(formula_.variables.used_by(whole))};
   for (const Frame& frame : frames_) {
-    if (const auto known = frame.indices.find(key); known != frame.indices.end()) return known->second;
+    if (const auto known = frame.indices.find(key); known != frame.indices.end())
+      return known->second;
   }
   Number result;
   if (atom->kind == Atom::Kind::kVariable) {
     const Binding& binding = *binding_of(atom->id);
     result = binding.first + (binding.copy * binding.lanes);
     if (binding.lanes > 1) result = result + lane_numbers(builder_, binding.lanes, kInt64);
-  } else if (const Number a = emit_index(atom->lhs), b = emit_index(atom->rhs); atom->kind == Atom::Kind::kFloorDivide) {
+  } else if (const Number a = emit_index(atom->lhs), b = emit_index(atom->rhs);
+             atom->kind == Atom::Kind::kFloorDivide) {
     result = floor_divide(a, b, *atom);
   } else {
-    result = apply(atom->kind == Atom::Kind::kMin ? ScalarOp::kMinimum : ScalarOp::kMaximum, {a, b});
+    result =
+        apply(atom->kind == Atom::Kind::kMin ? ScalarOp::kMinimum : ScalarOp::kMaximum, {a, b});
   }
   return frames_.back().indices[key] = result;
 }
@@ -105,7 +110,8 @@ Number Emitter::emit_lane_zero(const Index& index) {
   for (const sym::Term& term : index.terms()) {
     Number product = integer(term.coefficient);
     for (const sym::AtomRef& factor : term.factors) {
-      const Binding* binding = factor->kind == Atom::Kind::kVariable ? binding_of(factor->id) : nullptr;
+      const Binding* binding =
+          factor->kind == Atom::Kind::kVariable ? binding_of(factor->id) : nullptr;
       if (binding == nullptr) {
         product = emit_atom(factor) * product;
       } else if (term.factors.size() == 1) {
@@ -126,12 +132,16 @@ Number Emitter::emit_guards(const Shape& guards, Number mask) {
     if (sym::provably_nonnegative(guard)) continue;
     Number holds;
     const Binding* across = vector_binding(formula_.variables.used_by(guard));
-    const std::optional<Index> stride = across ? formula_.variables.stride(guard, sym::variable(across->variable)) : std::nullopt;
+    const std::optional<Index> stride =
+        across ? formula_.variables.stride(guard, sym::variable(across->variable)) : std::nullopt;
     if (stride && stride->is_constant() && std::abs(stride->constant()) < (1 << 20)) {
       // Clamped to where the lanes still agree, the comparison fits 32-bit lanes.
       const Number first = emit_lane_zero(guard);
-      const Number clamped = apply(ScalarOp::kMaximum, {apply(ScalarOp::kMinimum, {first, first.like(1 << 30)}), first.like(-(1 << 30))});
-      holds = lane_numbers(builder_, across->lanes, kInt32) * -stride->constant() <= clamped.cast(kInt32);
+      const Number clamped =
+          apply(ScalarOp::kMaximum,
+                {apply(ScalarOp::kMinimum, {first, first.like(1 << 30)}), first.like(-(1 << 30))});
+      holds = lane_numbers(builder_, across->lanes, kInt32) * -stride->constant() <=
+              clamped.cast(kInt32);
     } else {
       holds = emit_index(guard) >= 0;
     }
@@ -140,12 +150,15 @@ Number Emitter::emit_guards(const Shape& guards, Number mask) {
   return mask;
 }
 
-void Emitter::remember(const Expr* expr, Number value) { frames_.back().values[{expr, point(expr->free)}] = value; }
+void Emitter::remember(const Expr* expr, Number value) {
+  frames_.back().values[{expr, point(expr->free)}] = value;
+}
 
 Number Emitter::value(const Expr* expr) {
   const std::pair key(expr, point(expr->free));
   for (const Frame& frame : llvm::reverse(frames_)) {
-    if (const auto known = frame.values.find(key); known != frame.values.end()) return known->second;
+    if (const auto known = frame.values.find(key); known != frame.values.end())
+      return known->second;
   }
   // Some expressions are emitted for a whole tile at once, and remember themselves.
   const Number result = compute(expr);
@@ -155,8 +168,10 @@ Number Emitter::value(const Expr* expr) {
 Number Emitter::compute(const Expr* expr) {
   switch (expr->kind) {
     case Expr::Kind::kConstant:
-      if (!is_floating(expr->dtype)) return Number::constant(builder_, builder_.getI64IntegerAttr(expr->code), expr->dtype);
-      return Number::constant(builder_, builder_.getF64FloatAttr(std::bit_cast<double>(expr->code)), expr->dtype);
+      if (!is_floating(expr->dtype))
+        return Number::constant(builder_, builder_.getI64IntegerAttr(expr->code), expr->dtype);
+      return Number::constant(builder_, builder_.getF64FloatAttr(std::bit_cast<double>(expr->code)),
+                              expr->dtype);
     case Expr::Kind::kIndex:
       return emit_index(expr->index);
     case Expr::Kind::kInside: {
@@ -166,7 +181,8 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kLoad:
       return emit_load(expr);
     case Expr::Kind::kApply: {
-      const auto operands = llvm::map_to_vector<3>(expr->operands, [&](const Expr* operand) { return value(operand); });
+      const auto operands = llvm::map_to_vector<3>(
+          expr->operands, [&](const Expr* operand) { return value(operand); });
       if (expr->is(ScalarOp::kCast)) return operands[0].cast(expr->dtype);
       return emit_scalar_op(static_cast<ScalarOp>(expr->code), operands, backend_);
     }
@@ -184,18 +200,23 @@ Number Emitter::emit_require(const Expr* expr) {
   const Number ok = value(expr->operands[1]);
   const Binding* across = vector_binding(expr->free);
   const Number exists = emit_guards(expr->guards, across ? across->mask() : Number());
-  const Number failed = exists ? exists & !ok : !ok;
+  const Number failed = exists ? exists & ~ok : ~ok;
 
   const auto reduce = [&](mlir::vector::CombiningKind kind, Number x) {
-    return x.lanes() > 0 ? Number(builder_, mlir::vector::ReductionOp::create(builder_, kind, x.value()), x.dtype()) : x;
+    return x.lanes() > 0
+               ? Number(builder_, mlir::vector::ReductionOp::create(builder_, kind, x.value()),
+                        x.dtype())
+               : x;
   };
-  auto report = mlir::scf::IfOp::create(builder_, reduce(mlir::vector::CombiningKind::OR, failed).value());
+  auto report =
+      mlir::scf::IfOp::create(builder_, reduce(mlir::vector::CombiningKind::OR, failed).value());
   {
     const mlir::OpBuilder::InsertionGuard guard(builder_);
     builder_.setInsertionPointToStart(report.thenBlock());
     const Memory& fault = buffers_[kernel_.fault_buffer];
     fault.store(integer(0), integer(expr->code));
-    fault.store(integer(1), reduce(mlir::vector::CombiningKind::MAXSI, select(failed, input, input.like(INT64_MIN))));
+    fault.store(integer(1), reduce(mlir::vector::CombiningKind::MAXSI,
+                                   select(failed, input, input.like(INT64_MIN))));
   }
   return select(ok, input, input.like(0));
 }
@@ -208,17 +229,22 @@ Number Emitter::lane_offsets(const Index& stride, int64_t lanes) {
 
 Number Emitter::emit_load(const Expr* load) {
   const Memory& memory = buffers_[load->code];
-  Binding* across = vector_binding(formula_.variables.used_by(load->index) | formula_.variables.used_by(load->guards));
-  if (across == nullptr) return memory.load(emit_lane_zero(load->index), 0, emit_guards(load->guards, {}));
+  Binding* across = vector_binding(formula_.variables.used_by(load->index) |
+                                   formula_.variables.used_by(load->guards));
+  if (across == nullptr)
+    return memory.load(emit_lane_zero(load->index), 0, emit_guards(load->guards, {}));
 
-  const std::optional<Index> stride = formula_.variables.stride(load->index, sym::variable(across->variable));
+  const std::optional<Index> stride =
+      formula_.variables.stride(load->index, sym::variable(across->variable));
   if (stride && *stride != 1 && emit_transposed(load, *across, *stride)) return {};
   const Number mask = emit_guards(load->guards, across->mask());
-  if (!stride) return memory.gather(integer(0), emit_index(load->index).broadcast(across->lanes), mask);
+  if (!stride)
+    return memory.gather(integer(0), emit_index(load->index).broadcast(across->lanes), mask);
 
   const Number first = emit_lane_zero(load->index);
   if (*stride == 1) return memory.load(first, across->lanes, mask);
-  if (stride->is_constant() && *stride != 0 && std::abs(stride->constant()) <= kLongestShuffledStride) {
+  if (stride->is_constant() && *stride != 0 &&
+      std::abs(stride->constant()) <= kLongestShuffledStride) {
     return memory.load_strided(first, stride->constant(), across->lanes, mask);
   }
   return memory.gather(first, lane_offsets(*stride, across->lanes), mask);
@@ -229,7 +255,8 @@ Number Emitter::emit_load(const Expr* load) {
 bool Emitter::emit_transposed(const Expr* load, Binding& across, const Index& stride) {
   if (!load->guards.empty() || (across.mask() && across.last_lanes == 0)) return false;
   const auto along = llvm::find_if(bindings_, [&](Binding& binding) {
-    return binding.lanes == 1 && binding.copies >= 3 && binding.copies <= across.lanes && binding_of(binding.variable) == &binding &&
+    return binding.lanes == 1 && binding.copies >= 3 && binding.copies <= across.lanes &&
+           binding_of(binding.variable) == &binding &&
            formula_.variables.stride(load->index, sym::variable(binding.variable)) == 1;
   });
   if (along == bindings_.end()) return false;
@@ -237,7 +264,9 @@ bool Emitter::emit_transposed(const Expr* load, Binding& across, const Index& st
   const int64_t current = std::exchange(along->copy, 0);
   const Number first = emit_lane_zero(load->index);
   const Number step = emit_index(stride);
-  const Number mask = along->copies < across.lanes ? lane_numbers(builder_, across.lanes, kInt32) < along->copies : Number();
+  const Number mask = along->copies < across.lanes
+                          ? lane_numbers(builder_, across.lanes, kInt32) < along->copies
+                          : Number();
   Numbers rows;
   for (int64_t lane = 0; lane < (across.mask() ? across.last_lanes : across.lanes); ++lane) {
     rows.push_back(buffers_[load->code].load(first + step * lane, across.lanes, mask));
@@ -255,10 +284,12 @@ void Emitter::emit_store(const Store& store, Number value) {
   if (across == nullptr) return memory.store(emit_lane_zero(store.offset), value);
 
   value = value.broadcast(across->lanes);
-  const std::optional<Index> stride = formula_.variables.stride(store.offset, sym::variable(across->variable));
+  const std::optional<Index> stride =
+      formula_.variables.stride(store.offset, sym::variable(across->variable));
   if (!stride) return memory.scatter(integer(0), emit_index(store.offset), value, across->mask());
   if (*stride == 1) return memory.store(emit_lane_zero(store.offset), value, across->mask());
-  memory.scatter(emit_lane_zero(store.offset), lane_offsets(*stride, across->lanes), value, across->mask());
+  memory.scatter(emit_lane_zero(store.offset), lane_offsets(*stride, across->lanes), value,
+                 across->mask());
 }
 
 }  // namespace weft::codegen

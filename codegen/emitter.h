@@ -60,12 +60,14 @@ class Emitter {
   Numbers emit_for(Number begin, Number end, Number step, const Numbers& carried,
                    llvm::function_ref<Numbers(Number, Numbers)> body);
   Numbers with_binding(Binding binding, const Numbers& carried, Body body);
-  Numbers emit_tail(const Index& variable, const Index& begin, const Index& count, Tiling tiling, Numbers carried, Body body);
+  Numbers emit_tail(const Index& variable, const Index& begin, const Index& count, Tiling tiling,
+                    Numbers carried, Body body);
   void emit(const Loop& loop);
   void emit(const Stores& stores);
   void emit(const Prefetch& prefetch);
   void for_each_copy(const VariableSet& counters, llvm::function_ref<void()> body, size_t from = 0);
-  void hoist(const Statements& statements, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
+  void hoist(const Statements& statements, const VariableSet& outer,
+             llvm::DenseSet<const Expr*>& seen);
   void hoist(const Expr* expr, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
   void hoist(const Index& index, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
   VariableSet bound() const;

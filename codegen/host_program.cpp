@@ -16,17 +16,21 @@ namespace {
 
 std::atomic<int64_t> compiled_count = 0;
 
-std::shared_ptr<const Program> assemble(std::vector<int64_t> schedule, const std::vector<LoadedKernelRef>& kernels) {
+std::shared_ptr<const Program> assemble(std::vector<int64_t> schedule,
+                                        const std::vector<LoadedKernelRef>& kernels) {
   std::vector<core::KernelFunction> functions;
   for (const LoadedKernelRef& kernel : kernels) llvm::append_range(functions, kernel->phases);
-  return std::make_shared<Program>(std::move(schedule), std::move(functions), std::vector<std::shared_ptr<const void>>(kernels.begin(), kernels.end()));
+  return std::make_shared<Program>(
+      std::move(schedule), std::move(functions),
+      std::vector<std::shared_ptr<const void>>(kernels.begin(), kernels.end()));
 }
 
 }  // namespace
 
 const Scheduler& host_scheduler() {
   static const Scheduler& scheduler = *new Scheduler{
-      cpu::Target::host().key(), [](Formula& formula) { return cpu::schedule(formula, cpu::Target::host().machine); }};
+      cpu::Target::host().key(),
+      [](Formula& formula) { return cpu::schedule(formula, cpu::Target::host().machine); }};
   return scheduler;
 }
 
@@ -56,7 +60,9 @@ std::vector<std::string> compile_objects(llvm::ArrayRef<const NamedKernel*> kern
 
   std::optional<TeamLease> lease;
   if (core::Team* team = kernels.size() > 1 ? lease.emplace().get() : nullptr) {
-    const auto share = [](const void* context, int64_t, int64_t) { (*static_cast<decltype(work)*>(context))(); };
+    const auto share = [](const void* context, int64_t, int64_t) {
+      (*static_cast<decltype(work)*>(context))();
+    };
     team->run(std::min<int64_t>(team->size(), std::ssize(kernels)), share, &work);
   } else {
     work();
@@ -86,7 +92,8 @@ std::shared_ptr<const Program> load_program(const Plan& plan) {
 
 void save_program(const std::string& key, const Plan& plan) {
   std::ostringstream entry;
-  for (const NamedKernel& kernel : plan.kernels) entry << kernel.name << ' ' << kernel.scheduled.phases.size() << ' ';
+  for (const NamedKernel& kernel : plan.kernels)
+    entry << kernel.name << ' ' << kernel.scheduled.phases.size() << ' ';
   entry << '\n';
   entry.write(reinterpret_cast<const char*>(plan.schedule.data()), 8 * std::ssize(plan.schedule));
   write_cache(key, entry.str());

@@ -12,7 +12,9 @@ namespace {
 
 namespace orc = llvm::orc;
 
-void check(llvm::Error error) { WEFT_CHECK(!error, "cannot load a kernel: ", llvm::toString(std::move(error))); }
+void check(llvm::Error error) {
+  WEFT_CHECK(!error, "cannot load a kernel: ", llvm::toString(std::move(error)));
+}
 
 template <class T>
 T check(llvm::Expected<T> value) {
@@ -30,7 +32,8 @@ struct Jit {
   Jit() {
     register_targets();
     orc::LLJITBuilder builder;
-    builder.setJITTargetMachineBuilder(orc::JITTargetMachineBuilder(llvm::Triple(LLVM_HOST_TRIPLE)));
+    builder.setJITTargetMachineBuilder(
+        orc::JITTargetMachineBuilder(llvm::Triple(LLVM_HOST_TRIPLE)));
     linker = check(builder.setPlatformSetUp(orc::setUpInactivePlatform).create());
   }
 
@@ -48,7 +51,8 @@ struct Library : LoadedKernel {
   ~Library() {
     Jit& jit = Jit::instance();
     const std::scoped_lock lock(process_mutex<Jit>());
-    if (dylib != nullptr) llvm::consumeError(jit.linker->getExecutionSession().removeJITDylib(*dylib));
+    if (dylib != nullptr)
+      llvm::consumeError(jit.linker->getExecutionSession().removeJITDylib(*dylib));
     if (jit.loaded.lookup(name).expired()) jit.loaded.erase(name);
   }
 
@@ -64,14 +68,17 @@ LoadedKernelRef find_loaded_kernel(const std::string& name) {
   return jit.loaded.lookup(name).lock();
 }
 
-LoadedKernelRef load_kernel(const std::string& name, size_t phase_count, const std::string& object) {
+LoadedKernelRef load_kernel(const std::string& name, size_t phase_count,
+                            const std::string& object) {
   Jit& jit = Jit::instance();
   auto library = std::make_shared<Library>(name);
   const std::scoped_lock lock(process_mutex<Jit>());
   library->dylib = &check(jit.linker->createJITDylib(concat(name, '.', jit.libraries++)));
-  check(jit.linker->addObjectFile(*library->dylib, llvm::MemoryBuffer::getMemBufferCopy(object, name)));
+  check(jit.linker->addObjectFile(*library->dylib,
+                                  llvm::MemoryBuffer::getMemBufferCopy(object, name)));
   for (size_t phase = 0; phase < phase_count; ++phase) {
-    library->phases.push_back(check(jit.linker->lookup(*library->dylib, phase_symbol(name, phase))).toPtr<core::KernelFunction>());
+    library->phases.push_back(check(jit.linker->lookup(*library->dylib, phase_symbol(name, phase)))
+                                  .toPtr<core::KernelFunction>());
   }
   jit.loaded[name] = library;
   return library;

@@ -57,14 +57,17 @@ struct Loop {
 };
 
 /// A loop around `body`, or the bare body if `variable` has just the value zero.
-inline Statements loop(const Index& variable, const Index& begin, const Index& end, Statements body, Tiling tiling = {}) {
+inline Statements loop(const Index& variable, const Index& begin, const Index& end, Statements body,
+                       Tiling tiling = {}) {
   if (variable.is_constant()) return body;
   Statements result;
   result.emplace_back(Loop{variable, begin, end, std::move(body), tiling});
   return result;
 }
 
-inline void append(Statements& to, Statements more) { std::ranges::move(more, std::back_inserter(to)); }
+inline void append(Statements& to, Statements more) {
+  std::ranges::move(more, std::back_inserter(to));
+}
 
 struct ReductionLoops {
   llvm::SmallVector<Range, 2> ranges;  ///< Outermost first.

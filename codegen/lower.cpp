@@ -1,3 +1,5 @@
+#include "weft/codegen/lower.h"
+
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
 #include <mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h>
 #include <mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h>
@@ -8,20 +10,19 @@
 #include <mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h>
 #include <mlir/Conversion/UBToLLVM/UBToLLVM.h>
 #include <mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
-#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Export.h>
 
 #include "weft/codegen/emitter.h"
-#include "weft/codegen/lower.h"
 #include "weft/codegen/settings.h"
 #include "weft/runtime/check.h"
 
@@ -33,12 +34,16 @@ constexpr int64_t kAnySize = int64_t{1} << 46;
 
 }  // namespace
 
-std::string phase_symbol(const std::string& kernel_name, size_t phase) { return concat(kernel_name, '_', phase); }
+std::string phase_symbol(const std::string& kernel_name, size_t phase) {
+  return concat(kernel_name, '_', phase);
+}
 
-mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context, const ScheduledKernel& kernel,
+mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context,
+                                              const ScheduledKernel& kernel,
                                               const std::string& name, const Backend& backend) {
   context.loadDialect<mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::math::MathDialect,
-                      mlir::memref::MemRefDialect, mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
+                      mlir::memref::MemRefDialect, mlir::scf::SCFDialect,
+                      mlir::vector::VectorDialect>();
   mlir::ImplicitLocOpBuilder builder(mlir::UnknownLoc::get(&context), &context);
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(builder.getLoc());
 
@@ -51,7 +56,8 @@ mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context, const 
 
   for (const auto [position, phase] : llvm::enumerate(kernel.phases)) {
     builder.setInsertionPointToEnd(module->getBody());
-    auto function = mlir::func::FuncOp::create(builder, phase_symbol(name, position), builder.getFunctionType(types, {}));
+    auto function = mlir::func::FuncOp::create(builder, phase_symbol(name, position),
+                                               builder.getFunctionType(types, {}));
     builder.setInsertionPointToEnd(function.addEntryBlock());
     Emitter(builder, kernel, phase, backend, function.getArguments()).emit(phase.body);
     mlir::func::ReturnOp::create(builder);
@@ -60,7 +66,8 @@ mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context, const 
   return module;
 }
 
-std::unique_ptr<llvm::Module> lower_to_llvm(mlir::ModuleOp module, llvm::LLVMContext& llvm_context, const llvm::TargetMachine& machine) {
+std::unique_ptr<llvm::Module> lower_to_llvm(mlir::ModuleOp module, llvm::LLVMContext& llvm_context,
+                                            const llvm::TargetMachine& machine) {
   mlir::MLIRContext& context = *module.getContext();
   context.loadDialect<mlir::cf::ControlFlowDialect, mlir::LLVM::LLVMDialect>();
   mlir::registerBuiltinDialectTranslation(context);
@@ -78,13 +85,15 @@ std::unique_ptr<llvm::Module> lower_to_llvm(mlir::ModuleOp module, llvm::LLVMCon
   mlir::populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
   mlir::populateVectorToLLVMConversionPatterns(converter, patterns);
   mlir::ub::populateUBToLLVMConversionPatterns(converter, patterns);
-  WEFT_ASSERT(mlir::succeeded(mlir::applyPartialConversion(module, mlir::LLVMConversionTarget(context), std::move(patterns))));
+  WEFT_ASSERT(mlir::succeeded(mlir::applyPartialConversion(
+      module, mlir::LLVMConversionTarget(context), std::move(patterns))));
 
   llvm::SmallVector<mlir::UnrealizedConversionCastOp> casts;
   module.walk([&](mlir::UnrealizedConversionCastOp cast) { casts.push_back(cast); });
   mlir::reconcileUnrealizedCasts(casts);
 
-  std::unique_ptr<llvm::Module> result = mlir::translateModuleToLLVMIR(module, llvm_context, "weft", !settings().verify);
+  std::unique_ptr<llvm::Module> result =
+      mlir::translateModuleToLLVMIR(module, llvm_context, "weft", !settings().verify);
   WEFT_ASSERT(result != nullptr);
   result->setTargetTriple(machine.getTargetTriple());
   result->setDataLayout(machine.createDataLayout());

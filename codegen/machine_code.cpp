@@ -23,7 +23,8 @@ namespace {
 void allow_unfused_fma(llvm::Module& module) {
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {
     if (function.getIntrinsicID() != llvm::Intrinsic::fma) continue;
-    function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&module, llvm::Intrinsic::fmuladd, {function.getReturnType()}));
+    function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(
+        &module, llvm::Intrinsic::fmuladd, {function.getReturnType()}));
     function.eraseFromParent();
   }
 }
@@ -37,7 +38,8 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   builder.registerModuleAnalyses(module_analyses);
   builder.registerFunctionAnalyses(function_analyses);
   builder.registerLoopAnalyses(loop_analyses);
-  builder.crossRegisterProxies(loop_analyses, function_analyses, call_graph_analyses, module_analyses);
+  builder.crossRegisterProxies(loop_analyses, function_analyses, call_graph_analyses,
+                               module_analyses);
 
   llvm::LoopPassManager loops;
   loops.addPass(llvm::LoopRotatePass());
@@ -55,21 +57,26 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
 
 }  // namespace
 
-llvm::Function* wrap(llvm::Function* function, llvm::FunctionType* type,
-                     llvm::function_ref<llvm::SmallVector<llvm::Value*>(llvm::IRBuilderBase&, llvm::Function*)> arguments) {
-  auto* wrapper = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", function->getParent());
+llvm::Function* wrap(
+    llvm::Function* function, llvm::FunctionType* type,
+    llvm::function_ref<llvm::SmallVector<llvm::Value*>(llvm::IRBuilderBase&, llvm::Function*)>
+        arguments) {
+  auto* wrapper =
+      llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", function->getParent());
   wrapper->takeName(function);
   wrapper->setDoesNotThrow();
   wrapper->splice(wrapper->end(), function);
   llvm::IRBuilder<> builder(&wrapper->front().front());
-  for (auto [old_argument, value] : llvm::zip_equal(function->args(), arguments(builder, wrapper))) {
+  for (auto [old_argument, value] :
+       llvm::zip_equal(function->args(), arguments(builder, wrapper))) {
     old_argument.replaceAllUsesWith(value);
   }
   function->eraseFromParent();
   return wrapper;
 }
 
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
+                          llvm::CodeGenFileType type) {
   allow_unfused_fma(module);
   optimize(module, machine);
 
@@ -95,12 +102,15 @@ void register_targets() {
   });
 }
 
-std::unique_ptr<llvm::TargetMachine> create_target_machine(const std::string& triple, const std::string& cpu, const std::string& features) {
+std::unique_ptr<llvm::TargetMachine> create_target_machine(const std::string& triple,
+                                                           const std::string& cpu,
+                                                           const std::string& features) {
   register_targets();
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
   WEFT_CHECK(target != nullptr, "cannot generate code for ", triple, ": ", error);
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(llvm::Triple(triple), cpu, features, {}, llvm::Reloc::PIC_));
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(llvm::Triple(triple), cpu, features, {}, llvm::Reloc::PIC_));
 }
 
 }  // namespace weft::codegen

@@ -40,7 +40,9 @@ Number exp_in_range(Number x, const Backend& backend) {
   if (const Number scaled = backend.scale(mantissa, n)) return scaled;
 
   // In two steps, because 2^n alone may be no normal float. Only the second rounds.
-  const auto power_of_two = [](Number exponent) { return ((exponent + 127) * kOneInExponent).bitcast(kFloat32); };
+  const auto power_of_two = [](Number exponent) {
+    return ((exponent + 127) * kOneInExponent).bitcast(kFloat32);
+  };
   const Number exponent = shifted.bitcast(kInt32) - x.like(kRounder).bitcast(kInt32);
   const Number half = exponent >> 1;
   return mantissa * power_of_two(half) * power_of_two(exponent - half);
@@ -49,11 +51,13 @@ Number exp_in_range(Number x, const Backend& backend) {
 Number exp(Number x, const Backend& backend) {
   // Results that underflow are replaced, not computed: many CPUs take a slow path to reach zero.
   const Number underflows = x < -104;
-  return select(underflows, x.like(0), exp_in_range(at_most(select(underflows, x.like(0), x), 89), backend));
+  return select(underflows, x.like(0),
+                exp_in_range(at_most(select(underflows, x.like(0), x), 89), backend));
 }
 
 Number log(Number x) {
-  static const Polynomial tail([](Real f) { return (std::log1p(f) - f) / (f * f); }, -0.293L, 0.4143L, 8);
+  static const Polynomial tail([](Real f) { return (std::log1p(f) - f) / (f * f); }, -0.293L,
+                               0.4143L, 8);
   const Number is_subnormal = x < std::numeric_limits<float>::min();
   const Number bits = select(is_subnormal, x * 0x1p23, x).bitcast(kInt32);
 
@@ -70,7 +74,9 @@ Number log(Number x) {
 
 Number tanh(Number x, const Backend& backend) {
   constexpr Real kBoundary = 0.625L;
-  static const Polynomial near_zero([](Real s) { return (std::tanh(std::sqrt(s)) / std::sqrt(s) - 1) / s; }, 0, kBoundary * kBoundary, 4);
+  static const Polynomial near_zero(
+      [](Real s) { return (std::tanh(std::sqrt(s)) / std::sqrt(s) - 1) / s; }, 0,
+      kBoundary * kBoundary, 4);
   const Number a = at_most(magnitude(x), 10);
   const Number square = a * a;
   const Number far = a.like(1) - a.like(2) / (exp_in_range(a + a, backend) + 1);
@@ -78,8 +84,10 @@ Number tanh(Number x, const Backend& backend) {
 }
 
 Number erf(Number x, const Backend& backend) {
-  static const Polynomial near_zero([](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, 5);
-  static const Polynomial log_complement([](Real t) { return std::log(std::erfc(t + 1)); }, 0, 2.4L, 7);
+  static const Polynomial near_zero(
+      [](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, 5);
+  static const Polynomial log_complement([](Real t) { return std::log(std::erfc(t + 1)); }, 0, 2.4L,
+                                         7);
   const Number a = at_most(magnitude(x), 4);
   const Number far = a.like(1) - exp_in_range(log_complement(a - 1), backend);
   return with_sign_of(x, select(a < 1, fma(near_zero(a * a), a, a), far));
@@ -107,7 +115,10 @@ Number call_library(const std::string& name, llvm::ArrayRef<Number> operands) {
   const int64_t lanes = std::max(operands.front().lanes(), operands.back().lanes());
   if (lanes == 0) return {builder, call(0), dtype};
   const auto results = llvm::map_to_vector(llvm::seq(lanes), call);
-  return {builder, mlir::vector::FromElementsOp::create(builder, mlir::VectorType::get(lanes, type), results), dtype};
+  return {
+      builder,
+      mlir::vector::FromElementsOp::create(builder, mlir::VectorType::get(lanes, type), results),
+      dtype};
 }
 
 }  // namespace
@@ -120,7 +131,8 @@ Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backen
   if (is_single && op == ScalarOp::kLog) return log(x);
   if (is_single && op == ScalarOp::kTanh) return tanh(x, backend);
   if (is_single && op == ScalarOp::kErf) return erf(x, backend);
-  return call_library(backend.library_prefix() + std::string(info(op).name) + (is_single ? "f" : ""), operands);
+  return call_library(
+      backend.library_prefix() + std::string(info(op).name) + (is_single ? "f" : ""), operands);
 }
 
 }  // namespace weft::codegen

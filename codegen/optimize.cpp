@@ -10,7 +10,8 @@
 
 namespace weft::codegen {
 
-Optimized::Optimized(const graph::Graph& graph, std::span<const int32_t> results, bool data_are_weights, const passes::Machine& machine)
+Optimized::Optimized(const graph::Graph& graph, std::span<const int32_t> results,
+                     bool data_are_weights, const passes::Machine& machine)
     : module_(ir::import_graph(context_, graph, results, data_are_weights)) {
   static std::atomic<int> programs = 0;
   const std::string name = concat("program", programs++);
@@ -18,16 +19,20 @@ Optimized::Optimized(const graph::Graph& graph, std::span<const int32_t> results
   dump(name + ".imported.mlir", print);
 
   std::string complaint;
-  const mlir::ScopedDiagnosticHandler handler(&context_, [&](mlir::Diagnostic& diagnostic) { complaint = diagnostic.str(); });
+  const mlir::ScopedDiagnosticHandler handler(
+      &context_, [&](mlir::Diagnostic& diagnostic) { complaint = diagnostic.str(); });
   mlir::PassManager manager(&context_);
   manager.enableVerifier(settings().verify);
   passes::build_pipeline(manager, machine);
   const bool is_valid = !settings().verify || mlir::succeeded(mlir::verify(*module_));
-  WEFT_CHECK(is_valid && mlir::succeeded(manager.run(*module_)), "internal error in Weft: ", complaint);
+  WEFT_CHECK(is_valid && mlir::succeeded(manager.run(*module_)),
+             "internal error in Weft: ", complaint);
   dump(name + ".planned.mlir", print);
 }
 
-mlir::func::FuncOp Optimized::main() const { return module_.get().lookupSymbol<mlir::func::FuncOp>(ir::kMainFunction); }
+mlir::func::FuncOp Optimized::main() const {
+  return module_.get().lookupSymbol<mlir::func::FuncOp>(ir::kMainFunction);
+}
 
 mlir::func::FuncOp Optimized::prologue() const {
   return module_.get().lookupSymbol<mlir::func::FuncOp>(passes::kPrologueFunction);

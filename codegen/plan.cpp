@@ -22,7 +22,8 @@ std::string describe(ir::KernelOp kernel) {
   std::string text;
   llvm::raw_string_ostream out(text);
   mlir::AsmState state(kernel, mlir::OpPrintingFlags().useLocalScope().assumeVerified());
-  out << mlir::FunctionType::get(kernel.getContext(), kernel.getOperandTypes(), kernel.getResultTypes());
+  out << mlir::FunctionType::get(kernel.getContext(), kernel.getOperandTypes(),
+                                 kernel.getResultTypes());
   for (mlir::Operation& op : kernel.getBody().front()) op.print(out << '\n', state);
   return text;
 }
@@ -32,11 +33,13 @@ KernelReport report(ir::KernelOp kernel, const ScheduledKernel& scheduled) {
   report.reason = kernel.getReason();
   for (mlir::Operation& op : kernel.getBody().front()) {
     if (llvm::isa<ir::ViewOp, ir::ConstantOp, ir::IndexOp, ir::YieldOp>(op)) continue;
-    const auto kind = llvm::dyn_cast_or_null<mlir::StringAttr>(op.getInherentAttr("kind").value_or(nullptr));
+    const auto kind =
+        llvm::dyn_cast_or_null<mlir::StringAttr>(op.getInherentAttr("kind").value_or(nullptr));
     report.ops.emplace_back(kind ? kind.getValue() : op.getName().stripDialect());
   }
   for (const Value result : kernel.getResults()) report.stored.push_back(ir::shape_of(result));
-  for (const Phase& phase : scheduled.phases) report.schedule += (report.schedule.empty() ? "" : "; then ") + phase.summary;
+  for (const Phase& phase : scheduled.phases)
+    report.schedule += (report.schedule.empty() ? "" : "; then ") + phase.summary;
   return report;
 }
 
@@ -45,7 +48,9 @@ ScheduleWriter writer_for(mlir::func::FuncOp function, std::vector<std::string>&
   for (const Value argument : function.getArguments()) {
     for (const SymInt& size : ir::shape_of(argument)) {
       const sym::Atom* atom = sym::as_atom(size);
-      if (atom && atom->kind == sym::Atom::Kind::kSymbol && !llvm::is_contained(symbols, atom->name)) symbols.push_back(atom->name);
+      if (atom && atom->kind == sym::Atom::Kind::kSymbol &&
+          !llvm::is_contained(symbols, atom->name))
+        symbols.push_back(atom->name);
     }
   }
   const size_t input_symbols = symbols.size();
@@ -56,25 +61,33 @@ ScheduleWriter writer_for(mlir::func::FuncOp function, std::vector<std::string>&
 class PlanBuilder {
  public:
   PlanBuilder(mlir::func::FuncOp function, const Scheduler& scheduler)
-      : function_(function), scheduler_(scheduler), bounds_(function), writer_(writer_for(function, symbols_)) {}
+      : function_(function),
+        scheduler_(scheduler),
+        bounds_(function),
+        writer_(writer_for(function, symbols_)) {}
 
   Plan run(llvm::ArrayRef<std::string> names) && {
     for (const mlir::BlockArgument argument : function_.getArguments()) {
       const size_t position = argument.getArgNumber();
       places_[argument] = port(position);
-      writer_.inputs.push_back(describe_port(position < names.size() ? names[position] : "", argument));
+      writer_.inputs.push_back(
+          describe_port(position < names.size() ? names[position] : "", argument));
     }
     add_steps(function_.front());
 
-    for (const auto [position, result] : llvm::enumerate(function_.front().getTerminator()->getOperands())) {
+    for (const auto [position, result] :
+         llvm::enumerate(function_.front().getTerminator()->getOperands())) {
       copy(port(function_.getNumArguments() + position), result);
       writer_.outputs.push_back(describe_port(concat("output ", position), result));
-      if (auto reused = function_.getResultAttrOfType<mlir::IntegerAttr>(position, passes::kReuses)) {
+      if (auto reused =
+              function_.getResultAttrOfType<mlir::IntegerAttr>(position, passes::kReuses)) {
         writer_.outputs.back().reuses = reused.getInt();
       }
     }
-    plan_.explanation.arena_bytes = function_->getAttrOfType<ir::IndicesAttr>(passes::kArenaBytes).getValues()[0];
-    plan_.schedule = std::move(writer_).finish(plan_.explanation.arena_bytes, workspace_bytes_, scratch_bytes_);
+    plan_.explanation.arena_bytes =
+        function_->getAttrOfType<ir::IndicesAttr>(passes::kArenaBytes).getValues()[0];
+    plan_.schedule =
+        std::move(writer_).finish(plan_.explanation.arena_bytes, workspace_bytes_, scratch_bytes_);
     return std::move(plan_);
   }
 
@@ -84,14 +97,19 @@ class PlanBuilder {
     int64_t first_function;
   };
 
-  static Argument port(size_t position) { return {Argument::kFirstPort + static_cast<int64_t>(position), {}}; }
+  static Argument port(size_t position) {
+    return {Argument::kFirstPort + static_cast<int64_t>(position), {}};
+  }
 
   core::Port describe_port(const std::string& name, Value value) {
     const ir::TensorType type = ir::type_of(value);
-    const Shape shape = type.layout() == ir::Layout() ? type.shape() : Shape{type.layout().element_count(type.shape())};
+    const Shape shape = type.layout() == ir::Layout()
+                            ? type.shape()
+                            : Shape{type.layout().element_count(type.shape())};
     Shape capacity = shape;
     for (SymInt& size : capacity) size = bounds_.capacity(size);
-    return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()), writer_.sizes(shape), writer_.sizes(capacity), -1};
+    return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()), writer_.sizes(shape),
+            writer_.sizes(capacity), -1};
   }
 
   void add_steps(mlir::Block& block) {
@@ -106,9 +124,10 @@ class PlanBuilder {
       if (auto kernel = llvm::dyn_cast<ir::KernelOp>(op)) launch(kernel);
       if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) repeat(loop);
       if (auto size = llvm::dyn_cast<ir::ReadSizeOp>(op)) {
-        writer_.steps.push_back({.kind = Step::Kind::kReadSize,
-                                 .target = llvm::find(symbols_, size.getSymbol()) - symbols_.begin(),
-                                 .arguments = writer_.arguments({places_[size.getCount()]})});
+        writer_.steps.push_back(
+            {.kind = Step::Kind::kReadSize,
+             .target = llvm::find(symbols_, size.getSymbol()) - symbols_.begin(),
+             .arguments = writer_.arguments({places_[size.getCount()]})});
       }
     }
   }
@@ -116,21 +135,26 @@ class PlanBuilder {
   void copy(Argument to, Value value) {
     const Argument from = places_[value];
     if (to.base != Argument::kArena && to.base == from.base) return;
-    writer_.steps.push_back({.kind = Step::Kind::kCopy, .amount = writer_.size(ir::type_of(value).bytes()), .arguments = writer_.arguments({to, from})});
+    writer_.steps.push_back({.kind = Step::Kind::kCopy,
+                             .amount = writer_.size(ir::type_of(value).bytes()),
+                             .arguments = writer_.arguments({to, from})});
   }
 
   /// The carried values live where the loop's results do.
   void repeat(ir::LoopOp loop) {
     mlir::Block& body = loop.getBody().front();
-    for (const auto [result, carried, initial] : llvm::zip(loop.getResults(), body.getArguments(), loop.getInitial())) {
+    for (const auto [result, carried, initial] :
+         llvm::zip(loop.getResults(), body.getArguments(), loop.getInitial())) {
       const Argument place = places_[result];
       places_[carried] = place;
       copy(place, initial);
     }
     const int64_t test = std::ssize(writer_.steps);
-    writer_.steps.push_back({.kind = Step::Kind::kJumpUnless, .arguments = writer_.arguments({places_[loop.getResult(0)]})});
+    writer_.steps.push_back({.kind = Step::Kind::kJumpUnless,
+                             .arguments = writer_.arguments({places_[loop.getResult(0)]})});
     add_steps(body);
-    for (const auto [carried, next] : llvm::zip(body.getArguments(), body.getTerminator()->getOperands())) {
+    for (const auto [carried, next] :
+         llvm::zip(body.getArguments(), body.getTerminator()->getOperands())) {
       if (next != carried) copy(places_[carried], next);
     }
     writer_.steps.push_back({.kind = Step::Kind::kJump, .target = test});
@@ -146,12 +170,17 @@ class PlanBuilder {
       if (!llvm::is_contained(kernel.symbols, symbol)) kernel.symbols.push_back(symbol);
     });
     // First in scratch memory, where the runtime looks for it.
-    if (!kernel.formula.checks.empty()) kernel.fault_buffer = kernel.formula.add_buffer(KernelBuffer::Space::kScratch, kInt64, sizeof(core::Fault) / 8);
+    if (!kernel.formula.checks.empty())
+      kernel.fault_buffer =
+          kernel.formula.add_buffer(KernelBuffer::Space::kScratch, kInt64, sizeof(core::Fault) / 8);
     passes::simplify_loops(kernel.formula);
     kernel.phases = scheduler_.schedule(kernel.formula);
 
-    const int64_t first_function = std::exchange(function_count_, function_count_ + std::ssize(kernel.phases));
-    return known_[name] = {&plan_.kernels.emplace_back(NamedKernel{name, std::move(kernel)}).scheduled, first_function};
+    const int64_t first_function =
+        std::exchange(function_count_, function_count_ + std::ssize(kernel.phases));
+    return known_[name] = {
+               &plan_.kernels.emplace_back(NamedKernel{name, std::move(kernel)}).scheduled,
+               first_function};
   }
 
   void launch(ir::KernelOp op) {
@@ -159,23 +188,28 @@ class PlanBuilder {
     plan_.explanation.kernels.push_back(report(op, *kernel));
 
     std::vector<Argument> arguments;
-    for (const Value value : llvm::concat<Value>(op.getOperands(), op.getResults())) arguments.push_back(places_[value]);
+    for (const Value value : llvm::concat<Value>(op.getOperands(), op.getResults()))
+      arguments.push_back(places_[value]);
     SymInt workspace;
     SymInt scratch;
     for (const KernelBuffer& buffer : llvm::drop_begin(kernel->formula.buffers, arguments.size())) {
       const bool is_shared = buffer.space == KernelBuffer::Space::kWorkspace;
       SymInt& used = is_shared ? workspace : scratch;
-      arguments.push_back({is_shared ? Argument::kWorkspace : Argument::kScratch, writer_.size(used)});
-      used += sym::round_up(sym::max(bounds_.capacity(buffer.elements), 1) * size_of(buffer.dtype), core::kAlignment);
+      arguments.push_back(
+          {is_shared ? Argument::kWorkspace : Argument::kScratch, writer_.size(used)});
+      used += sym::round_up(sym::max(bounds_.capacity(buffer.elements), 1) * size_of(buffer.dtype),
+                            core::kAlignment);
     }
-    for (const std::string& symbol : kernel->symbols) arguments.push_back({Argument::kZero, writer_.size(sym::symbol(symbol))});
+    for (const std::string& symbol : kernel->symbols)
+      arguments.push_back({Argument::kZero, writer_.size(sym::symbol(symbol))});
     workspace_bytes_ = sym::envelope(workspace_bytes_, workspace);
     scratch_bytes_ = sym::envelope(scratch_bytes_, scratch);
 
     const core::Range range = writer_.arguments(arguments);
     const core::Range checks = writer_.texts(kernel->formula.checks);
     for (int64_t function = first_function; const Phase& phase : kernel->phases) {
-      writer_.steps.push_back({Step::Kind::kLaunch, function++, writer_.size(phase.useful_workers), range, checks});
+      writer_.steps.push_back(
+          {Step::Kind::kLaunch, function++, writer_.size(phase.useful_workers), range, checks});
     }
   }
 
@@ -193,7 +227,8 @@ class PlanBuilder {
 
 }  // namespace
 
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, llvm::ArrayRef<std::string> port_names) {
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
+               llvm::ArrayRef<std::string> port_names) {
   return PlanBuilder(function, scheduler).run(port_names);
 }
 

@@ -19,7 +19,8 @@ namespace weft::codegen {
 /// A graph after all the passes.
 class Optimized {
  public:
-  Optimized(const graph::Graph& graph, std::span<const int32_t> results, bool data_are_weights, const passes::Machine& machine);
+  Optimized(const graph::Graph& graph, std::span<const int32_t> results, bool data_are_weights,
+            const passes::Machine& machine);
 
   mlir::func::FuncOp main() const;
   /// Null unless the graph has weights.
@@ -51,6 +52,7 @@ struct Scheduler {
 };
 
 /// `port_names` name the function's first arguments.
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, llvm::ArrayRef<std::string> port_names = {});
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
+               llvm::ArrayRef<std::string> port_names = {});
 
 }  // namespace weft::codegen

@@ -39,7 +39,8 @@ class Polynomial {
 
   ir::Number operator()(ir::Number x) const {
     ir::Number sum = x.like(coefficients_.back());
-    for (size_t power = coefficients_.size() - 1; power-- > 0;) sum = fma(sum, x, x.like(coefficients_[power]));
+    for (size_t power = coefficients_.size() - 1; power-- > 0;)
+      sum = fma(sum, x, x.like(coefficients_[power]));
     return sum;
   }
 

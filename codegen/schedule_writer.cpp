@@ -49,10 +49,12 @@ core::Size ScheduleWriter::size(const SymInt& value) {
 core::Size ScheduleWriter::compute(const SymInt& value) {
   using Kind = sym::Atom::Kind;
   if (const sym::Atom* atom = sym::as_atom(value)) {
-    WEFT_CHECK(atom->kind != Kind::kSymbol, "the dimension '", atom->name, "' is the size of no input");
+    WEFT_CHECK(atom->kind != Kind::kSymbol, "the dimension '", atom->name,
+               "' is the size of no input");
     const SizeRule::Op op = atom->kind == Kind::kMin ? SizeRule::Op::kMin : SizeRule::Op::kMax;
     const core::Size lhs = size(atom->lhs);
-    return rule(atom->kind == Kind::kFloorDivide ? SizeRule::Op::kFloorDivide : op, lhs, size(atom->rhs));
+    return rule(atom->kind == Kind::kFloorDivide ? SizeRule::Op::kFloorDivide : op, lhs,
+                size(atom->rhs));
   }
   sym::Term first = value.terms()[0];
   const SymInt leading(0, {first});
@@ -62,7 +64,8 @@ core::Size ScheduleWriter::compute(const SymInt& value) {
   }
   const core::Size factor = size(sym::from_atom(first.factors.back()));
   first.factors.pop_back();
-  return rule(SizeRule::Op::kMultiply, factor, size(first.factors.empty() ? SymInt(first.coefficient) : SymInt(0, {first})));
+  return rule(SizeRule::Op::kMultiply, factor,
+              size(first.factors.empty() ? SymInt(first.coefficient) : SymInt(0, {first})));
 }
 
 core::Range ScheduleWriter::sizes(const Shape& shape) {
@@ -85,12 +88,16 @@ core::Range ScheduleWriter::texts(const std::vector<std::string>& list) {
   return append(texts_, starts);
 }
 
-std::vector<int64_t> ScheduleWriter::finish(const SymInt& arena_bytes, const SymInt& workspace_bytes, const SymInt& scratch_bytes) && {
+std::vector<int64_t> ScheduleWriter::finish(const SymInt& arena_bytes,
+                                            const SymInt& workspace_bytes,
+                                            const SymInt& scratch_bytes) && {
   std::vector<int64_t> words(sizeof(core::Schedule) / 8);
-  const core::Schedule header{input_symbols_,          size(arena_bytes),    size(workspace_bytes), size(scratch_bytes),
-                              write(words, symbols_),  write(words, rules_), write(words, steps),   write(words, arguments_),
-                              write(words, inputs),    write(words, outputs), write(words, sizes_), write(words, texts_),
-                              write(words, characters_)};
+  const core::Schedule header{
+      input_symbols_,           size(arena_bytes),        size(workspace_bytes),
+      size(scratch_bytes),      write(words, symbols_),   write(words, rules_),
+      write(words, steps),      write(words, arguments_), write(words, inputs),
+      write(words, outputs),    write(words, sizes_),     write(words, texts_),
+      write(words, characters_)};
   std::memcpy(words.data(), &header, sizeof(header));
   return words;
 }

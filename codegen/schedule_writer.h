@@ -25,7 +25,8 @@ class ScheduleWriter {
   std::vector<core::Step> steps;
   std::vector<core::Port> inputs, outputs;
 
-  std::vector<int64_t> finish(const SymInt& arena_bytes, const SymInt& workspace_bytes, const SymInt& scratch_bytes) &&;
+  std::vector<int64_t> finish(const SymInt& arena_bytes, const SymInt& workspace_bytes,
+                              const SymInt& scratch_bytes) &&;
 
  private:
   core::Size rule(core::SizeRule::Op op, core::Size lhs, core::Size rhs);

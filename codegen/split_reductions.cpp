@@ -17,7 +17,8 @@ Range range_to_split(const Formula& formula, const Expr* reduction) {
 }
 
 /// Returns the nest that computes the partial results, if `reduction` is worth splitting.
-std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction, int64_t most_blocks) {
+std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
+                          int64_t most_blocks) {
   passes::Variables& variables = formula.variables;
   if (reduction->kind != Expr::Kind::kReduce || info(reduction->reducer()).gives_index ||
       !passes::contains(variables.used_by(nest.variables), reduction->free) ||
@@ -36,19 +37,24 @@ std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction, i
   if (block.is_constant()) return std::nullopt;
 
   Expr partial = *reduction;
-  partial.operands[0] = formula.substitute(partial.operands[0], {{id_of(counter), block * length + within}});
+  partial.operands[0] =
+      formula.substitute(partial.operands[0], {{id_of(counter), block * length + within}});
   llvm::erase_if(partial.ranges, [&](const Range& range) { return range.variable == counter; });
-  if (length > 1) partial.ranges.push_back({within, sym::min(length, extent_of(counter) - block * length)});
+  if (length > 1)
+    partial.ranges.push_back({within, sym::min(length, extent_of(counter) - block * length)});
 
   Flattened results{{block}};
-  llvm::append_range(results.counters, order_by_stride(formula, variables.list(reduction->free), nest.stores[0].offset));
-  const int buffer = formula.add_buffer(KernelBuffer::Space::kWorkspace, reduction->dtype, results.extent());
+  llvm::append_range(results.counters, order_by_stride(formula, variables.list(reduction->free),
+                                                       nest.stores[0].offset));
+  const int buffer =
+      formula.add_buffer(KernelBuffer::Space::kWorkspace, reduction->dtype, results.extent());
 
   Expr total = *reduction;
   total.operands = {formula.load(buffer, results.position())};
   total.ranges = {passes::whole(block)};
   formula.replace(nest.stores, {{reduction, formula.make(std::move(total))}});
-  const Expr* value = partial.ranges.empty() ? partial.operands[0] : formula.make(std::move(partial));
+  const Expr* value =
+      partial.ranges.empty() ? partial.operands[0] : formula.make(std::move(partial));
   return Nest{results.counters, {{buffer, results.position(), value}}};
 }
 
@@ -61,8 +67,10 @@ void split_long_reductions(Formula& formula, int64_t most_blocks) {
       changed = llvm::any_of(formula.expressions(nest.stores), [&](const Expr* expr) {
         if (expr->kind != Expr::Kind::kReduce) return false;
         const Expr* load = expr->operands[0];
-        const bool is_total = load->kind == Expr::Kind::kLoad && formula.buffers[load->code].space == KernelBuffer::Space::kWorkspace;
-        std::optional<Nest> partials = is_total ? std::nullopt : split(formula, nest, expr, most_blocks);
+        const bool is_total = load->kind == Expr::Kind::kLoad &&
+                              formula.buffers[load->code].space == KernelBuffer::Space::kWorkspace;
+        std::optional<Nest> partials =
+            is_total ? std::nullopt : split(formula, nest, expr, most_blocks);
         if (partials) nests.push_back(*std::move(partials));
         return partials.has_value();
       });

@@ -10,11 +10,14 @@ namespace vector = mlir::vector;
 
 Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dtype) {
   const auto numbers = llvm::to_vector(llvm::seq(static_cast<int32_t>(lanes)));
-  return Number(builder, mlir::arith::ConstantOp::create(builder, builder.getI32VectorAttr(numbers)), kInt32).cast(dtype);
+  return Number(builder,
+                mlir::arith::ConstantOp::create(builder, builder.getI32VectorAttr(numbers)), kInt32)
+      .cast(dtype);
 }
 
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes) {
-  return {a.builder(), vector::ShuffleOp::create(a.builder(), a.value(), b.value(), lanes), a.dtype()};
+  return {a.builder(), vector::ShuffleOp::create(a.builder(), a.value(), b.value(), lanes),
+          a.dtype()};
 }
 
 void transpose(llvm::MutableArrayRef<Number> rows) {
@@ -47,7 +50,8 @@ mlir::Value Memory::position(Number offset) const {
 
 Number Memory::zeros(int64_t lanes) const {
   const auto type = mlir::VectorType::get(lanes, element_type(builder_->getContext(), dtype_));
-  return {*builder_, mlir::arith::ConstantOp::create(*builder_, builder_->getZeroAttr(type)), stored_dtype()};
+  return {*builder_, mlir::arith::ConstantOp::create(*builder_, builder_->getZeroAttr(type)),
+          stored_dtype()};
 }
 
 mlir::Value Memory::or_all(Number mask, int64_t lanes) const {
@@ -63,7 +67,8 @@ Number Memory::load(Number offset, int64_t lanes, Number mask) const {
   }
   const auto type = mlir::VectorType::get(lanes, element_type(builder_->getContext(), dtype_));
   if (!mask) return loaded(vector::LoadOp::create(*builder_, type, memref_, position(offset)));
-  return loaded(vector::MaskedLoadOp::create(*builder_, type, memref_, position(offset), or_all(mask, lanes), zeros(lanes).value()));
+  return loaded(vector::MaskedLoadOp::create(*builder_, type, memref_, position(offset),
+                                             or_all(mask, lanes), zeros(lanes).value()));
 }
 
 Number Memory::load_strided(Number offset, int64_t stride, int64_t lanes, Number mask) const {
@@ -72,7 +77,8 @@ Number Memory::load_strided(Number offset, int64_t stride, int64_t lanes, Number
   const auto span = static_cast<int64_t>(llvm::PowerOf2Ceil(std::abs(stride) * lanes));
   llvm::SmallVector<int64_t> wanted;
   llvm::SmallVector<int64_t> enabling(span, lanes);
-  for (int64_t lane = 0; lane < lanes; ++lane) enabling[wanted.emplace_back((lane * stride) - first)] = lane;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    enabling[wanted.emplace_back((lane * stride) - first)] = lane;
 
   const Number enabled(*builder_, or_all(mask, lanes), kBool);
   const Number all = load(offset + first, span, pick_lanes(enabled, enabled.like(0), enabling));
@@ -81,8 +87,9 @@ Number Memory::load_strided(Number offset, int64_t stride, int64_t lanes, Number
 
 Number Memory::gather(Number offset, Number lane_offsets, Number mask) const {
   const mlir::Value fill = zeros(lane_offsets.lanes()).value();
-  return loaded(vector::GatherOp::create(*builder_, llvm::cast<mlir::VectorType>(fill.getType()), memref_, position(offset),
-                                         lane_offsets.value(), or_all(mask, lane_offsets.lanes()), fill));
+  return loaded(vector::GatherOp::create(*builder_, llvm::cast<mlir::VectorType>(fill.getType()),
+                                         memref_, position(offset), lane_offsets.value(),
+                                         or_all(mask, lane_offsets.lanes()), fill));
 }
 
 void Memory::store(Number offset, Number value, Number mask) const {
@@ -97,12 +104,14 @@ void Memory::store(Number offset, Number value, Number mask) const {
 }
 
 void Memory::scatter(Number offset, Number lane_offsets, Number value, Number mask) const {
-  vector::ScatterOp::create(*builder_, mlir::Type(), memref_, position(offset), lane_offsets.value(),
-                            or_all(mask, value.lanes()), value.cast(stored_dtype()).value());
+  vector::ScatterOp::create(*builder_, mlir::Type(), memref_, position(offset),
+                            lane_offsets.value(), or_all(mask, value.lanes()),
+                            value.cast(stored_dtype()).value());
 }
 
 void Memory::prefetch(Number offset, bool for_writing) const {
-  mlir::memref::PrefetchOp::create(*builder_, memref_, position(offset), for_writing, /*localityHint=*/3, /*isDataCache=*/true);
+  mlir::memref::PrefetchOp::create(*builder_, memref_, position(offset), for_writing,
+                                   /*localityHint=*/3, /*isDataCache=*/true);
 }
 
 }  // namespace weft::codegen

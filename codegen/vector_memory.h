@@ -39,7 +39,9 @@ class Memory {
   mlir::Value position(Number offset) const;
   Number zeros(int64_t lanes) const;
   mlir::Value or_all(Number mask, int64_t lanes) const;
-  Number loaded(mlir::Value value) const { return Number(*builder_, value, stored_dtype()).cast(dtype_); }
+  Number loaded(mlir::Value value) const {
+    return Number(*builder_, value, stored_dtype()).cast(dtype_);
+  }
 
   mlir::ImplicitLocOpBuilder* builder_;
   mlir::Value memref_;

@@ -40,7 +40,8 @@ void backward(const Value& root, const Tensor& gradient, bool retain_graph) {
     const Tape* tape = unseen.back();
     unseen.pop_back();
     WEFT_CHECK(tape->is_leaf || !tape->edges.empty(),
-               "backward: this graph has been used for a backward pass already; pass retain_graph = true to the first");
+               "backward: this graph has been used for a backward pass already; pass retain_graph "
+               "= true to the first");
     for (const Tape::Edge& edge : tape->edges) {
       if (progress[edge.input.get()].pending_users++ == 0) unseen.push_back(edge.input.get());
     }

@@ -10,9 +10,11 @@
 namespace weft::detail {
 
 /// An axis in [0, rank), from one that may count from the end. A 0-d tensor has one axis here.
-inline int64_t wrap_axis(std::string_view op, int64_t axis, const Shape& shape, int64_t added_axes = 0) {
+inline int64_t wrap_axis(std::string_view op, int64_t axis, const Shape& shape,
+                         int64_t added_axes = 0) {
   const int64_t rank = std::max<int64_t>(shape.ssize() + added_axes, 1);
-  WEFT_CHECK(axis >= -rank && axis < rank, op, ": dimension ", axis, " is out of range for shape ", shape);
+  WEFT_CHECK(axis >= -rank && axis < rank, op, ": dimension ", axis, " is out of range for shape ",
+             shape);
   return axis < 0 ? axis + rank : axis;
 }
 
@@ -21,7 +23,8 @@ inline IntList wrap_axes(std::string_view op, const IntList& axes, const Shape& 
   IntList wrapped;
   for (const int64_t axis : axes) {
     const int64_t next = wrap_axis(op, axis, shape);
-    WEFT_CHECK(std::ranges::count(wrapped, next) == 0, op, ": dimension ", next, " of shape ", shape, " appears twice in ", axes);
+    WEFT_CHECK(std::ranges::count(wrapped, next) == 0, op, ": dimension ", next, " of shape ",
+               shape, " appears twice in ", axes);
     wrapped.push_back(next);
   }
   return wrapped;
@@ -29,21 +32,25 @@ inline IntList wrap_axes(std::string_view op, const IntList& axes, const Shape& 
 
 inline void check_sizes(std::string_view op, const Shape& shape) {
   for (const SymInt& size : shape) {
-    WEFT_CHECK(!size.is_constant() || size.constant() >= 0, op, ": shape ", shape, " has a negative size");
+    WEFT_CHECK(!size.is_constant() || size.constant() >= 0, op, ": shape ", shape,
+               " has a negative size");
   }
 }
 
 inline int64_t known_size(std::string_view op, const SymInt& size) {
-  WEFT_CHECK(size.is_constant(), op, ": the size '", size, "' is not known until the compiled model is called; use sym_size()");
+  WEFT_CHECK(size.is_constant(), op, ": the size '", size,
+             "' is not known until the compiled model is called; use sym_size()");
   return size.constant();
 }
 
 inline void check_floating(std::string_view op, const Tensor& x) {
-  WEFT_CHECK(x.is_floating_point(), op, ": expected a floating-point tensor, got ", x.dtype(), ' ', x.sym_sizes());
+  WEFT_CHECK(x.is_floating_point(), op, ": expected a floating-point tensor, got ", x.dtype(), ' ',
+             x.sym_sizes());
 }
 
 inline void check_same_dtype(std::string_view op, const Tensor& a, const Tensor& b) {
-  WEFT_CHECK(a.dtype() == b.dtype(), op, ": expected tensors of one dtype, got ", a.dtype(), ' ', a.sym_sizes(), " and ", b.dtype(), ' ', b.sym_sizes());
+  WEFT_CHECK(a.dtype() == b.dtype(), op, ": expected tensors of one dtype, got ", a.dtype(), ' ',
+             a.sym_sizes(), " and ", b.dtype(), ' ', b.sym_sizes());
 }
 
 /// Empty if the shapes do not broadcast.

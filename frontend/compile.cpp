@@ -8,7 +8,9 @@
 
 namespace weft {
 
-void detail::refuse_input_count(size_t count) { fail("compile: the model does not take ", count, " tensors"); }
+void detail::refuse_input_count(size_t count) {
+  fail("compile: the model does not take ", count, " tensors");
+}
 
 CompiledModel::CompiledModel(const Function& function, const std::vector<InputSpec>& inputs) {
   const NoGradGuard no_grad;
@@ -16,7 +18,8 @@ CompiledModel::CompiledModel(const Function& function, const std::vector<InputSp
   std::vector<std::string> names;
   std::vector<Tensor> placeholders;
   for (const InputSpec& input : inputs) {
-    WEFT_CHECK(std::ranges::count(names, input.name) == 0, "compile: two inputs are named '", input.name, "'");
+    WEFT_CHECK(std::ranges::count(names, input.name) == 0, "compile: two inputs are named '",
+               input.name, "'");
     detail::check_sizes("compile", input.shape);
     names.push_back(input.name);
     placeholders.emplace_back(trace.add_placeholder(input.dtype, input.shape));
@@ -27,7 +30,9 @@ CompiledModel::CompiledModel(const Function& function, const std::vector<InputSp
   for (const Tensor& result : results) trace.roots.push_back(result.value().node);
 
   detail::Claim claim(trace.roots);
-  const auto is_model_input = [](const graph::Graph::Entry& entry) { return entry.op == graph::Op::kPlaceholder && entry.node->attribute(0) == 0; };
+  const auto is_model_input = [](const graph::Graph::Entry& entry) {
+    return entry.op == graph::Op::kPlaceholder && entry.node->attribute(0) == 0;
+  };
   WEFT_CHECK(std::ranges::count_if(claim.graph().entries(), is_model_input) == std::ssize(inputs),
              "compile: the model uses a tensor that was left over from compiling another");
   artifact_ = std::make_shared<codegen::Artifact>(claim.graph(), names, results.size());

@@ -52,7 +52,8 @@ using TensorArgument = const Tensor&;
 
 /// Calls `model` with the inputs as separate arguments, trying each count in turn.
 template <class Model, size_t... Positions>
-std::vector<Tensor> call_with(Model& model, const std::vector<Tensor>& inputs, std::index_sequence<Positions...>) {
+std::vector<Tensor> call_with(Model& model, const std::vector<Tensor>& inputs,
+                              std::index_sequence<Positions...>) {
   constexpr size_t kCount = sizeof...(Positions);
   if constexpr (std::is_invocable_v<Model&, TensorArgument<Positions>...>) {
     if (inputs.size() == kCount) return as_list(model(inputs[Positions]...));
@@ -70,7 +71,10 @@ std::vector<Tensor> call_with(Model& model, const std::vector<Tensor>& inputs, s
 /// tensor or a vector of them.
 template <class Model>
 CompiledModel compile(Model&& model, const std::vector<InputSpec>& inputs) {
-  return {[&](const std::vector<Tensor>& tensors) { return detail::call_with(model, tensors, std::index_sequence<>()); }, inputs};
+  return {[&](const std::vector<Tensor>& tensors) {
+            return detail::call_with(model, tensors, std::index_sequence<>());
+          },
+          inputs};
 }
 
 }  // namespace weft

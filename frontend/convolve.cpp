@@ -9,10 +9,13 @@
 namespace weft::detail {
 namespace {
 
-/// The batch or output-channel axis, the group axis and the channel axis come before the spatial ones.
+/// The batch or output-channel axis, the group axis and the channel axis come before the spatial
+/// ones.
 constexpr int64_t kLeading = 3;
 
-Shape spatial(const Shape& shape) { return std::span(shape.data(), shape.size()).subspan(kLeading); }
+Shape spatial(const Shape& shape) {
+  return std::span(shape.data(), shape.size()).subspan(kLeading);
+}
 
 Value permute_leading(const Value& x, const IntList& leading) {
   IntList axes = IntList::filled(x.rank(), 0);
@@ -21,22 +24,28 @@ Value permute_leading(const Value& x, const IntList& leading) {
   return permute(x, axes);
 }
 
-/// The image convolved with the gradient, with batch and channels, and strides and dilations, swapped.
-Value filter_gradient(const Value& grad, const Value& image, const Convolution& geometry, const Shape& taps) {
+/// The image convolved with the gradient, with batch and channels, and strides and dilations,
+/// swapped.
+Value filter_gradient(const Value& grad, const Value& image, const Convolution& geometry,
+                      const Shape& taps) {
   const Convolution swapped{geometry.dilations, geometry.strides, geometry.low_padding, taps};
-  return permute_leading(convolve(permute_leading(image, {2, 1, 0}), permute_leading(grad, {1, 2, 0}), swapped), {1, 2, 0});
+  return permute_leading(
+      convolve(permute_leading(image, {2, 1, 0}), permute_leading(grad, {1, 2, 0}), swapped),
+      {1, 2, 0});
 }
 
 Value dilate(const Value& x, int64_t axis, int64_t dilation) {
   Shape shape = x.shape();
   shape[axis] = (shape[axis] - 1) * dilation + 1;
-  return update_slice(filled(shape, literal(0), x.dtype()), x, {axis, size_value(0), x.shape()[axis], dilation});
+  return update_slice(filled(shape, literal(0), x.dtype()), x,
+                      {axis, size_value(0), x.shape()[axis], dilation});
 }
 
 /// The gradient convolved with the mirrored filter. With a stride s, the pixels fall into s phases,
 /// each reached by every s-th tap. The phases become output channels of one convolution with unit
 /// stride, which wastes nothing on the zeros of an upsampled gradient.
-Value image_gradient(const Value& grad, Value filter, const Convolution& geometry, const Shape& image) {
+Value image_gradient(const Value& grad, Value filter, const Convolution& geometry,
+                     const Shape& image) {
   const int64_t rank = geometry.strides.ssize();
   Convolution unit{IntList::filled(rank, 1), geometry.dilations, {}, {}};
   Shape taps_by_phase{filter.shape()[0], filter.shape()[1], filter.shape()[2]};
@@ -68,7 +77,8 @@ Value image_gradient(const Value& grad, Value filter, const Convolution& geometr
   order.insert(order.end(), tap_axes.begin(), tap_axes.end());
   Shape mirrored_shape{image[1], element_count(geometry.strides) * image[2], filter.shape()[1]};
   for (const int64_t axis : tap_axes) mirrored_shape.push_back(taps_by_phase[axis]);
-  const Value mirrored = reshape(permute(flip(reshape(filter, taps_by_phase), tap_axes), order), mirrored_shape);
+  const Value mirrored =
+      reshape(permute(flip(reshape(filter, taps_by_phase), tap_axes), order), mirrored_shape);
 
   // [n, g, (phases..., c), q...] becomes [n, g, c, (q, phase)...].
   Shape by_phase{image[0], image[1]};
@@ -81,8 +91,10 @@ Value image_gradient(const Value& grad, Value filter, const Convolution& geometr
     interleaved.insert(interleaved.end(), {kLeading + rank + i, 2 + i});
     covered[kLeading + i] = unit.positions[i] * geometry.strides[i];
   }
-  Value result = reshape(permute(reshape(convolve(grad, mirrored, unit), by_phase), interleaved), covered);
-  for (int64_t axis = kLeading; axis < image.ssize(); ++axis) result = slice(result, {axis, size_value(0), image[axis]});
+  Value result =
+      reshape(permute(reshape(convolve(grad, mirrored, unit), by_phase), interleaved), covered);
+  for (int64_t axis = kLeading; axis < image.ssize(); ++axis)
+    result = slice(result, {axis, size_value(0), image[axis]});
   return result;
 }
 
@@ -96,7 +108,8 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   Shape shape{image.shape()[0], image.shape()[1], filter.shape()[1]};
   for (int64_t i = 0; i < geometry.strides.ssize(); ++i) {
     const int64_t axis = kLeading + i;
-    const SymInt needed = (geometry.positions[i] - 1) * geometry.strides[i] + (filter.shape()[axis] - 1) * geometry.dilations[i] + 1;
+    const SymInt needed = (geometry.positions[i] - 1) * geometry.strides[i] +
+                          (filter.shape()[axis] - 1) * geometry.dilations[i] + 1;
     if (geometry.low_padding[i] != 0 || !sym::provably_nonnegative(image.shape()[axis] - needed)) {
       padded = pad(padded, axis, geometry.low_padding[i], needed, literal(0));
     }
@@ -105,7 +118,8 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   Shape attributes = geometry.strides;
   attributes.insert(attributes.end(), geometry.dilations.begin(), geometry.dilations.end());
 
-  Value result = make(graph::Op::kConv, image.dtype(), shape, {padded.node, filter.node}, attributes);
+  Value result =
+      make(graph::Op::kConv, image.dtype(), shape, {padded.node, filter.node}, attributes);
   record(result, image, [filter, geometry, from = image.shape()](const Tensor& grad) {
     return Tensor(image_gradient(grad.value(), filter, geometry, from));
   });

@@ -29,8 +29,10 @@ Tensor unless_beaten(const Saved& s, const Tensor& is_beaten) {
   return where(is_beaten, literal(0), where(s.a == s.b, s.grad * literal(0.5), s.grad));
 }
 
-#define WEFT_RULE(op, operand, reads, formula) \
-  Derivative { ScalarOp::op, operand, reads, [](const Saved& s) -> Tensor { return formula; } }
+#define WEFT_RULE(op, operand, reads, formula)                                     \
+  Derivative {                                                                     \
+    ScalarOp::op, operand, reads, [](const Saved& s) -> Tensor { return formula; } \
+  }
 
 // clang-format off
 constexpr std::array kDerivatives{
@@ -71,13 +73,17 @@ constexpr std::array kDerivatives{
 Value apply(ScalarOp op, DType dtype, const Shape& shape, std::span<const Value> operands) {
   graph::Inputs inputs;
   for (const Value& operand : operands) inputs.push_back(operand.node);
-  Value result = make(graph::Op::kApply, dtype, shape, std::move(inputs), {static_cast<int64_t>(op)});
+  Value result =
+      make(graph::Op::kApply, dtype, shape, std::move(inputs), {static_cast<int64_t>(op)});
 
   for (const Derivative& derivative : kDerivatives) {
     if (derivative.op != op || !wants_gradient(operands[derivative.operand])) continue;
-    const auto saved = [&](Reads which, size_t operand) { return (derivative.reads & which) != 0 ? Tensor(operands[operand]) : Tensor(); };
+    const auto saved = [&](Reads which, size_t operand) {
+      return (derivative.reads & which) != 0 ? Tensor(operands[operand]) : Tensor();
+    };
     const Value& input = operands[derivative.operand];
-    auto pullback = [rule = derivative.rule, a = saved(kA, 0), b = saved(kB, 1), from = input.shape()](const Tensor& grad, const Tensor& output) {
+    auto pullback = [rule = derivative.rule, a = saved(kA, 0), b = saved(kB, 1),
+                     from = input.shape()](const Tensor& grad, const Tensor& output) {
       const Tensor part = rule({grad, a, b, output});
       return part.sym_sizes() == from ? part : Tensor(sum_to(part.value(), from));
     };

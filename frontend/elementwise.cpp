@@ -10,14 +10,17 @@
 namespace weft::detail {
 namespace {
 
-int category(DType dtype) { return static_cast<int>(dtype != kBool) + static_cast<int>(is_floating(dtype)); }
+int category(DType dtype) {
+  return static_cast<int>(dtype != kBool) + static_cast<int>(is_floating(dtype));
+}
 
 /// Tensors with dimensions decide the dtype. 0-d tensors, and after them C++ numbers, only have a
 /// say if they are of a higher category.
 DType common_dtype(std::span<const Signature> operands) {
   std::array<std::optional<DType>, 3> by_priority;
   for (const Signature& operand : operands) {
-    std::optional<DType>& dtype = by_priority[operand.shape == nullptr ? 2 : static_cast<int>(operand.shape->empty())];
+    std::optional<DType>& dtype =
+        by_priority[operand.shape == nullptr ? 2 : static_cast<int>(operand.shape->empty())];
     dtype = promote(dtype.value_or(kBool), operand.dtype);
   }
   DType common = kBool;
@@ -37,17 +40,21 @@ DType operand_dtype(ScalarOp op, std::span<const Signature> operands) {
 [[noreturn]] void refuse(ScalarOp op, const char* why, std::span<const Signature> operands) {
   std::string list;
   for (const Signature& operand : operands) {
-    list += concat(list.empty() ? "" : " and ", operand.dtype, ' ', operand.shape != nullptr ? concat(*operand.shape) : "number");
+    list += concat(list.empty() ? "" : " and ", operand.dtype, ' ',
+                   operand.shape != nullptr ? concat(*operand.shape) : "number");
   }
   fail(info(op).name, ": ", why, ": got ", list);
 }
 
 void check_dtypes(ScalarOp op, DType dtype, std::span<const Signature> operands) {
   const bool has_bool = std::ranges::count(operands, kBool, &Signature::dtype) > 0;
-  const bool needs_numbers = op == ScalarOp::kSub || op == ScalarOp::kNeg || op == ScalarOp::kAbs || op == ScalarOp::kFloor;
+  const bool needs_numbers = op == ScalarOp::kSub || op == ScalarOp::kNeg || op == ScalarOp::kAbs ||
+                             op == ScalarOp::kFloor;
   if (needs_numbers && has_bool) refuse(op, "bool operands are not supported", operands);
-  if (info(op).typing == Typing::kInteger && is_floating(dtype)) refuse(op, "expected integers or bools", operands);
-  if (op == ScalarOp::kWhere && operands[0].dtype != kBool) refuse(op, "the condition must be bool", operands);
+  if (info(op).typing == Typing::kInteger && is_floating(dtype))
+    refuse(op, "expected integers or bools", operands);
+  if (op == ScalarOp::kWhere && operands[0].dtype != kBool)
+    refuse(op, "the condition must be bool", operands);
 }
 
 Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
@@ -56,8 +63,10 @@ Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
   if (info(op).typing == Typing::kCompare) result.dtype = kBool;
 
   for (const Signature& operand : operands) {
-    if (operand.shape == nullptr || (result.shape != nullptr && *result.shape == *operand.shape)) continue;
-    std::optional<Shape> both = result.shape != nullptr ? broadcast(*result.shape, *operand.shape) : std::nullopt;
+    if (operand.shape == nullptr || (result.shape != nullptr && *result.shape == *operand.shape))
+      continue;
+    std::optional<Shape> both =
+        result.shape != nullptr ? broadcast(*result.shape, *operand.shape) : std::nullopt;
     if (result.shape == nullptr || both == *operand.shape) {
       result = {operand.shape, result.dtype, operand.broadcast};
     } else if (!both) {
@@ -74,7 +83,8 @@ using Operand = std::variant<Value, Scalar>;
 
 Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
   boost::container::small_vector<Signature, 3> signatures;
-  for (const Operand& operand : operands) signatures.push_back(std::visit([](const auto& each) { return signature_of(each); }, operand));
+  for (const Operand& operand : operands)
+    signatures.push_back(std::visit([](const auto& each) { return signature_of(each); }, operand));
   const std::span<const Signature> all(signatures.data(), signatures.size());
   const Signature result = check_operands(op, all);
   const DType dtype = operand_dtype(op, all);
@@ -93,17 +103,21 @@ Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
       values.push_back(cast(scalar(std::get<Scalar>(operand), is_factor ? wide : dtype), wide));
     }
   }
-  return cast(apply(op, compute_dtype(result.dtype), *result.shape, {values.data(), values.size()}), result.dtype);
+  return cast(apply(op, compute_dtype(result.dtype), *result.shape, {values.data(), values.size()}),
+              result.dtype);
 }
 
 /// Whether the expression can be one node: all in one float dtype, with no gradient to record.
 bool is_plain(std::span<const Token> tokens, DType dtype) {
-  const bool has_tape = std::ranges::any_of(tokens, [](const Token& token) { return token.value && token.value->tape; });
-  return (dtype == kFloat32 || dtype == kFloat64) && std::ranges::all_of(tokens, [&](const Token& token) {
+  const bool has_tape = std::ranges::any_of(
+      tokens, [](const Token& token) { return token.value && token.value->tape; });
+  return (dtype == kFloat32 || dtype == kFloat64) &&
+         std::ranges::all_of(tokens, [&](const Token& token) {
            if (token.value != nullptr) return token.value->dtype() == dtype;
            if (token.scalar != nullptr) return true;
            const Typing typing = info(token.op).typing;
-           return (typing == Typing::kAny || typing == Typing::kFloat) && !(has_tape && token.grad_enabled);
+           return (typing == Typing::kAny || typing == Typing::kFloat) &&
+                  !(has_tape && token.grad_enabled);
          });
 }
 
@@ -115,7 +129,9 @@ DType promote(DType a, DType b) {
   return low == kFloat16 && high == kBFloat16 ? kFloat32 : high;
 }
 
-Signature check(ScalarOp op, std::initializer_list<Signature> operands) { return check_operands(op, operands); }
+Signature check(ScalarOp op, std::initializer_list<Signature> operands) {
+  return check_operands(op, operands);
+}
 
 Value build(std::span<const Token> tokens, const Signature& result) {
   if (is_plain(tokens, result.dtype)) {
@@ -124,10 +140,14 @@ Value build(std::span<const Token> tokens, const Signature& result) {
     postfix.reserve(tokens.size());
     for (const Token& token : tokens) {
       const bool is_operand = token.value != nullptr || token.scalar != nullptr;
-      postfix.push_back(is_operand ? ~static_cast<int64_t>(inputs.size()) : static_cast<int64_t>(token.op));
-      if (is_operand) inputs.push_back(token.value != nullptr ? token.value->node : scalar(*token.scalar, result.dtype).node);
+      postfix.push_back(is_operand ? ~static_cast<int64_t>(inputs.size())
+                                   : static_cast<int64_t>(token.op));
+      if (is_operand)
+        inputs.push_back(token.value != nullptr ? token.value->node
+                                                : scalar(*token.scalar, result.dtype).node);
     }
-    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs), std::move(postfix));
+    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs),
+                std::move(postfix));
   }
 
   boost::container::small_vector<Operand, 8> stack;

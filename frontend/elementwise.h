@@ -8,7 +8,8 @@
 #include "weft/frontend/value.h"
 #include "weft/ir/graph/scalar_op.h"
 
-/// The untemplated half of the expression templates: PyTorch's rules for broadcasting and promotion.
+/// The untemplated half of the expression templates: PyTorch's rules for broadcasting and
+/// promotion.
 namespace weft::detail {
 
 /// What checking an op needs to know about an operand.
@@ -25,7 +26,8 @@ inline Signature signature_of(const Scalar& scalar) { return {nullptr, scalar.ca
 /// The signature of the result. Throws if the op does not take these operands.
 Signature check(ScalarOp op, std::initializer_list<Signature> operands);
 
-/// One step of an expression in postfix order: an operand, or an op and the grad mode it was written in.
+/// One step of an expression in postfix order: an operand, or an op and the grad mode it was
+/// written in.
 struct Token {
   const Value* value = nullptr;
   const Scalar* scalar = nullptr;

@@ -20,7 +20,8 @@ auto inspect(const char* op, const std::vector<Tensor>& tensors, Function functi
   std::vector<NodeRef> roots;
   for (const Tensor& tensor : tensors) {
     add_pending(roots, tensor.value().node);
-    WEFT_CHECK(roots.empty() || roots.back()->scopes == 0, op, ": the tensor depends on the inputs of compile() or of a loop");
+    WEFT_CHECK(roots.empty() || roots.back()->scopes == 0, op,
+               ": the tensor depends on the inputs of compile() or of a loop");
   }
   detail::Claim claim(roots);
   claim.choose_outputs();
@@ -44,14 +45,20 @@ void eval_updates(std::vector<Update> updates) {
   std::vector<const graph::Node*> released;
   for (Update& update : updates) {
     const detail::TensorState& state = update.target.state();
-    WEFT_CHECK(update.next.dtype() == update.target.dtype() && update.next.sym_sizes() == state.shape(), "eval_updates: cannot set ",
-               update.target.dtype(), ' ', state.shape(), " to ", update.next.dtype(), ' ', update.next.sym_sizes());
-    add_pending(roots, next.emplace_back(state.base_after_write("eval_updates", update.next.value())).node);
+    WEFT_CHECK(
+        update.next.dtype() == update.target.dtype() && update.next.sym_sizes() == state.shape(),
+        "eval_updates: cannot set ", update.target.dtype(), ' ', state.shape(), " to ",
+        update.next.dtype(), ' ', update.next.sym_sizes());
+    add_pending(
+        roots, next.emplace_back(state.base_after_write("eval_updates", update.next.value())).node);
     const graph::Node* old = state.storage().node().get();
     // Targets that share their elements would each undo the others' updates.
-    const auto shares = [&](const Update& other) { return &other.target.state().storage() == &state.storage(); };
-    WEFT_CHECK(std::ranges::count(released, old) == 0 || std::ranges::count_if(updates, shares) == 1,
-               "eval_updates: two targets, one of shape ", state.shape(), ", share their elements");
+    const auto shares = [&](const Update& other) {
+      return &other.target.state().storage() == &state.storage();
+    };
+    WEFT_CHECK(
+        std::ranges::count(released, old) == 0 || std::ranges::count_if(updates, shares) == 1,
+        "eval_updates: two targets, one of shape ", state.shape(), ", share their elements");
     if (!state.storage().is_exposed()) released.push_back(old);
   }
   for (const Update& update : updates) {
@@ -62,13 +69,17 @@ void eval_updates(std::vector<Update> updates) {
   }
 
   detail::evaluate(roots, released);
-  for (size_t i = 0; i < updates.size(); ++i) updates[i].target.state().set_base(std::move(next[i]));
+  for (size_t i = 0; i < updates.size(); ++i)
+    updates[i].target.state().set_base(std::move(next[i]));
 }
 
-Explanation explain(const std::vector<Tensor>& tensors) { return inspect("explain", tensors, codegen::explain); }
+Explanation explain(const std::vector<Tensor>& tensors) {
+  return inspect("explain", tensors, codegen::explain);
+}
 
 std::string emit_ptx(const std::vector<Tensor>& tensors, const std::string& architecture) {
-  return inspect("emit_ptx", tensors, [&](const graph::Graph& graph) { return codegen::emit_ptx(graph, architecture); });
+  return inspect("emit_ptx", tensors,
+                 [&](const graph::Graph& graph) { return codegen::emit_ptx(graph, architecture); });
 }
 
 CompileStats compile_stats() { return codegen::compile_stats(); }

@@ -23,13 +23,15 @@ constexpr int64_t kMostPendingBytes = int64_t{128} << 20;
 int32_t live_claim = 1;
 
 std::mutex& graph_mutex() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++live_claim; });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++live_claim; });
   return process_mutex<Graph>();
 }
 
 /// A reshape of a stored value shares its buffer, so storing one means storing what is beneath it.
 int32_t beneath_reshapes(const Graph& graph, int32_t position) {
-  while (graph.entries()[position].op == Op::kReshape) position = graph.operands(graph.entries()[position])[0];
+  while (graph.entries()[position].op == Op::kReshape)
+    position = graph.operands(graph.entries()[position])[0];
   return position;
 }
 
@@ -49,7 +51,8 @@ Claim::Claim(std::span<const graph::NodeRef> roots) {
       const std::scoped_lock lock(graph_mutex());
       const std::span<Graph::Entry> entries = graph_.emplace(roots).entries();
       if (std::ranges::none_of(entries, is_taken)) {
-        for (const Graph::Entry& entry : entries) entry.node->claim = entry.is_argument() ? 0 : live_claim;
+        for (const Graph::Entry& entry : entries)
+          entry.node->claim = entry.is_argument() ? 0 : live_claim;
         return;
       }
     }
@@ -66,8 +69,8 @@ Claim::~Claim() {
 void Claim::choose_outputs(std::span<const graph::Node* const> released) {
   const std::span<Graph::Entry> entries = graph().entries();
   struct Facts {
-    bool is_needed;       // After this evaluation, by a handle, a tape or a pending node.
-    bool carries_cost;    // It is a costly node, or follows from an unstored one element by element.
+    bool is_needed;     // After this evaluation, by a handle, a tape or a pending node.
+    bool carries_cost;  // It is a costly node, or follows from an unstored one element by element.
   };
   small_vector<Facts, 32> facts(entries.size());
   for (const int32_t root : graph().roots()) {
@@ -76,17 +79,21 @@ void Claim::choose_outputs(std::span<const graph::Node* const> released) {
     facts[root].is_needed = true;
   }
 
-  // A held value that carries a cost is stored, as an epilogue; later ones can be recomputed from it.
+  // A held value that carries a cost is stored, as an epilogue; later ones can be recomputed from
+  // it.
   for (size_t i = 0; Graph::Entry& entry : entries) {
     Facts& own = facts[i++];
     if (entry.op == Op::kData) entry.outside_references -= std::ranges::count(released, entry.node);
     own.is_needed |= entry.outside_references > 0;
-    own.carries_cost = graph::is_costly(entry.op) && entry.op != Op::kLoop && entry.node->scopes == 0;
+    own.carries_cost =
+        graph::is_costly(entry.op) && entry.op != Op::kLoop && entry.node->scopes == 0;
     if (entry.op == Op::kApply || entry.op == Op::kExpression || entry.op == Op::kReshape) {
-      own.carries_cost = entry.node->scopes == 0 && std::ranges::any_of(graph().operands(entry), [&](int32_t operand) {
-        return facts[operand].carries_cost && !entries[operand].is_output &&
-               element_count(entries[operand].node->shape) == element_count(entry.node->shape);
-      });
+      own.carries_cost =
+          entry.node->scopes == 0 &&
+          std::ranges::any_of(graph().operands(entry), [&](int32_t operand) {
+            return facts[operand].carries_cost && !entries[operand].is_output &&
+                   element_count(entries[operand].node->shape) == element_count(entry.node->shape);
+          });
     }
     entry.is_output |= own.is_needed && own.carries_cost && entry.op != Op::kReshape;
   }
@@ -94,7 +101,8 @@ void Claim::choose_outputs(std::span<const graph::Node* const> released) {
   for (size_t i = entries.size(); i-- > 0;) {
     Graph::Entry& entry = entries[i];
     entry.is_output |= facts[i].is_needed && facts[i].carries_cost && entry.op != Op::kReshape;
-    entry.is_reusable = entry.op == Op::kData && !facts[i].is_needed && entry.node->buffer.use_count() == 1;
+    entry.is_reusable =
+        entry.op == Op::kData && !facts[i].is_needed && entry.node->buffer.use_count() == 1;
     if (entry.is_output || !facts[i].is_needed) continue;
     for (const int32_t operand : graph().operands(entry)) facts[operand].is_needed = true;
   }
@@ -137,8 +145,9 @@ void Claim::commit(std::span<BufferRef> outputs) {
 
 void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node* const> released) {
   for (const graph::NodeRef& root : roots) {
-    WEFT_CHECK(root->scopes == 0, "cannot read a tensor of shape ", root->shape,
-               " that depends on the inputs of compile() or of a loop: it has no value until they run");
+    WEFT_CHECK(
+        root->scopes == 0, "cannot read a tensor of shape ", root->shape,
+        " that depends on the inputs of compile() or of a loop: it has no value until they run");
   }
   Claim claim(roots);
   claim.choose_outputs(released);
@@ -147,7 +156,9 @@ void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node
 
 void limit_pending_work(const graph::NodeRef& node) {
   const int64_t now = graph::nodes_created();
-  if (node->scopes != 0 || (now - node->pending_since < kMostPendingNodes && node->pending_bytes < kMostPendingBytes)) return;
+  if (node->scopes != 0 ||
+      (now - node->pending_since < kMostPendingNodes && node->pending_bytes < kMostPendingBytes))
+    return;
 
   // The estimates only ever run high, so count. Evaluating at half the limit keeps counts rare.
   int64_t nodes = 0;
@@ -160,8 +171,10 @@ void limit_pending_work(const graph::NodeRef& node) {
   node->pending_bytes = bytes;
   const bool is_too_much = nodes > kMostPendingNodes / 2 || bytes > kMostPendingBytes / 2;
   // A view or a broadcast may be far larger than what it reads. The next op on it counts again.
-  const bool is_worth_storing = node->op == Op::kApply || node->op == Op::kExpression || node->op == Op::kUpdateSlice || node->op == Op::kReduce;
-  if (is_too_much && is_worth_storing && node->bytes() <= std::max(bytes, kMostPendingBytes)) evaluate(node);
+  const bool is_worth_storing = node->op == Op::kApply || node->op == Op::kExpression ||
+                                node->op == Op::kUpdateSlice || node->op == Op::kReduce;
+  if (is_too_much && is_worth_storing && node->bytes() <= std::max(bytes, kMostPendingBytes))
+    evaluate(node);
 }
 
 }  // namespace weft::detail

@@ -33,12 +33,14 @@ class Claim {
 };
 
 /// Computes the roots, in one program.
-void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node* const> released = {});
+void evaluate(std::span<const graph::NodeRef> roots,
+              std::span<const graph::Node* const> released = {});
 inline void evaluate(const graph::NodeRef& root) {
   if (!root->is_ready()) evaluate({&root, 1});
 }
 
-/// Evaluates a new node if the graph behind it, or the memory that only it keeps alive, is too large.
+/// Evaluates a new node if the graph behind it, or the memory that only it keeps alive, is too
+/// large.
 void limit_pending_work(const graph::NodeRef& node);
 
 }  // namespace weft::detail

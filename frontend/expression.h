@@ -63,10 +63,13 @@ template <class Term>
 class Expression : public Tensor {
  public:
   template <class... Operands>
-  explicit Expression(std::in_place_t, Operands&&... operands) : Tensor(&build), term_(std::forward<Operands>(operands)...) {}
+  explicit Expression(std::in_place_t, Operands&&... operands)
+      : Tensor(&build), term_(std::forward<Operands>(operands)...) {}
 
   Expression(const Expression& other) : Tensor(other), term_(other.term_) {}
-  Expression& operator=(const Expression& other) & { return *this = static_cast<const Tensor&>(other); }
+  Expression& operator=(const Expression& other) & {
+    return *this = static_cast<const Tensor&>(other);
+  }
   Expression& operator=(const Tensor& other) & {
     if (this == &other) return *this;
     abandon_expression();
@@ -92,7 +95,9 @@ class Expression : public Tensor {
     return result;
   }
 
-  void release_operands() const { [[maybe_unused]] const auto released = std::move(term_.operands); }
+  void release_operands() const {
+    [[maybe_unused]] const auto released = std::move(term_.operands);
+  }
 
   mutable Term term_;
 };
@@ -110,13 +115,15 @@ Term&& capture(Expression<Term>&& expression) {
 template <class T>
 concept TensorLike = std::is_base_of_v<Tensor, std::remove_cvref_t<T>>;
 template <class T>
-concept Operand = TensorLike<T> || std::is_arithmetic_v<std::remove_cvref_t<T>> || std::is_same_v<std::remove_cvref_t<T>, Scalar>;
+concept Operand = TensorLike<T> || std::is_arithmetic_v<std::remove_cvref_t<T>> ||
+                  std::is_same_v<std::remove_cvref_t<T>, Scalar>;
 template <class A, class B>
 concept Operands = Operand<A> && Operand<B> && (TensorLike<A> || TensorLike<B>);
 
 template <ScalarOp Op, class... Arguments>
 auto express(Arguments&&... arguments) {
-  using Node = Term<Op, std::remove_cvref_t<decltype(capture(std::forward<Arguments>(arguments)))>...>;
+  using Node =
+      Term<Op, std::remove_cvref_t<decltype(capture(std::forward<Arguments>(arguments)))>...>;
   return Expression<Node>(std::in_place, capture(std::forward<Arguments>(arguments))...);
 }
 
@@ -167,7 +174,8 @@ WEFT_BINARY(minimum, kMinimum)
 
 template <detail::TensorLike Condition, detail::Operand A, detail::Operand B>
 auto where(Condition&& condition, A&& if_true, B&& if_false) {
-  return detail::express<ScalarOp::kWhere>(std::forward<Condition>(condition), std::forward<A>(if_true), std::forward<B>(if_false));
+  return detail::express<ScalarOp::kWhere>(std::forward<Condition>(condition),
+                                           std::forward<A>(if_true), std::forward<B>(if_false));
 }
 
 }  // namespace weft

@@ -22,17 +22,22 @@ class TensorOptions {
   TensorOptions requires_grad(bool required) const { return {dtype_, required}; }
 
   DType dtype_or(DType fallback) const { return dtype_.value_or(fallback); }
-  Tensor apply_to(detail::Value value) const { return Tensor(std::move(value)).requires_grad_(requires_grad_); }
+  Tensor apply_to(detail::Value value) const {
+    return Tensor(std::move(value)).requires_grad_(requires_grad_);
+  }
 
  private:
-  TensorOptions(std::optional<DType> dtype, bool required) : dtype_(dtype), requires_grad_(required) {}
+  TensorOptions(std::optional<DType> dtype, bool required)
+      : dtype_(dtype), requires_grad_(required) {}
 
   std::optional<DType> dtype_;
   bool requires_grad_ = false;
 };
 
 inline TensorOptions dtype(DType dtype) { return dtype; }
-inline TensorOptions requires_grad(bool required = true) { return TensorOptions().requires_grad(required); }
+inline TensorOptions requires_grad(bool required = true) {
+  return TensorOptions().requires_grad(required);
+}
 
 // Creation.
 Tensor full(const Shape& shape, Scalar value, TensorOptions options = {});
@@ -55,7 +60,8 @@ Tensor tensor(const std::vector<T>& values, TensorOptions options = {}) {
 }
 /// Wraps dense row-major memory without a copy. `deleter` is called when nothing refers to it.
 Tensor from_blob(void* data, const Shape& shape, TensorOptions options = {});
-Tensor from_blob(void* data, const Shape& shape, std::function<void(void*)> deleter, TensorOptions options = {});
+Tensor from_blob(void* data, const Shape& shape, std::function<void(void*)> deleter,
+                 TensorOptions options = {});
 
 // Random numbers. A draw is fixed when it is written.
 void manual_seed(uint64_t seed);
@@ -79,7 +85,8 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value);
 Tensor logical_not(const Tensor& x);
 Tensor isnan(const Tensor& x);
 bool equal(const Tensor& a, const Tensor& b);
-bool allclose(const Tensor& a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
+bool allclose(const Tensor& a, const Tensor& b, double rtol = 1e-5, double atol = 1e-8,
+              bool equal_nan = false);
 
 // Views, which share their input's elements. `reshape` and `flatten` copy where PyTorch must.
 Tensor reshape(const Tensor& x, const Shape& shape);
@@ -90,7 +97,8 @@ Tensor permute(const Tensor& x, const IntList& dims);
 Tensor transpose(const Tensor& x, int64_t dim0, int64_t dim1);
 Tensor t(const Tensor& x);
 Tensor narrow(const Tensor& x, int64_t dim, int64_t start, int64_t length);
-Tensor slice(const Tensor& x, int64_t dim = 0, std::optional<int64_t> start = {}, std::optional<int64_t> end = {}, int64_t step = 1);
+Tensor slice(const Tensor& x, int64_t dim = 0, std::optional<int64_t> start = {},
+             std::optional<int64_t> end = {}, int64_t step = 1);
 Tensor select(const Tensor& x, int64_t dim, int64_t index);
 
 // Rearranging into new tensors.
@@ -121,22 +129,25 @@ Tensor argmin(const Tensor& x, std::optional<int64_t> dim = {}, bool keepdim = f
 Tensor cumsum(const Tensor& x, int64_t dim);
 Tensor softmax(const Tensor& x, int64_t dim);
 Tensor log_softmax(const Tensor& x, int64_t dim);
-Tensor layer_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& weight = {}, const Tensor& bias = {}, double eps = 1e-5);
+Tensor layer_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& weight = {},
+                  const Tensor& bias = {}, double eps = 1e-5);
 
 // Products and windows. A list with one number stands for that number on each spatial axis.
 Tensor matmul(const Tensor& a, const Tensor& b);
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias = {});
-Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias = {}, const IntList& stride = 1,
-              const IntList& padding = 0, const IntList& dilation = 1, int64_t groups = 1);
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},
+              const IntList& stride = 1, const IntList& padding = 0, const IntList& dilation = 1,
+              int64_t groups = 1);
 /// No `stride` means the kernel's size.
-Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride = {}, const IntList& padding = 0,
-                  const IntList& dilation = 1);
+Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride = {},
+                  const IntList& padding = 0, const IntList& dilation = 1);
 Tensor dropout(const Tensor& input, double p, bool train);
 
 /// Runs `body` on the carried tensors while `condition` gives true, inside one program. Both are
 /// called only to build the graph. Shapes and dtypes must not change, and there is no gradient.
-std::vector<Tensor> while_loop(const std::function<Tensor(const std::vector<Tensor>&)>& condition,
-                               const std::function<std::vector<Tensor>(const std::vector<Tensor>&)>& body,
-                               const std::vector<Tensor>& carried);
+std::vector<Tensor> while_loop(
+    const std::function<Tensor(const std::vector<Tensor>&)>& condition,
+    const std::function<std::vector<Tensor>(const std::vector<Tensor>&)>& body,
+    const std::vector<Tensor>& carried);
 
 }  // namespace weft

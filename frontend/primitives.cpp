@@ -23,11 +23,14 @@ Shape with_size(Shape shape, int64_t axis, const SymInt& size) {
 /// Records a derivative that is itself a primitive.
 template <class Function>
 void record_linear(Value& result, const Value& input, Function pullback) {
-  record(result, input, [pullback = std::move(pullback)](const Tensor& grad) { return Tensor(pullback(grad.value())); });
+  record(result, input, [pullback = std::move(pullback)](const Tensor& grad) {
+    return Tensor(pullback(grad.value()));
+  });
 }
 
 Value fold(const Value& x, const Window& window, const Shape& shape) {
-  Value result = make(Op::kFold, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
+  Value result =
+      make(Op::kFold, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
   record_linear(result, x, [window](const Value& grad) { return windows(grad, window); });
   return result;
 }
@@ -42,7 +45,8 @@ Value transposed(const Value& x) {
 }  // namespace
 
 Value make(Op op, DType dtype, Shape shape, graph::Inputs inputs, Shape attributes) {
-  Value value{std::make_shared<graph::Node>(op, dtype, std::move(shape), std::move(inputs), std::move(attributes))};
+  Value value{std::make_shared<graph::Node>(op, dtype, std::move(shape), std::move(inputs),
+                                            std::move(attributes))};
   limit_pending_work(value.node);
   return value;
 }
@@ -59,7 +63,8 @@ Value scalar(Scalar number, DType dtype) {
     const T converted = number.to<T>();
     if (number.is_literal()) {
       const Scalar exact = converted;
-      return make(Op::kLiteral, dtype, {}, {}, {is_floating(dtype) ? std::bit_cast<int64_t>(exact.real()) : exact.integer()});
+      return make(Op::kLiteral, dtype, {}, {},
+                  {is_floating(dtype) ? std::bit_cast<int64_t>(exact.real()) : exact.integer()});
     }
     Value value = make(Op::kScalar, dtype, {});
     std::memcpy(&value.node->scalar_bits, &converted, sizeof(T));
@@ -67,7 +72,9 @@ Value scalar(Scalar number, DType dtype) {
   });
 }
 
-Value filled(const Shape& shape, Scalar number, DType dtype) { return expand(scalar(number, dtype), shape); }
+Value filled(const Shape& shape, Scalar number, DType dtype) {
+  return expand(scalar(number, dtype), shape);
+}
 
 Value size_value(const SymInt& size) { return make(Op::kSize, kInt64, {}, {}, {size}); }
 
@@ -75,7 +82,8 @@ Value iota(const Shape& shape, int64_t axis) { return make(Op::kIota, kInt64, sh
 
 Value cast(const Value& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  Value result = make(Op::kApply, dtype, x.shape(), {x.node}, {static_cast<int64_t>(ScalarOp::kCast)});
+  Value result =
+      make(Op::kApply, dtype, x.shape(), {x.node}, {static_cast<int64_t>(ScalarOp::kCast)});
   record_linear(result, x, [from = x.dtype()](const Value& grad) { return cast(grad, from); });
   return result;
 }
@@ -119,24 +127,34 @@ Value flip(const Value& x, const IntList& axes) {
 
 Value slice(const Value& x, const Slice& where) {
   if (where.length == x.shape()[where.axis]) return x;
-  Value result = make(Op::kSlice, x.dtype(), with_size(x.shape(), where.axis, where.length), {x.node, where.start.node}, {where.axis, where.step});
-  record_linear(result, x, [where, from = x.shape()](const Value& grad) { return update_slice(zeros(from, grad.dtype()), grad, where); });
+  Value result = make(Op::kSlice, x.dtype(), with_size(x.shape(), where.axis, where.length),
+                      {x.node, where.start.node}, {where.axis, where.step});
+  record_linear(result, x, [where, from = x.shape()](const Value& grad) {
+    return update_slice(zeros(from, grad.dtype()), grad, where);
+  });
   return result;
 }
 
 Value update_slice(const Value& base, const Value& x, const Slice& where) {
   if (where.length == base.shape()[where.axis]) return x;
-  Value result = make(Op::kUpdateSlice, base.dtype(), base.shape(), {x.node, where.start.node, base.node}, {where.axis, where.step});
+  Value result = make(Op::kUpdateSlice, base.dtype(), base.shape(),
+                      {x.node, where.start.node, base.node}, {where.axis, where.step});
   record_linear(result, x, [where](const Value& grad) { return slice(grad, where); });
-  record_linear(result, base, [where, part = x.shape()](const Value& grad) { return update_slice(grad, zeros(part, grad.dtype()), where); });
+  record_linear(result, base, [where, part = x.shape()](const Value& grad) {
+    return update_slice(grad, zeros(part, grad.dtype()), where);
+  });
   return result;
 }
 
 Value pad(const Value& x, int64_t axis, const SymInt& offset, const SymInt& size, Scalar fill) {
   if (offset == 0 && size == x.shape()[axis]) return x;
   const Shape shape = with_size(x.shape(), axis, size);
-  Value result = make(Op::kUpdateSlice, x.dtype(), shape, {x.node, size_value(offset).node, filled(shape, fill, x.dtype()).node}, {axis, 1});
-  record_linear(result, x, [=, from = x.shape()[axis]](const Value& grad) { return pad(grad, axis, -offset, from, literal(0)); });
+  Value result =
+      make(Op::kUpdateSlice, x.dtype(), shape,
+           {x.node, size_value(offset).node, filled(shape, fill, x.dtype()).node}, {axis, 1});
+  record_linear(result, x, [=, from = x.shape()[axis]](const Value& grad) {
+    return pad(grad, axis, -offset, from, literal(0));
+  });
   return result;
 }
 
@@ -144,7 +162,8 @@ Value windows(const Value& x, const Window& window) {
   const SymInt last_start = x.shape()[window.axis] - ((window.size - 1) * window.dilation) - 1;
   Shape shape = with_size(x.shape(), window.axis, last_start / window.step + 1);
   shape.push_back(window.size);
-  Value result = make(Op::kWindow, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
+  Value result =
+      make(Op::kWindow, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
   record_linear(result, x, [window, from = x.shape()](const Value& grad) {
     return cast(fold(cast(grad, compute_dtype(grad.dtype())), window, from), grad.dtype());
   });
@@ -153,7 +172,9 @@ Value windows(const Value& x, const Window& window) {
 
 Value gather(const Value& x, int64_t axis, const Value& index) {
   Value result = make(Op::kGather, x.dtype(), index.shape(), {x.node, index.node}, {axis});
-  record_linear(result, x, [=, from = x.shape()](const Value& grad) { return scatter_add(zeros(from, grad.dtype()), axis, index, grad); });
+  record_linear(result, x, [=, from = x.shape()](const Value& grad) {
+    return scatter_add(zeros(from, grad.dtype()), axis, index, grad);
+  });
   return result;
 }
 
@@ -161,7 +182,8 @@ Value scatter_add(const Value& base, int64_t axis, const Value& index, const Val
   if (const DType wide = compute_dtype(base.dtype()); wide != base.dtype()) {
     return cast(scatter_add(cast(base, wide), axis, index, cast(update, wide)), base.dtype());
   }
-  Value result = make(Op::kScatterAdd, base.dtype(), base.shape(), {base.node, index.node, update.node}, {axis});
+  Value result = make(Op::kScatterAdd, base.dtype(), base.shape(),
+                      {base.node, index.node, update.node}, {axis});
   record_linear(result, base, [](const Value& grad) { return grad; });
   record_linear(result, update, [=](const Value& grad) { return gather(grad, axis, index); });
   return result;
@@ -183,11 +205,14 @@ Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
   Value result = make(Op::kReduce, gives_index ? kInt64 : x.dtype(), dropped, {x.node}, attributes);
 
   if (reducer == Reducer::kSum) {
-    record_linear(result, x, [kept, from = x.shape()](const Value& grad) { return expand(reshape(grad, kept), from); });
+    record_linear(result, x, [kept, from = x.shape()](const Value& grad) {
+      return expand(reshape(grad, kept), from);
+    });
   } else {
     const auto share_among_ties = [=](const Tensor& grad, const Tensor& extreme) -> Tensor {
       const Tensor input(x);
-      const Tensor ties = ((input == extreme.reshape(kept)) | (input != input)).to(x.dtype());  // NOLINT(misc-redundant-expression)
+      const Tensor ties = ((input == extreme.reshape(kept)) | (input != input))
+                              .to(x.dtype());  // NOLINT(misc-redundant-expression)
       return ties * (grad.reshape(kept) / Tensor(sum_to(ties.value(), kept)));
     };
     record(result, x, share_among_ties, /*keep_result=*/true);
@@ -207,15 +232,20 @@ Value sum_to(const Value& x, const Shape& shape) {
 
 Value cumulative_sum(const Value& x, int64_t axis) {
   // A running sum cannot be pairwise, so it gets its accuracy from float64, as PyTorch's does.
-  if (is_floating(x.dtype()) && x.dtype() != kFloat64) return cast(cumulative_sum(cast(x, kFloat64), axis), x.dtype());
+  if (is_floating(x.dtype()) && x.dtype() != kFloat64)
+    return cast(cumulative_sum(cast(x, kFloat64), axis), x.dtype());
   Value result = make(Op::kCumulativeSum, x.dtype(), x.shape(), {x.node}, {axis});
-  record_linear(result, x, [axis](const Value& grad) { return flip(cumulative_sum(flip(grad, {axis}), axis), {axis}); });
+  record_linear(result, x, [axis](const Value& grad) {
+    return flip(cumulative_sum(flip(grad, {axis}), axis), {axis});
+  });
   return result;
 }
 
 Value matmul(const Value& a, const Value& b) {
-  if (const DType wide = compute_dtype(a.dtype()); wide != a.dtype()) return cast(matmul(cast(a, wide), cast(b, wide)), a.dtype());
-  Value result = make(Op::kMatmul, a.dtype(), with_size(a.shape(), a.rank() - 1, b.shape().back()), {a.node, b.node});
+  if (const DType wide = compute_dtype(a.dtype()); wide != a.dtype())
+    return cast(matmul(cast(a, wide), cast(b, wide)), a.dtype());
+  Value result = make(Op::kMatmul, a.dtype(), with_size(a.shape(), a.rank() - 1, b.shape().back()),
+                      {a.node, b.node});
   record_linear(result, a, [b](const Value& grad) { return matmul(grad, transposed(b)); });
   record_linear(result, b, [a](const Value& grad) { return matmul(transposed(a), grad); });
   return result;

@@ -12,7 +12,8 @@
 namespace weft::detail {
 
 /// Evaluates the node at once if too much work is pending behind it.
-Value make(graph::Op op, DType dtype, Shape shape, graph::Inputs inputs = {}, Shape attributes = {});
+Value make(graph::Op op, DType dtype, Shape shape, graph::Inputs inputs = {},
+           Shape attributes = {});
 
 Value data(DType dtype, Shape shape, BufferRef buffer);
 Value scalar(Scalar number, DType dtype);

@@ -30,13 +30,16 @@ struct Tape {
 
   // Of a leaf.
   Tensor grad;
-  /// The loss of the last backward pass. An optimiser evaluates it with its step, if it is still held.
+  /// The loss of the last backward pass. An optimiser evaluates it with its step, if it is still
+  /// held.
   std::weak_ptr<graph::Node> loss;
 };
 
 TapeRef make_leaf();
 
-inline bool wants_gradient(const Value& value) { return value.tape != nullptr && is_grad_enabled(); }
+inline bool wants_gradient(const Value& value) {
+  return value.tape != nullptr && is_grad_enabled();
+}
 
 /// Records that `result` depends on `input`. The pullback is kept only if that needs a gradient, so
 /// the tape holds no more values than the backward pass reads.
@@ -46,13 +49,17 @@ void record(Value& result, const Value& input, Function&& pullback, bool keep_re
   if (result.tape == nullptr) result.tape = std::make_shared<Tape>();
   if (keep_result) result.tape->result = result.node;
   if constexpr (std::is_invocable_v<Function, const Tensor&>) {
-    result.tape->edges.push_back({input.tape, [only = std::forward<Function>(pullback)](const Tensor& grad, const Tensor&) { return only(grad); }});
+    result.tape->edges.push_back(
+        {input.tape, [only = std::forward<Function>(pullback)](const Tensor& grad, const Tensor&) {
+           return only(grad);
+         }});
   } else {
     result.tape->edges.push_back({input.tape, std::forward<Function>(pullback)});
   }
 }
 
-/// `forward(input)`, with a gradient that is cheaper than that of its parts and reads only the result.
+/// `forward(input)`, with a gradient that is cheaper than that of its parts and reads only the
+/// result.
 template <class Forward, class Function>
 Tensor with_gradient(const Tensor& input, Forward&& forward, Function&& pullback) {
   const Value value = input.value();

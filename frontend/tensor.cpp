@@ -23,10 +23,11 @@ Value collapsing(const Tensor&) { return {}; }
 /// LibTorch's in-place methods are const, since they change the elements and not the handle.
 Tensor& write(const char* op, const Tensor& target, const Value& next) {
   TensorState& state = target.state();
-  WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op, ": cannot write shape ", next.shape(),
-             " to a tensor of shape ", state.shape());
+  WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op,
+             ": cannot write shape ", next.shape(), " to a tensor of shape ", state.shape());
   Value converted = detail::expand(detail::cast(next, target.dtype()), state.shape());
-  if (converted.tape != nullptr && converted.tape->is_leaf) {  // The target must not become that leaf.
+  if (converted.tape != nullptr &&
+      converted.tape->is_leaf) {  // The target must not become that leaf.
     converted.tape = nullptr;
     detail::record(converted, next, [](const Tensor& grad) { return grad; });
   }
@@ -35,15 +36,18 @@ Tensor& write(const char* op, const Tensor& target, const Value& next) {
 }
 
 Tensor& write_result(const char* op, const Tensor& target, const Tensor& result) {
-  const bool loses_category = (result.is_floating_point() && !target.is_floating_point()) || (result.dtype() != kBool && target.dtype() == kBool);
-  WEFT_CHECK(!loses_category, op, ": cannot write a ", result.dtype(), " result to a tensor of ", target.dtype(), ' ', target.sym_sizes());
+  const bool loses_category = (result.is_floating_point() && !target.is_floating_point()) ||
+                              (result.dtype() != kBool && target.dtype() == kBool);
+  WEFT_CHECK(!loses_category, op, ": cannot write a ", result.dtype(), " result to a tensor of ",
+             target.dtype(), ' ', target.sym_sizes());
   return write(op, target, result.value());
 }
 
 }  // namespace
 
 Tensor::Tensor(Value value)
-    : state_(std::make_shared<TensorState>(std::make_shared<detail::Storage>(std::move(value.node)), std::move(value.tape))) {}
+    : state_(std::make_shared<TensorState>(std::make_shared<detail::Storage>(std::move(value.node)),
+                                           std::move(value.tape))) {}
 
 Tensor& Tensor::operator=(const Tensor& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
   collapsed() = other.collapsed();
@@ -67,7 +71,9 @@ void Tensor::collapse() const {
 }
 
 TensorState& Tensor::state() const {
-  WEFT_CHECK(defined(), "an undefined tensor was used: it was default-constructed or moved from, or is a gradient that was never computed");
+  WEFT_CHECK(defined(),
+             "an undefined tensor was used: it was default-constructed or moved from, or is a "
+             "gradient that was never computed");
   return *state_;
 }
 
@@ -93,22 +99,27 @@ bool Tensor::is_contiguous() const {
   const detail::Geometry geometry = state().geometry();
   const Shape dense = dense_strides(geometry.shape);
   for (size_t axis = 0; axis < dense.size(); ++axis) {
-    if (geometry.shape[axis] != 1 && geometry.strides[axis] != dense[axis]) return element_count(geometry.shape) == 0;
+    if (geometry.shape[axis] != 1 && geometry.strides[axis] != dense[axis])
+      return element_count(geometry.shape) == 0;
   }
   return true;
 }
 
 Scalar Tensor::item() const {
-  WEFT_CHECK(element_count(sym_sizes()) == 1, "item: expected one element, got shape ", sym_sizes());
+  WEFT_CHECK(element_count(sym_sizes()) == 1, "item: expected one element, got shape ",
+             sym_sizes());
   if (dtype() != compute_dtype(dtype())) return to(kFloat32).item();
   const graph::NodeRef node = state().storage().node();
   detail::evaluate(node);
-  return with_type_of(dtype(), [&]<class T>(T) -> Scalar { return static_cast<const T*>(node->data())[state().geometry().offset.constant()]; });
+  return with_type_of(dtype(), [&]<class T>(T) -> Scalar {
+    return static_cast<const T*>(node->data())[state().geometry().offset.constant()];
+  });
 }
 
 BufferRef Tensor::elements() const {
   // The reshape gives a lone scalar a buffer too.
-  const graph::NodeRef node = detail::reshape(Value{value().node}, {element_count(sym_sizes())}).node;
+  const graph::NodeRef node =
+      detail::reshape(Value{value().node}, {element_count(sym_sizes())}).node;
   detail::evaluate(node);
   return node->buffer;
 }
@@ -119,7 +130,8 @@ void* Tensor::data_ptr() const {
 }
 
 void* Tensor::typed_data(DType expected) const {
-  WEFT_CHECK(dtype() == expected, "data_ptr: asked for ", expected, ", but the tensor is ", dtype(), ' ', sym_sizes());
+  WEFT_CHECK(dtype() == expected, "data_ptr: asked for ", expected, ", but the tensor is ", dtype(),
+             ' ', sym_sizes());
   return data_ptr();
 }
 
@@ -139,31 +151,43 @@ Tensor Tensor::grad() const {
 
 Tensor& Tensor::mutable_grad() const {
   const detail::TapeRef leaf = state().leaf();
-  WEFT_CHECK(leaf, "mutable_grad: the tensor of shape ", sym_sizes(), " is not a leaf that requires a gradient");
+  WEFT_CHECK(leaf, "mutable_grad: the tensor of shape ", sym_sizes(),
+             " is not a leaf that requires a gradient");
   return leaf->grad;
 }
 
 void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
   const Value root = value();
-  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(), " does not require a gradient");
+  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(),
+             " does not require a gradient");
   if (!gradient.defined()) {
-    WEFT_CHECK(element_count(root.shape()) == 1, "backward: without a gradient, expected one element, got shape ", root.shape());
+    WEFT_CHECK(element_count(root.shape()) == 1,
+               "backward: without a gradient, expected one element, got shape ", root.shape());
     return detail::backward(root, ones_like(*this), retain_graph);
   }
-  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ", gradient.sym_sizes(), ", but the tensor ", root.shape());
+  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ",
+             gradient.sym_sizes(), ", but the tensor ", root.shape());
   detail::backward(root, gradient.to(dtype()), retain_graph);
 }
 
 Tensor Tensor::detach() const { return Tensor(state().detach()); }
 
-Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype)); }
+Tensor Tensor::to(DType dtype) const {
+  return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype));
+}
 
 Tensor& Tensor::copy_(const Tensor& source) const { return write("copy_", *this, source.value()); }
-Tensor& Tensor::fill_(Scalar value) const { return write("fill_", *this, detail::scalar(value, dtype())); }
+Tensor& Tensor::fill_(Scalar value) const {
+  return write("fill_", *this, detail::scalar(value, dtype()));
+}
 
-#define WEFT_IN_PLACE(method, symbol)                                                                        \
-  Tensor& Tensor::method(const Tensor& other) const { return write_result(#method, *this, *this symbol other); } \
-  Tensor& Tensor::method(Scalar other) const { return write_result(#method, *this, *this symbol other); }
+#define WEFT_IN_PLACE(method, symbol)                        \
+  Tensor& Tensor::method(const Tensor& other) const {        \
+    return write_result(#method, *this, *this symbol other); \
+  }                                                          \
+  Tensor& Tensor::method(Scalar other) const {               \
+    return write_result(#method, *this, *this symbol other); \
+  }
 WEFT_IN_PLACE(add_, +)
 WEFT_IN_PLACE(sub_, -)
 WEFT_IN_PLACE(mul_, *)

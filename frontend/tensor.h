@@ -24,13 +24,18 @@ class Tensor {
   explicit Tensor(detail::Value value);
   explicit Tensor(std::shared_ptr<detail::TensorState> state) : state_(std::move(state)) {}
   Tensor(const Tensor& other) : state_(other.collapsed()) {}
-  Tensor(Tensor&& other) : state_(std::move(other.collapsed())) {}  // NOLINT(*-noexcept-move-*): collapsing allocates.
+  Tensor(Tensor&& other)
+      : state_(std::move(other.collapsed())) {}  // NOLINT(*-noexcept-move-*): collapsing allocates.
   ~Tensor() noexcept {}  // NOLINT(modernize-use-equals-default): it is a default argument below.
 
   /// Assigning to a variable rebinds it. Assigning to a temporary, such as `t[0]`, writes elements.
   Tensor& operator=(const Tensor& other) &;
-  Tensor& operator=(const Tensor& other) && { return copy_(other); }  // NOLINT(*-unconventional-assign-operator)
-  Tensor& operator=(Scalar value) && { return fill_(value); }          // NOLINT(*-unconventional-assign-operator)
+  Tensor& operator=(const Tensor& other) && {
+    return copy_(other);
+  }  // NOLINT(*-unconventional-assign-operator)
+  Tensor& operator=(Scalar value) && {
+    return fill_(value);
+  }  // NOLINT(*-unconventional-assign-operator)
 
   bool defined() const { return collapsed() != nullptr; }
   DType dtype() const;
@@ -58,7 +63,8 @@ class Tensor {
     const auto* first = reinterpret_cast<const T*>(buffer->data());
     return {first, first + numel()};
   }
-  /// Pins the memory for as long as the tensor lives: later ops copy from it, and writes run at once.
+  /// Pins the memory for as long as the tensor lives: later ops copy from it, and writes run at
+  /// once.
   void* data_ptr() const;
   template <class T>
   T* data_ptr() const {
@@ -80,10 +86,10 @@ class Tensor {
   Tensor& copy_(const Tensor& source) const;
   Tensor& fill_(Scalar value) const;
   Tensor& zero_() const { return fill_(0); }
-#define WEFT_IN_PLACE(method, symbol)                                                \
-  Tensor& method(const Tensor& other) const;                                         \
-  Tensor& method(Scalar other) const;                                                \
-  Tensor& operator symbol(const Tensor& other) const { return method(other); }       \
+#define WEFT_IN_PLACE(method, symbol)                                          \
+  Tensor& method(const Tensor& other) const;                                   \
+  Tensor& method(Scalar other) const;                                          \
+  Tensor& operator symbol(const Tensor& other) const { return method(other); } \
   Tensor& operator symbol(Scalar other) const { return method(other); }
   WEFT_IN_PLACE(add_, +=)
   WEFT_IN_PLACE(sub_, -=)
@@ -109,7 +115,8 @@ class Tensor {
   Tensor transpose(int64_t dim0, int64_t dim1) const;
   Tensor t() const;
   Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
-  Tensor slice(int64_t dim = 0, std::optional<int64_t> start = {}, std::optional<int64_t> end = {}, int64_t step = 1) const;
+  Tensor slice(int64_t dim = 0, std::optional<int64_t> start = {}, std::optional<int64_t> end = {},
+               int64_t step = 1) const;
   Tensor select(int64_t dim, int64_t index) const;
   Tensor clone() const;
   Tensor flip(const IntList& dims) const;
@@ -138,8 +145,10 @@ class Tensor {
   Tensor softmax(int64_t dim) const;
   Tensor log_softmax(int64_t dim) const;
 
-#define WEFT_UNARY_METHODS(X) \
-  X(abs) X(cos) X(erf) X(exp) X(floor) X(log) X(neg) X(reciprocal) X(relu) X(rsqrt) X(sigmoid) X(sin) X(sqrt) X(square) X(tanh)
+#define WEFT_UNARY_METHODS(X)                                                                  \
+  X(abs)                                                                                       \
+  X(cos) X(erf) X(exp) X(floor) X(log) X(neg) X(reciprocal) X(relu) X(rsqrt) X(sigmoid) X(sin) \
+      X(sqrt) X(square) X(tanh)
 #define WEFT_DECLARE(name) Tensor name() const;
   WEFT_UNARY_METHODS(WEFT_DECLARE)
 #undef WEFT_DECLARE

@@ -37,7 +37,11 @@ class Storage::Lock {
 };
 
 Storage::Storage(graph::NodeRef node, bool is_exposed)
-    : trace(Trace::current_id()), shape(node->shape), dtype(node->dtype), node_(std::move(node)), is_exposed_(is_exposed) {}
+    : trace(Trace::current_id()),
+      shape(node->shape),
+      dtype(node->dtype),
+      node_(std::move(node)),
+      is_exposed_(is_exposed) {}
 
 graph::NodeRef Storage::node() const {
   const Lock lock(*this);
@@ -72,11 +76,14 @@ std::byte* Storage::expose() {
 
 TensorState::View::~View() { graph::release_iteratively(std::move(parent)); }
 
-Geometry TensorState::geometry() const { return view_ ? view_->geometry : Geometry{shape(), dense_strides(shape()), 0}; }
+Geometry TensorState::geometry() const {
+  return view_ ? view_->geometry : Geometry{shape(), dense_strides(shape()), 0};
+}
 
 TensorState::Chain TensorState::chain() const {
   Chain views;
-  for (const View* view = view_.get(); view != nullptr; view = view->parent.get()) views.push_back(view);
+  for (const View* view = view_.get(); view != nullptr; view = view->parent.get())
+    views.push_back(view);
   std::ranges::reverse(views);
   return views;
 }
@@ -115,11 +122,15 @@ TapeRef TensorState::leaf() const {
 
 void TensorState::set_requires_grad(bool required) {
   if (required == requires_grad()) return;
-  WEFT_CHECK(required || leaf(), "requires_grad_: only a leaf can stop requiring a gradient; use detach()");
-  WEFT_CHECK(is_floating(storage_->dtype), "requires_grad_: only floating-point tensors have gradients, not ", storage_->dtype, ' ', shape());
+  WEFT_CHECK(required || leaf(),
+             "requires_grad_: only a leaf can stop requiring a gradient; use detach()");
+  WEFT_CHECK(is_floating(storage_->dtype),
+             "requires_grad_: only floating-point tensors have gradients, not ", storage_->dtype,
+             ' ', shape());
   const TapeRef tape = required ? make_leaf() : nullptr;
   if (view_) {
-    view_ = std::make_shared<View>(view_->parent, view_->geometry, view_->step, view_->passes_gradients, tape);
+    view_ = std::make_shared<View>(view_->parent, view_->geometry, view_->step,
+                                   view_->passes_gradients, tape);
   } else {
     tape_ = tape;
   }
@@ -128,7 +139,8 @@ void TensorState::set_requires_grad(bool required) {
 std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step) {
   auto state = std::make_shared<TensorState>(storage_);
   state->base_ = base_ ? base_ : shared_from_this();
-  state->view_ = std::make_shared<View>(view_, std::move(geometry), std::move(step), is_grad_enabled());
+  state->view_ =
+      std::make_shared<View>(view_, std::move(geometry), std::move(step), is_grad_enabled());
   return state;
 }
 
@@ -140,17 +152,21 @@ std::shared_ptr<TensorState> TensorState::detach() const {
 }
 
 Value TensorState::base_after_write(const char* op, const Value& next) const {
-  WEFT_CHECK(storage_->trace == Trace::current_id(), op, ": a compiled function or a loop's body cannot write to a tensor of shape ",
-             shape(), " from outside it");
+  WEFT_CHECK(storage_->trace == Trace::current_id(), op,
+             ": a compiled function or a loop's body cannot write to a tensor of shape ", shape(),
+             " from outside it");
   const Chain views = chain();
-  const bool reaches_leaf = (base_tape() && base_tape()->is_leaf) || std::ranges::any_of(views, [](const View* view) { return view->leaf != nullptr; });
+  const bool reaches_leaf =
+      (base_tape() && base_tape()->is_leaf) ||
+      std::ranges::any_of(views, [](const View* view) { return view->leaf != nullptr; });
   WEFT_CHECK(!reaches_leaf || !is_grad_enabled(), op, ": cannot write to a leaf of shape ", shape(),
              " that requires a gradient, or to a view of one; use NoGradGuard");
 
   boost::container::small_vector<Value, 4> parents{{storage_->node(), base_tape()}};
   if (storage_->is_exposed() && !views.empty()) parents[0].node = copy_of(parents[0].node);
   for (const View* view : views) {
-    WEFT_CHECK(view->step.write, op, ": cannot write to a view of shape ", shape(), " whose elements overlap; clone() it first");
+    WEFT_CHECK(view->step.write, op, ": cannot write to a view of shape ", shape(),
+               " whose elements overlap; clone() it first");
     if (view != views.back()) parents.push_back(view->step.read(parents.back()));
   }
   Value value = next;

@@ -80,8 +80,13 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
     /// Of a view that was made a leaf itself.
     TapeRef leaf;
 
-    View(std::shared_ptr<const View> parent, Geometry geometry, ViewStep step, bool passes_gradients, TapeRef leaf = nullptr)
-        : parent(std::move(parent)), geometry(std::move(geometry)), step(std::move(step)), passes_gradients(passes_gradients), leaf(std::move(leaf)) {}
+    View(std::shared_ptr<const View> parent, Geometry geometry, ViewStep step,
+         bool passes_gradients, TapeRef leaf = nullptr)
+        : parent(std::move(parent)),
+          geometry(std::move(geometry)),
+          step(std::move(step)),
+          passes_gradients(passes_gradients),
+          leaf(std::move(leaf)) {}
     View(const View&) = delete;
     View& operator=(const View&) = delete;
     ~View();

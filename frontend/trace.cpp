@@ -17,9 +17,12 @@ std::atomic<uint64_t> traces = 0;
 
 }  // namespace
 
-Trace::Trace(Kind kind) : outer_(current_trace), id_(++traces), scope_(outer_ != nullptr ? outer_->scope_ + 1 : 1) {
+Trace::Trace(Kind kind)
+    : outer_(current_trace), id_(++traces), scope_(outer_ != nullptr ? outer_->scope_ + 1 : 1) {
   if (kind == Kind::kModel) {
-    WEFT_CHECK(outer_ == nullptr, "compile: cannot be called from a function that is being compiled, or from a loop's body");
+    WEFT_CHECK(
+        outer_ == nullptr,
+        "compile: cannot be called from a function that is being compiled, or from a loop's body");
     scope_ = 0;
   }
   WEFT_CHECK(scope_ <= kDeepestLoop, "while_loop: loops nest at most ", kDeepestLoop, " deep");
@@ -39,9 +42,11 @@ Value Trace::add_placeholder(DType dtype, const Shape& shape) {
 SymInt read_size(const Value& count, const SymInt& bound) {
   if (count.node->scopes == 0) return Tensor(count).item<int64_t>();
   Trace* trace = Trace::current();
-  WEFT_CHECK(trace != nullptr && trace->scope() == 0, "a size that depends on values cannot be computed in a loop's body");
+  WEFT_CHECK(trace != nullptr && trace->scope() == 0,
+             "a size that depends on values cannot be computed in a loop's body");
   SymInt symbol = sym::symbol(concat("_count", trace->roots.size()));
-  trace->roots.push_back(make(graph::Op::kReadSize, kInt64, {}, {count.node}, {symbol, bound}).node);
+  trace->roots.push_back(
+      make(graph::Op::kReadSize, kInt64, {}, {count.node}, {symbol, bound}).node);
   return symbol;
 }
 

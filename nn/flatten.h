@@ -14,7 +14,9 @@ struct Flatten : Module<Flatten> {
   Flatten() = default;
   explicit Flatten(FlattenOptions options) : options(options) {}
 
-  Tensor forward(const Tensor& input) const { return flatten(input, options.start_dim, options.end_dim); }
+  Tensor forward(const Tensor& input) const {
+    return flatten(input, options.start_dim, options.end_dim);
+  }
 
   FlattenOptions options;
 };

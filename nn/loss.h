@@ -19,9 +19,9 @@ struct CrossEntropyOptions {
   Reduction reduction = Reduction::kMean;
 };
 
-/// `logits` is [classes] or [batch, classes, ...]. `target` holds int64 labels, shaped as the logits
-/// without their classes, or probabilities, shaped as the logits. A label out of range is an error
-/// at evaluation.
+/// `logits` is [classes] or [batch, classes, ...]. `target` holds int64 labels, shaped as the
+/// logits without their classes, or probabilities, shaped as the logits. A label out of range is an
+/// error at evaluation.
 Tensor cross_entropy(const Tensor& logits, const Tensor& target, CrossEntropyOptions options = {});
 
 }  // namespace weft::nn

@@ -17,19 +17,25 @@ std::string detail::take_name(std::string_view& names) {
   return std::string(name);
 }
 
-void ModuleBase::for_each_parameter(const std::string& prefix, const std::function<void(const std::string&, Tensor&)>& visit) {
+void ModuleBase::for_each_parameter(const std::string& prefix,
+                                    const std::function<void(const std::string&, Tensor&)>& visit) {
   // As in PyTorch, a module's own parameters come before its children's.
   const auto ignore = [](const std::string&, auto&) {};
-  visit_members({[&](const std::string& name, Tensor& parameter) { visit(prefix + name, parameter); }, ignore});
-  visit_members({ignore, [&](const std::string& name, ModuleBase& child) { child.for_each_parameter(prefix + name + ".", visit); }});
+  visit_members(
+      {[&](const std::string& name, Tensor& parameter) { visit(prefix + name, parameter); },
+       ignore});
+  visit_members({ignore, [&](const std::string& name, ModuleBase& child) {
+                   child.for_each_parameter(prefix + name + ".", visit);
+                 }});
 }
 
 std::vector<std::pair<std::string, Tensor>> ModuleBase::named_parameters() const {
   std::vector<std::pair<std::string, Tensor>> named;
   std::unordered_set<const void*> seen;
-  const_cast<ModuleBase*>(this)->for_each_parameter("", [&](const std::string& name, const Tensor& parameter) {
-    if (seen.insert(&parameter.state()).second) named.emplace_back(name, parameter);
-  });
+  const_cast<ModuleBase*>(this)->for_each_parameter(
+      "", [&](const std::string& name, const Tensor& parameter) {
+        if (seen.insert(&parameter.state()).second) named.emplace_back(name, parameter);
+      });
   return named;
 }
 
@@ -41,7 +47,8 @@ std::vector<Tensor> ModuleBase::parameters() const {
 
 void ModuleBase::train(bool on) {
   training_ = on;
-  visit_members({[](const std::string&, Tensor&) {}, [on](const std::string&, ModuleBase& child) { child.train(on); }});
+  visit_members({[](const std::string&, Tensor&) {},
+                 [on](const std::string&, ModuleBase& child) { child.train(on); }});
 }
 
 void ModuleBase::to(DType dtype) {
@@ -49,10 +56,12 @@ void ModuleBase::to(DType dtype) {
   std::unordered_map<const void*, Tensor> converted;
   for (const Tensor& original : originals) {
     if (!original.is_floating_point() || original.dtype() == dtype) continue;
-    weft::eval(converted[&original.state()] = original.detach().to(dtype).requires_grad_(original.requires_grad()));
+    weft::eval(converted[&original.state()] =
+                   original.detach().to(dtype).requires_grad_(original.requires_grad()));
   }
   for_each_parameter("", [&](const std::string&, Tensor& parameter) {
-    if (const auto found = converted.find(&parameter.state()); found != converted.end()) parameter = found->second;
+    if (const auto found = converted.find(&parameter.state()); found != converted.end())
+      parameter = found->second;
   });
 }
 

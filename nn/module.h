@@ -39,12 +39,14 @@ class ModuleBase {
   void eval() { train(false); }
   bool is_training() const { return training_; }
 
-  /// Converts the floating-point parameters. They become new tensors, so make optimisers afterwards.
+  /// Converts the floating-point parameters. They become new tensors, so make optimisers
+  /// afterwards.
   void to(DType dtype);
   void zero_grad();
 
  private:
-  void for_each_parameter(const std::string& prefix, const std::function<void(const std::string&, Tensor&)>& visit);
+  void for_each_parameter(const std::string& prefix,
+                          const std::function<void(const std::string&, Tensor&)>& visit);
 
   bool training_ = true;
 };
@@ -53,7 +55,8 @@ namespace detail {
 
 template <class... Types>
 struct Members {
-  explicit Members(std::string_view names, Types&... members) : names(names), pointers(&members...) {}
+  explicit Members(std::string_view names, Types&... members)
+      : names(names), pointers(&members...) {}
   std::string_view names;  ///< Separated by commas.
   boost::hana::tuple<Types*...> pointers;
 };
@@ -61,15 +64,20 @@ struct Members {
 /// Removes the first name from a list that is separated by commas.
 std::string take_name(std::string_view& names);
 
-inline void visit_member(const ModuleBase::Visitor& visitor, const std::string& name, Tensor& parameter) {
+inline void visit_member(const ModuleBase::Visitor& visitor, const std::string& name,
+                         Tensor& parameter) {
   if (parameter.defined()) visitor.parameter(name, parameter);
 }
 
-inline void visit_member(const ModuleBase::Visitor& visitor, const std::string& name, ModuleBase& child) { visitor.child(name, child); }
+inline void visit_member(const ModuleBase::Visitor& visitor, const std::string& name,
+                         ModuleBase& child) {
+  visitor.child(name, child);
+}
 
 template <std::ranges::range Container>
 void visit_member(const ModuleBase::Visitor& visitor, const std::string& name, Container& members) {
-  for (int position = 0; auto& member : members) visit_member(visitor, name + "." + std::to_string(position++), member);
+  for (int position = 0; auto& member : members)
+    visit_member(visitor, name + "." + std::to_string(position++), member);
 }
 
 }  // namespace detail
@@ -79,24 +87,29 @@ template <class Derived>
 class Module : public ModuleBase {  // NOLINT(bugprone-crtp-constructor-accessibility)
  public:
   template <class... Arguments, class Self = Derived>
-  auto operator()(Arguments&&... arguments) -> decltype(std::declval<Self&>().forward(std::forward<Arguments>(arguments)...)) {
+  auto operator()(Arguments&&... arguments)
+      -> decltype(std::declval<Self&>().forward(std::forward<Arguments>(arguments)...)) {
     return static_cast<Derived&>(*this).forward(std::forward<Arguments>(arguments)...);
   }
 
   template <class... Arguments, class Self = Derived>
-  auto operator()(Arguments&&... arguments) const -> decltype(std::declval<const Self&>().forward(std::forward<Arguments>(arguments)...)) {
+  auto operator()(Arguments&&... arguments) const
+      -> decltype(std::declval<const Self&>().forward(std::forward<Arguments>(arguments)...)) {
     return static_cast<const Derived&>(*this).forward(std::forward<Arguments>(arguments)...);
   }
 
   void visit_members(const Visitor& visitor) override {
     if constexpr (requires(Derived& self) { self.weft_members(); }) {
       auto members = static_cast<Derived&>(*this).weft_members();
-      boost::hana::for_each(members.pointers, [&](auto* member) { detail::visit_member(visitor, detail::take_name(members.names), *member); });
+      boost::hana::for_each(members.pointers, [&](auto* member) {
+        detail::visit_member(visitor, detail::take_name(members.names), *member);
+      });
     }
   }
 };
 
-/// A new parameter, uniform within 1 / sqrt(fan_in), as PyTorch starts linear and convolution layers.
+/// A new parameter, uniform within 1 / sqrt(fan_in), as PyTorch starts linear and convolution
+/// layers.
 Tensor uniform_parameter(const Shape& shape, int64_t fan_in);
 
 }  // namespace weft::nn

@@ -12,9 +12,12 @@ struct MaxPoolOptions {
 };
 
 struct MaxPool2d : Module<MaxPool2d> {
-  explicit MaxPool2d(IntList kernel_size, MaxPoolOptions options = {}) : kernel_size(std::move(kernel_size)), options(std::move(options)) {}
+  explicit MaxPool2d(IntList kernel_size, MaxPoolOptions options = {})
+      : kernel_size(std::move(kernel_size)), options(std::move(options)) {}
 
-  Tensor forward(const Tensor& input) const { return max_pool2d(input, kernel_size, options.stride, options.padding, options.dilation); }
+  Tensor forward(const Tensor& input) const {
+    return max_pool2d(input, kernel_size, options.stride, options.padding, options.dilation);
+  }
 
   IntList kernel_size;
   MaxPoolOptions options;

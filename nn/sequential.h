@@ -19,7 +19,9 @@ class Sequential : public Module<Sequential> {
   template <std::derived_from<ModuleBase> Layer>
   void push_back(Layer layer) {
     layers_.push_back({std::make_shared<Layer>(std::move(layer)),
-                       [](ModuleBase& module, const Tensor& input) -> Tensor { return static_cast<Layer&>(module).forward(input); }});
+                       [](ModuleBase& module, const Tensor& input) -> Tensor {
+                         return static_cast<Layer&>(module).forward(input);
+                       }});
   }
 
   size_t size() const { return layers_.size(); }
@@ -30,7 +32,8 @@ class Sequential : public Module<Sequential> {
   }
 
   void visit_members(const Visitor& visitor) override {
-    for (size_t i = 0; i < layers_.size(); ++i) visitor.child(std::to_string(i), *layers_[i].module);
+    for (size_t i = 0; i < layers_.size(); ++i)
+      visitor.child(std::to_string(i), *layers_[i].module);
   }
 
  private:

@@ -38,7 +38,8 @@ void choose_layouts(ir::KernelOp kernel) {
   const Variables& variables = read.formula.variables;
   const auto leads = [&](const Index& coordinate) {
     return llvm::any_of(variables.list(variables.used_by(coordinate)), [&](const Index& variable) {
-      return variables.stride(*leading, variable) == 1 && sym::estimate(extent_of(variable)) >= kFewestChannels;
+      return variables.stride(*leading, variable) == 1 &&
+             sym::estimate(extent_of(variable)) >= kFewestChannels;
     });
   };
   for (auto [result, at] : llvm::zip(kernel.getResults(), read.result_coordinates)) {
@@ -55,7 +56,9 @@ void choose_layouts(ir::KernelOp kernel) {
 
 struct ChooseLayoutsPass : impl::ChooseLayoutsPassBase<ChooseLayoutsPass> {
   void runOnOperation() override {
-    if (getOperation().walk([](ir::ConvOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted()) {
+    if (getOperation()
+            .walk([](ir::ConvOp) { return mlir::WalkResult::interrupt(); })
+            .wasInterrupted()) {
       getOperation().walk(choose_layouts);
     }
   }

@@ -14,7 +14,8 @@ inline bool can_fail(mlir::Operation* op) {
 
 inline bool is_reusable_argument(mlir::Value value) {
   auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
-  auto function = argument ? llvm::dyn_cast<mlir::func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
+  auto function =
+      argument ? llvm::dyn_cast<mlir::func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
   return function && function.getArgAttr(argument.getArgNumber(), ir::kReusable);
 }
 

@@ -44,12 +44,14 @@ struct ExtractProloguePass : impl::ExtractProloguePassBase<ExtractProloguePass> 
     }
 
     const auto stays = [&](mlir::OpOperand& use) { return !moved.contains(use.getOwner()); };
-    const auto weight_mark = builder.getDictionaryAttr(builder.getNamedAttr(ir::kWeight, builder.getUnitAttr()));
+    const auto weight_mark =
+        builder.getDictionaryAttr(builder.getNamedAttr(ir::kWeight, builder.getUnitAttr()));
     llvm::SmallVector<Value> results;
     for (Value value : originals) {
       if (llvm::none_of(value.getUses(), stays)) continue;
       results.push_back(copies.lookup(value));
-      (void)main.insertArgument(main.getNumArguments(), value.getType(), weight_mark, value.getLoc());
+      (void)main.insertArgument(main.getNumArguments(), value.getType(), weight_mark,
+                                value.getLoc());
       value.replaceUsesWithIf(main.getArguments().back(), stays);
     }
     mlir::func::ReturnOp::create(builder, results);

@@ -24,18 +24,22 @@ mlir::Attribute evaluate(ir::ApplyOp op) {
     const mlir::Attribute value = input.getDefiningOp<ir::ConstantOp>().getValue();
     operands.push_back(ir::Number::constant(builder, value, ir::dtype_of(input)));
   }
-  const ir::Number result = op.scalar_op() == ScalarOp::kCast ? operands[0].cast(dtype) : ir::apply(op.scalar_op(), operands);
+  const ir::Number result = op.scalar_op() == ScalarOp::kCast ? operands[0].cast(dtype)
+                                                              : ir::apply(op.scalar_op(), operands);
 
   if (!result) return nullptr;
   mlir::Attribute folded;
-  mlir::matchPattern(result.cast(is_floating(dtype) ? kFloat64 : kInt64).value(), mlir::m_Constant(&folded));
+  mlir::matchPattern(result.cast(is_floating(dtype) ? kFloat64 : kInt64).value(),
+                     mlir::m_Constant(&folded));
   return folded;
 }
 
 struct FoldConstantsPass : impl::FoldConstantsPassBase<FoldConstantsPass> {
   void runOnOperation() override {
     getOperation().walk([](ir::ApplyOp op) {
-      const auto is_constant = [](mlir::Value input) { return input.getDefiningOp<ir::ConstantOp>() != nullptr; };
+      const auto is_constant = [](mlir::Value input) {
+        return input.getDefiningOp<ir::ConstantOp>() != nullptr;
+      };
       if (!llvm::all_of(op.getInputs(), is_constant)) return;
       if (const mlir::Attribute value = evaluate(op)) {
         mlir::ImplicitLocOpBuilder builder(op.getLoc(), op);

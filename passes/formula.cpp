@@ -46,7 +46,8 @@ class Formula::Rewriter {
   Index operator()(const Index& index) {
     return sym::substitute(index, [&](const sym::Atom& atom) -> std::optional<Index> {
       if (atom.kind != sym::Atom::Kind::kVariable) return std::nullopt;
-      if (const Expr* value = formula_.definition(atom.id)) return formula_.as_index((*this)(value));
+      if (const Expr* value = formula_.definition(atom.id))
+        return formula_.as_index((*this)(value));
       const auto found = substitution_.find(atom.id);
       return found == substitution_.end() ? std::nullopt : std::optional(found->second);
     });
@@ -101,7 +102,8 @@ const Expr* Formula::make(Expr expr) {
 }
 
 const Expr* Formula::constant(DType dtype, double value) {
-  const int64_t bits = is_floating(dtype) ? std::bit_cast<int64_t>(value) : static_cast<int64_t>(value);
+  const int64_t bits =
+      is_floating(dtype) ? std::bit_cast<int64_t>(value) : static_cast<int64_t>(value);
   return make({.kind = Expr::Kind::kConstant, .dtype = dtype, .code = bits});
 }
 
@@ -113,7 +115,11 @@ const Expr* Formula::apply(ScalarOp op, DType dtype, llvm::ArrayRef<const Expr*>
 }
 
 const Expr* Formula::load(int buffer, const Index& offset, const Shape& anchors) {
-  return make({.kind = Expr::Kind::kLoad, .dtype = buffers[buffer].dtype, .code = buffer, .index = offset, .anchors = anchors});
+  return make({.kind = Expr::Kind::kLoad,
+               .dtype = buffers[buffer].dtype,
+               .code = buffer,
+               .index = offset,
+               .anchors = anchors});
 }
 
 int Formula::add_buffer(KernelBuffer::Space space, DType dtype, const SymInt& elements) {
@@ -132,7 +138,8 @@ Index Formula::as_index(const Expr* value) {
   return entry->second;
 }
 
-void Formula::for_each_input(const Index& index, llvm::function_ref<void(const Expr*)> visit) const {
+void Formula::for_each_input(const Index& index,
+                             llvm::function_ref<void(const Expr*)> visit) const {
   if (definitions_.empty()) return;
   sym::for_each_atom(index, [&](const sym::Atom& atom) {
     if (atom.kind == sym::Atom::Kind::kVariable && definition(atom.id)) visit(definition(atom.id));
@@ -172,7 +179,8 @@ void Formula::substitute(std::vector<Store>& stores, const Substitution& substit
   Rewriter(*this, substitution)(stores);
 }
 
-void Formula::replace(std::vector<Store>& stores, Replacements replacements, const VariableSet& fixed) {
+void Formula::replace(std::vector<Store>& stores, Replacements replacements,
+                      const VariableSet& fixed) {
   Rewriter rewrite(*this, {});
   rewrite.done = std::move(replacements);
   rewrite.fixed = fixed;
@@ -202,7 +210,8 @@ double total_cost(const Formula& formula, llvm::ArrayRef<Store> stores) {
   for (const Expr* expr : formula.expressions(stores)) {
     cost += own_cost(expr) * formula.variables.count(expr->free | bound_by(expr));
   }
-  for (const Store& store : stores) cost += formula.variables.count(formula.variables.used_by(store.offset));
+  for (const Store& store : stores)
+    cost += formula.variables.count(formula.variables.used_by(store.offset));
   return cost;
 }
 

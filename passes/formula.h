@@ -40,7 +40,8 @@ struct Expr {
   Shape guards{};
   llvm::SmallVector<const Expr*, 3> operands{};
   llvm::SmallVector<Range, 1> ranges{};
-  /// For a load from a buffer that the kernel writes: counters whose next step changes its contents.
+  /// For a load from a buffer that the kernel writes: counters whose next step changes its
+  /// contents.
   Shape anchors{};
 
   /// The counters that the value changes with.
@@ -111,7 +112,8 @@ class Formula {
   void substitute(std::vector<Store>& stores, const Substitution& substitution);
 
   /// Replaces expressions, except under a reduction that gives any of `fixed` a new meaning.
-  void replace(std::vector<Store>& stores, Replacements replacements, const VariableSet& fixed = {});
+  void replace(std::vector<Store>& stores, Replacements replacements,
+               const VariableSet& fixed = {});
 
   /// Exchanges the counters in `substitution` for `replacement` everywhere, in loops too.
   void regroup(Nest& nest, const Substitution& substitution, const Shape& replacement);

@@ -18,15 +18,15 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-bool is_fusible(Operation* op) {
-  return op->getNumResults() == 1 && op->getNumRegions() == 0;
-}
+bool is_fusible(Operation* op) { return op->getNumResults() == 1 && op->getNumRegions() == 0; }
 
 /// The distinct places among `uses`.
 llvm::SmallVector<Use> distinct(llvm::ArrayRef<Use> uses) {
   llvm::SmallVector<Use> places;
   for (const Use& use : uses) {
-    const auto same = llvm::find_if(places, [&](const Use& place) { return place.group == use.group && place.element == use.element; });
+    const auto same = llvm::find_if(places, [&](const Use& place) {
+      return place.group == use.group && place.element == use.element;
+    });
     if (same == places.end()) {
       places.push_back(use);
     } else if (use.scope == nullptr) {
@@ -48,7 +48,8 @@ class Fuser {
     mlir::IRMapping stored;
     for (const Group& group : llvm::reverse(groups_)) outline(group, stored);
     for (Operation* op : ops) {
-      if (const Value result = stored.lookupOrNull(op->getResult(0))) op->getResult(0).replaceAllUsesWith(result);
+      if (const Value result = stored.lookupOrNull(op->getResult(0)))
+        op->getResult(0).replaceAllUsesWith(result);
       op->erase();
     }
   }
@@ -59,7 +60,9 @@ class Fuser {
     Operation* first = nullptr;
     for (Operation* user : value.getUsers()) {
       user = block_.findAncestorOpInBlock(*user);
-      if (user != nullptr && !is_fusible(user) && (first == nullptr || user->isBeforeInBlock(first))) first = user;
+      if (user != nullptr && !is_fusible(user) &&
+          (first == nullptr || user->isBeforeInBlock(first)))
+        first = user;
     }
     return first;
   }
@@ -100,10 +103,13 @@ class Fuser {
     Operation* outside = first_outside_user(op->getResult(0));
     if (outside != nullptr && outside->isBeforeInBlock(first->root())) return false;
 
-    const auto own = llvm::filter_to_vector(uses, [&](const Use& use) { return use.group == first; });
+    const auto own =
+        llvm::filter_to_vector(uses, [&](const Use& use) { return use.group == first; });
     const llvm::SmallVector<Use> places = distinct(own);
     const auto refuses = [&](const Use& use) { return !first->check(op, use).empty(); };
-    if (places.size() != 1 || llvm::any_of(own, refuses) || !first->check_store(op, places[0]).empty()) return false;
+    if (places.size() != 1 || llvm::any_of(own, refuses) ||
+        !first->check_store(op, places[0]).empty())
+      return false;
     compute_in_users(op, own);
     first->add_store(op, places[0]);
     return true;
@@ -117,7 +123,8 @@ class Fuser {
     if (outside == nullptr && reason.empty()) return compute_in_users(op, uses);
 
     if (outside != nullptr) {
-      reason = llvm::isa<mlir::func::ReturnOp>(outside) ? "it is a result" : "a loop or a size reads it";
+      reason =
+          llvm::isa<mlir::func::ReturnOp>(outside) ? "it is a result" : "a loop or a size reads it";
     }
     if (!store_in_first_user(op, uses)) demand(groups_.emplace_back(op, reason, machine_).start());
   }
@@ -133,7 +140,8 @@ class Fuser {
     for (Operation* op : llvm::reverse(group.ops())) {
       for (const Value operand : op->getOperands()) {
         if (inside.contains(operand)) continue;
-        if (element_count(ir::shape_of(operand)) == 0 || element_count(ir::shape_of(group.stored()[0])) == 0) {
+        if (element_count(ir::shape_of(operand)) == 0 ||
+            element_count(ir::shape_of(group.stored()[0])) == 0) {
           inside.map(operand, unread(builder, ir::type_of(operand)));
         } else {
           operands.push_back(stored.lookupOrDefault(operand));
@@ -142,17 +150,21 @@ class Fuser {
       }
       builder.clone(*op, inside);
     }
-    ir::YieldOp::create(builder, llvm::map_to_vector(group.stored(), [&](Value value) { return inside.lookup(value); }));
+    ir::YieldOp::create(builder, llvm::map_to_vector(group.stored(), [&](Value value) {
+                          return inside.lookup(value);
+                        }));
 
     builder.setInsertionPoint(group.root());
-    auto kernel = ir::KernelOp::create(builder, mlir::ValueRange(group.stored()).getTypes(), operands, group.reason());
+    auto kernel = ir::KernelOp::create(builder, mlir::ValueRange(group.stored()).getTypes(),
+                                       operands, group.reason());
     kernel.getBody().push_back(body.release());
     stored.map(group.stored(), kernel.getResults());
   }
 
   /// Stands in for an operand of which no element is read.
   static Value unread(mlir::ImplicitLocOpBuilder& builder, ir::TensorType type) {
-    const mlir::Type storage = is_floating(type.dtype()) ? mlir::Type(builder.getF64Type()) : builder.getI64Type();
+    const mlir::Type storage =
+        is_floating(type.dtype()) ? mlir::Type(builder.getF64Type()) : builder.getI64Type();
     return ir::ConstantOp::create(builder, type, builder.getZeroAttr(storage));
   }
 
@@ -168,7 +180,8 @@ void copy_moved_values(ir::LoopOp loop) {
   mlir::ImplicitLocOpBuilder builder(yield->getLoc(), yield);
   for (mlir::OpOperand& next : yield->getOpOperands()) {
     auto carried = llvm::dyn_cast<mlir::BlockArgument>(next.get());
-    if (carried && carried.getOwner() == yield->getBlock() && carried.getArgNumber() != next.getOperandNumber()) {
+    if (carried && carried.getOwner() == yield->getBlock() &&
+        carried.getArgNumber() != next.getOperandNumber()) {
       next.set(ir::PackOp::create(builder, carried.getType(), carried));
     }
   }

@@ -13,7 +13,9 @@ constexpr double kBytesPerKernel = 4096;
 constexpr double kPackingPasses = 4;
 constexpr size_t kLargestCone = 32;
 
-double elements(mlir::Value value) { return static_cast<double>(sym::estimate(element_count(ir::shape_of(value)))); }
+double elements(mlir::Value value) {
+  return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
+}
 double bytes(mlir::Value value) { return elements(value) * size_of(ir::dtype_of(value)); }
 
 /// The cheap ops behind a value, back to values that are in memory anyway.
@@ -32,20 +34,23 @@ struct Cone {
       mlir::Operation* op = pending.pop_back_val();
       auto apply = llvm::dyn_cast<ir::ApplyOp>(op);
       auto view = llvm::dyn_cast<ir::ViewOp>(op);
-      const int cost = apply ? info(apply.scalar_op()).cost : static_cast<int>(view && view.getOtherwise());
+      const int cost =
+          apply ? info(apply.scalar_op()).cost : static_cast<int>(view && view.getOtherwise());
       additions += cost * std::min(size, elements(op->getResult(0)));
       ops += cost > 0 ? 1 : 0;
 
       for (const mlir::Value operand : op->getOperands()) {
         if (!seen.insert(operand).second) continue;
         mlir::Operation* producer = operand.getDefiningOp();
-        const bool is_cheap = llvm::isa_and_present<ir::ApplyOp, ir::ViewOp, ir::RequireOp, ir::ConstantOp, ir::IndexOp>(producer);
+        const bool is_cheap = llvm::isa_and_present<ir::ApplyOp, ir::ViewOp, ir::RequireOp,
+                                                    ir::ConstantOp, ir::IndexOp>(producer);
         if (is_cheap && !must_be_stored(operand)) {
           pending.push_back(producer);
           continue;
         }
         bytes_read += std::min(size, elements(operand)) * size_of(ir::dtype_of(operand));
-        if (producer && reduces(producer) && operand.hasOneUse() && !must_be_stored(operand) && elements(operand) >= size) {
+        if (producer && reduces(producer) && operand.hasOneUse() && !must_be_stored(operand) &&
+            elements(operand) >= size) {
           bytes_spared = std::max(bytes_spared, bytes(operand));
         }
       }
@@ -67,7 +72,8 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
   for (const Use& use : uses) {
     double own = use.group->evaluations(use) / elements(result);
     if (use.scope != nullptr && is_product(use.scope->op)) {
-      if (llvm::isa<ir::ConvOp>(use.scope->op) && own > 1) return "a convolution reads each element many times";
+      if (llvm::isa<ir::ConvOp>(use.scope->op) && own > 1)
+        return "a convolution reads each element many times";
       own = std::min(own, kPackingPasses);
     }
     passes += own;
@@ -77,8 +83,10 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
 
   const Cone cone(op, must_be_stored);
   const auto readers = static_cast<double>(kernels.size());
-  const double recomputing = (passes * cone.additions * kBytesPerAddition) + (readers * cone.bytes_read);
-  const double storing = (cone.additions * kBytesPerAddition) + cone.bytes_read + ((1 + readers) * bytes(result)) +
+  const double recomputing =
+      (passes * cone.additions * kBytesPerAddition) + (readers * cone.bytes_read);
+  const double storing = (cone.additions * kBytesPerAddition) + cone.bytes_read +
+                         ((1 + readers) * bytes(result)) +
                          (cone.bytes_spared > 0 ? -2 * cone.bytes_spared : kBytesPerKernel);
   if (cone.ops <= kLargestCone && recomputing < storing) return {};
   return kernels.size() > 1 ? "several kernels use it, and storing costs less than recomputing"

@@ -15,7 +15,9 @@ constexpr double kLongestRow = 1 << 16;
 /// This many rows keep the threads busy.
 constexpr double kEnoughRows = 32;
 
-double size_of(mlir::Value value) { return static_cast<double>(sym::estimate(element_count(ir::shape_of(value)))); }
+double size_of(mlir::Value value) {
+  return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
+}
 
 }  // namespace
 
@@ -30,7 +32,9 @@ std::vector<Group::Demand> Group::start() {
   auto scatter = llvm::dyn_cast<ir::ScatterAddOp>(root());
   if (!scatter) return add(root(), {this, {at_}});
   const Use update{this, {add_coordinates(variables_, ir::shape_of(scatter.getIndex()))}};
-  return {{scatter.getBase(), {this, {at_}}}, {scatter.getIndex(), update}, {scatter.getUpdate(), update}};
+  return {{scatter.getBase(), {this, {at_}}},
+          {scatter.getIndex(), update},
+          {scatter.getUpdate(), update}};
 }
 
 VariableSet Group::counters(const Element& element) const {
@@ -46,7 +50,8 @@ double Group::evaluations(const Use& use) const {
   if (use.scope != nullptr) return use.scope->evaluations;
   // It leaves the loops inside the last one that it depends on.
   Shape loops = at_;
-  while (!loops.empty() && (variables_.used_by(loops.back()) & counters(use.element)).none()) loops.pop_back();
+  while (!loops.empty() && (variables_.used_by(loops.back()) & counters(use.element)).none())
+    loops.pop_back();
   return variables_.count(variables_.used_by(loops) | counters(use.element));
 }
 
@@ -76,7 +81,8 @@ bool Group::visits_each_once(const Shape& at, const Shape& shape) {
   SymInt weight = 1;
   while (rest != 0) {
     const Shape digits = variables_.list(variables_.used_by(rest));
-    const auto digit = llvm::find_if(digits, [&](const Index& counter) { return variables_.stride(rest, counter) == weight; });
+    const auto digit = llvm::find_if(
+        digits, [&](const Index& counter) { return variables_.stride(rest, counter) == weight; });
     if (digit == digits.end()) return false;
     rest = rest - *digit * weight;
     weight *= extent_of(*digit);
@@ -98,7 +104,8 @@ Refusal Group::check_level(const VariableSet& level, double row_length) {
   const double rows = variables_.count(level);
   const double longest = std::max(row_length, variables_.count(all) / rows);
   if (longest > kLongestRow) return "its rows are too long to stay in cache";
-  if (rows < kEnoughRows && rows * longest > kLongestRow) return "it has too few rows to share among threads";
+  if (rows < kEnoughRows && rows * longest > kLongestRow)
+    return "it has too few rows to share among threads";
   return {};
 }
 
@@ -129,7 +136,9 @@ Refusal Group::check_product(mlir::Operation* op, const Use& use) {
 
   // The kernel reduces, so it needs whole rows of the product at a time.
   const VariableSet rows = variables_.used_by(Shape(llvm::drop_end(at)));
-  const auto is_row_or_element = [&](const Shape& level) { return is_at(rows)(level) || is_at(all)(level); };
+  const auto is_row_or_element = [&](const Shape& level) {
+    return is_at(rows)(level) || is_at(all)(level);
+  };
   if (!llvm::isa<ir::MatmulOp>(op) || !sym::as_atom(at.back()) || !contains(all, rows) ||
       !contains(counters(use.element), all) || !llvm::all_of(levels_, is_row_or_element) ||
       !llvm::all_of(scopes_, [&](const Scope& scope) { return scope.free == rows; })) {
@@ -147,7 +156,9 @@ Refusal Group::check(mlir::Operation* op, const Use& use) {
   if (op->getNumOperands() == 0) return {};
   if (llvm::isa<ir::PackOp>(op)) return "it exists to be stored";
   if (is_sequential(op)) return "its loops run in order";
-  const auto is_intricate = [](const Index& index) { return sym::count_divisions(index) > kMostDivisions; };
+  const auto is_intricate = [](const Index& index) {
+    return sym::count_divisions(index) > kMostDivisions;
+  };
   if (instances_ >= kMostInstances || operands_.size() + stored_.size() >= kMostBuffers ||
       llvm::any_of(use.element.at, is_intricate)) {
     return "its user's kernel is full";
@@ -185,7 +196,8 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
   if (reduces(op)) {
     const VariableSet free = counters(use.element);
     const VariableSet bound = variables_.used_by(inner);
-    const double count = std::min(variables_.count(free), size_of(op->getResult(0))) * variables_.count(bound);
+    const double count =
+        std::min(variables_.count(free), size_of(op->getResult(0))) * variables_.count(bound);
     scope = &scopes_.emplace_back(Scope{use.scope, op, free, bound, count});
     if (use.scope == nullptr) levels_.push_back(use.element.at);
     has_product_ |= is_product(op);
@@ -193,7 +205,8 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
     for (const mlir::Value index : view.getIndices()) {
       // A slice's start is one broadcast number, and changes with no counter.
       auto broadcast = index.getDefiningOp<ir::ViewOp>();
-      const bool is_uniform = broadcast && broadcast.is_plain() && ir::shape_of(broadcast.getSource()).empty();
+      const bool is_uniform =
+          broadcast && broadcast.is_plain() && ir::shape_of(broadcast.getSource()).empty();
       inner.push_back(variables_.add_dependent(is_uniform ? VariableSet() : counters(use.element)));
     }
   }
@@ -202,7 +215,8 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
   for (mlir::OpOperand& operand : op->getOpOperands()) {
     operands_.insert(operand.get());
     if (size_of(operand.get()) == 0) continue;
-    demands.emplace_back(operand.get(), make_use(operand_element(operand, use.element, inner), scope));
+    demands.emplace_back(operand.get(),
+                         make_use(operand_element(operand, use.element, inner), scope));
   }
   return demands;
 }

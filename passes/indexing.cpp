@@ -6,7 +6,8 @@ namespace {
 Shape reduced_extents(mlir::Operation* op) {
   Shape extents;
   if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) {
-    for (const int64_t axis : reduce.getAxes()) extents.push_back(ir::shape_of(reduce.getInput())[axis]);
+    for (const int64_t axis : reduce.getAxes())
+      extents.push_back(ir::shape_of(reduce.getInput())[axis]);
   } else if (auto matmul = llvm::dyn_cast<ir::MatmulOp>(op)) {
     extents.push_back(ir::shape_of(matmul.getLhs()).back());
   } else if (auto conv = llvm::dyn_cast<ir::ConvOp>(op)) {
@@ -33,7 +34,8 @@ Shape conv_operand(ir::ConvOp conv, bool is_image, const Shape& at, const Shape&
   Shape read = is_image ? Shape{at[0], at[1], inner[0]} : Shape{at[1], at[2], inner[0]};
   for (size_t axis = 0; axis < conv.getStrides().size(); ++axis) {
     const Index& tap = inner[axis + 1];
-    read.push_back(is_image ? at[axis + 3] * conv.getStrides()[axis] + tap * conv.getDilations()[axis] : tap);
+    read.push_back(
+        is_image ? at[axis + 3] * conv.getStrides()[axis] + tap * conv.getDilations()[axis] : tap);
   }
   return read;
 }

@@ -15,7 +15,8 @@ using Kind = Expr::Kind;
 
 Shape counters_in(const Shape& at) {
   Shape counters;
-  llvm::copy_if(at, std::back_inserter(counters), [](const Index& index) { return !index.is_constant(); });
+  llvm::copy_if(at, std::back_inserter(counters),
+                [](const Index& index) { return !index.is_constant(); });
   return counters;
 }
 
@@ -26,7 +27,8 @@ class KernelReader {
     for (const Value value : llvm::concat<Value>(kernel.getOperands(), kernel.getResults())) {
       const ir::TensorType type = ir::type_of(value);
       formula_.buffers.push_back({KernelBuffer::Space::kCaller, type.dtype(),
-                                  type.layout().element_count(type.shape()), type.layout().panel_width});
+                                  type.layout().element_count(type.shape()),
+                                  type.layout().panel_width});
     }
   }
 
@@ -45,7 +47,8 @@ class KernelReader {
     } else {
       Nest nest{counters_in(at), {store(0, at, read(results_[0], {at}))}};
       for (unsigned i = 1; i < results_.size(); ++i) {
-        WEFT_CHECK(elements_[results_[i]].size() == 1, "a kernel's result ", i, " is not computed exactly once");
+        WEFT_CHECK(elements_[results_[i]].size() == 1, "a kernel's result ", i,
+                   " is not computed exactly once");
         const auto& [element, value] = elements_[results_[i]].front();
         nest.stores.push_back(store(i, element.at, value));
         coordinates.push_back(element.at);
@@ -58,7 +61,8 @@ class KernelReader {
  private:
   Store store(unsigned result, const Shape& at, const Expr* value) {
     const ir::TensorType type = ir::type_of(kernel_.getResult(result));
-    return {static_cast<int>(kernel_.getNumOperands() + result), type.layout().offset(type.shape(), at), value};
+    return {static_cast<int>(kernel_.getNumOperands() + result),
+            type.layout().offset(type.shape(), at), value};
   }
 
   const Expr* load(int buffer, Value tensor, const Element& element, const Shape& anchors = {}) {
@@ -72,7 +76,8 @@ class KernelReader {
   }
 
   const Expr* load_result(const Element& element, const Index& anchor) {
-    return load(static_cast<int>(kernel_.getNumOperands()), kernel_.getResult(0), element, {anchor});
+    return load(static_cast<int>(kernel_.getNumOperands()), kernel_.getResult(0), element,
+                {anchor});
   }
 
   const Expr* inside(const Shape& guards) {
@@ -94,8 +99,10 @@ class KernelReader {
     previous.at[scan.getAxis()] = step - 1;
     const Expr* next = read(scan.getInput(), {at});
     const Expr* sum = formula_.apply(ScalarOp::kAdd, dtype, {load_result(previous, step), next});
-    const Expr* value = formula_.apply(ScalarOp::kWhere, dtype, {inside(previous.guards), sum, next});
-    formula_.nests.push_back({counters_in(at), {store(0, at, value)}, formula_.variables.used_by(step)});
+    const Expr* value =
+        formula_.apply(ScalarOp::kWhere, dtype, {inside(previous.guards), sum, next});
+    formula_.nests.push_back(
+        {counters_in(at), {store(0, at, value)}, formula_.variables.used_by(step)});
   }
 
   void read_scatter(ir::ScatterAddOp scatter, const Shape& at) {
@@ -109,7 +116,8 @@ class KernelReader {
     to[scatter.getAxis()] = formula_.as_index(read(scatter.getIndex(), {from}));
     const Expr* sum = formula_.apply(ScalarOp::kAdd, ir::dtype_of(scatter),
                                      {load_result({to}, step), read(scatter.getUpdate(), {from})});
-    formula_.nests.push_back({counters_in(from), {store(0, to, sum)}, formula_.variables.used_by(step)});
+    formula_.nests.push_back(
+        {counters_in(from), {store(0, to, sum)}, formula_.variables.used_by(step)});
   }
 
   const Expr* read(Value value, const Element& element) {
@@ -129,7 +137,8 @@ class KernelReader {
     return expr;
   }
 
-  llvm::SmallVector<const Expr*, 3> read_operands(mlir::Operation* op, const Element& element, const Shape& inner = {}) {
+  llvm::SmallVector<const Expr*, 3> read_operands(mlir::Operation* op, const Element& element,
+                                                  const Shape& inner = {}) {
     return llvm::map_to_vector<3>(op->getOpOperands(), [&](mlir::OpOperand& operand) {
       return read(operand.get(), operand_element(operand, element, inner));
     });
@@ -150,11 +159,16 @@ class KernelReader {
           const Index value = ir::compose(index.getMap().getValues(), element.at)[0];
           return formula_.make({.kind = Kind::kIndex, .dtype = kInt64, .index = value});
         })
-        .Case([&](ir::ApplyOp apply) { return formula_.apply(apply.scalar_op(), dtype, read_operands(op, element)); })
+        .Case([&](ir::ApplyOp apply) {
+          return formula_.apply(apply.scalar_op(), dtype, read_operands(op, element));
+        })
         .Case([&](ir::RequireOp require) {
           formula_.checks.push_back(require.getMessage().str());
           const auto check = static_cast<int64_t>(formula_.checks.size());
-          return formula_.make({.kind = Kind::kRequire, .dtype = dtype, .code = check, .guards = element.guards,
+          return formula_.make({.kind = Kind::kRequire,
+                                .dtype = dtype,
+                                .code = check,
+                                .guards = element.guards,
                                 .operands = read_operands(op, element)});
         })
         .Case([&](ir::ViewOp view) { return read_view(view, element); })
@@ -166,12 +180,14 @@ class KernelReader {
 
   const Expr* read_view(ir::ViewOp view, const Element& element) {
     Shape indices;
-    for (const Value index : view.getIndices()) indices.push_back(formula_.as_index(read(index, element)));
+    for (const Value index : view.getIndices())
+      indices.push_back(formula_.as_index(read(index, element)));
     const Element source = operand_element(view.getSourceMutable(), element, indices);
     const Expr* value = read(view.getSource(), source);
     if (source.guards.size() == element.guards.size()) return value;
     const Expr* condition = inside(llvm::drop_begin(source.guards, element.guards.size()));
-    return formula_.apply(ScalarOp::kWhere, value->dtype, {condition, value, read(view.getOtherwise(), element)});
+    return formula_.apply(ScalarOp::kWhere, value->dtype,
+                          {condition, value, read(view.getOtherwise(), element)});
   }
 
   const Expr* reduction(mlir::Operation* op, const Element& element) {
@@ -225,7 +241,9 @@ std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
   for (const auto [result, store] : llvm::enumerate(stores)) {
     const KernelBuffer& target = formula.buffers[store.buffer];
     // A value that is stored once a row is stored by no particular iteration of the row.
-    if (formula.variables.used_by(store.offset) != formula.variables.used_by(formula.nests[0].variables)) continue;
+    if (formula.variables.used_by(store.offset) !=
+        formula.variables.used_by(formula.nests[0].variables))
+      continue;
     for (unsigned operand = 0; operand < kernel.getNumOperands(); ++operand) {
       const KernelBuffer& source = formula.buffers[operand];
       const auto reads_elsewhere = [&](const Expr* expr) {

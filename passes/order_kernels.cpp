@@ -36,14 +36,16 @@ class Orderer {
       std::set<size_t> sources;
       for (const Value value : tasks_.back().reads) {
         ++pending_readers_[value];
-        if (positions.contains(value.getDefiningOp())) sources.insert(positions[value.getDefiningOp()]);
+        if (positions.contains(value.getDefiningOp()))
+          sources.insert(positions[value.getDefiningOp()]);
       }
       if (!symbol_sources.empty()) {
         ir::for_each_symbol(&op, [&](const std::string& name) {
           if (symbol_sources.contains(name)) sources.insert(symbol_sources[name]);
         });
       }
-      if (auto size = llvm::dyn_cast<ir::ReadSizeOp>(op)) symbol_sources[size.getSymbol()] = position;
+      if (auto size = llvm::dyn_cast<ir::ReadSizeOp>(op))
+        symbol_sources[size.getSymbol()] = position;
       for (const size_t source : sources) tasks_[source].dependents.push_back(position);
       tasks_.back().waiting_for = sources.size();
       if (sources.empty()) ready_.insert(position);
@@ -73,12 +75,15 @@ class Orderer {
     std::vector<size_t> dependents{};
   };
 
-  static bool is_returned(Value value) { return llvm::any_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>); }
+  static bool is_returned(Value value) {
+    return llvm::any_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>);
+  }
 
   static llvm::SetVector<Value> overwritten_arguments(Operation* op) {
     llvm::SetVector<Value> arguments;
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
-    if (!kernel || llvm::none_of(op->getOperands(), is_reusable_argument) || llvm::none_of(op->getResults(), is_returned)) {
+    if (!kernel || llvm::none_of(op->getOperands(), is_reusable_argument) ||
+        llvm::none_of(op->getResults(), is_returned)) {
       return arguments;
     }
     for (const auto [result, operand] : find_overwrites(kernel)) {
@@ -90,14 +95,17 @@ class Orderer {
   }
 
   bool would_rather_wait(const Task& task) const {
-    return llvm::any_of(task.overwrites, [&](Value value) { return pending_checks_ > 0 || pending_readers_.lookup(value) > 1; });
+    return llvm::any_of(task.overwrites, [&](Value value) {
+      return pending_checks_ > 0 || pending_readers_.lookup(value) > 1;
+    });
   }
 
   bool pays_for_itself(const Task& task) const {
     const auto bytes = [](Value value) { return sym::estimate(ir::type_of(value).bytes()); };
     int64_t balance = 0;
     for (const Value value : task.reads) {
-      if (pending_readers_.lookup(value) == 1 && value.getDefiningOp() != nullptr) balance += bytes(value);
+      if (pending_readers_.lookup(value) == 1 && value.getDefiningOp() != nullptr)
+        balance += bytes(value);
     }
     for (const Value value : task.op->getResults()) {
       if (!is_returned(value)) balance -= bytes(value);  // Results are allocated in any case.

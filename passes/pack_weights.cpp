@@ -20,7 +20,9 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     const llvm::DenseSet<mlir::Value> fixed = find_fixed_values(getOperation());
 
     getOperation().walk([&](mlir::Operation* op) {
-      if (!is_product(op) || fixed.contains(op->getOperand(0)) || !fixed.contains(op->getOperand(1))) return;
+      if (!is_product(op) || fixed.contains(op->getOperand(0)) ||
+          !fixed.contains(op->getOperand(1)))
+        return;
       const mlir::Value weight = op->getOperand(1);
       const ir::TensorType type = ir::type_of(weight);
 

@@ -36,7 +36,8 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
     int64_t offset;
   };
   std::vector<Trial> by_size;
-  for (Allocation& allocation : allocations) by_size.push_back({&allocation, sym::estimate(allocation.bytes), 0});
+  for (Allocation& allocation : allocations)
+    by_size.push_back({&allocation, sym::estimate(allocation.bytes), 0});
   std::ranges::stable_sort(by_size, std::greater(), &Trial::bytes);
 
   std::vector<Trial> by_offset;
@@ -54,7 +55,8 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
     Allocation& allocation = *trial.allocation;
     for (const Trial& lower : llvm::ArrayRef(by_offset).take_front(position)) {
       const Allocation& beneath = *lower.allocation;
-      if (beneath.coexists_with(allocation)) allocation.offset = sym::envelope(allocation.offset, beneath.offset + beneath.bytes);
+      if (beneath.coexists_with(allocation))
+        allocation.offset = sym::envelope(allocation.offset, beneath.offset + beneath.bytes);
     }
     arena_bytes = sym::envelope(arena_bytes, allocation.offset + allocation.bytes);
   }
@@ -63,7 +65,8 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
 
 class Planner {
  public:
-  explicit Planner(mlir::func::FuncOp function) : function_(function), builder_(function.getContext()), bounds_(function) {}
+  explicit Planner(mlir::func::FuncOp function)
+      : function_(function), builder_(function.getContext()), bounds_(function) {}
 
   void run() {
     number_steps(function_.front());
@@ -73,10 +76,11 @@ class Planner {
     function_->setAttr(kArenaBytes, ir::IndicesAttr::get(builder_.getContext(), {arena_bytes}));
     for (Operation* op : steps_) {
       if (op->getNumResults() == 0) continue;
-      const auto places = llvm::map_to_vector(op->getResults(), [&](Value value) -> mlir::Attribute {
-        if (ports_.contains(value)) return builder_.getI64IntegerAttr(ports_[value]);
-        return ir::IndicesAttr::get(builder_.getContext(), {arena_[value]->offset});
-      });
+      const auto places =
+          llvm::map_to_vector(op->getResults(), [&](Value value) -> mlir::Attribute {
+            if (ports_.contains(value)) return builder_.getI64IntegerAttr(ports_[value]);
+            return ir::IndicesAttr::get(builder_.getContext(), {arena_[value]->offset});
+          });
       op->setAttr(kPlaces, builder_.getArrayAttr(places));
     }
   }
@@ -104,13 +108,15 @@ class Planner {
   void place_results(Operation* op) {
     const int step = first_step_[op];
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
-    const std::vector<Overwrite> overwrites = kernel ? find_overwrites(kernel) : std::vector<Overwrite>();
+    const std::vector<Overwrite> overwrites =
+        kernel ? find_overwrites(kernel) : std::vector<Overwrite>();
     llvm::SmallDenseSet<Value> taken;
     const auto take_operand = [&](mlir::OpResult result, auto is_suitable) -> Value {
       for (const Overwrite& overwrite : overwrites) {
         const Value operand = op->getOperand(overwrite.operand);
-        if (overwrite.result == result.getResultNumber() && last_use_[operand] == step && is_suitable(operand) &&
-            llvm::count(op->getOperands(), operand) == 1 && taken.insert(operand).second) {
+        if (overwrite.result == result.getResultNumber() && last_use_[operand] == step &&
+            is_suitable(operand) && llvm::count(op->getOperands(), operand) == 1 &&
+            taken.insert(operand).second) {
           return operand;
         }
       }
@@ -122,14 +128,18 @@ class Planner {
         ports_[result] = function_.getNumArguments() + *position;
         if (step <= last_check_) continue;
         if (const Value argument = take_operand(result, is_reusable_argument)) {
-          function_.setResultAttr(*position, kReuses, builder_.getI64IntegerAttr(llvm::cast<mlir::BlockArgument>(argument).getArgNumber()));
+          function_.setResultAttr(
+              *position, kReuses,
+              builder_.getI64IntegerAttr(llvm::cast<mlir::BlockArgument>(argument).getArgNumber()));
         }
-      } else if (const Value operand = take_operand(result, [&](Value value) { return arena_.contains(value); })) {
+      } else if (const Value operand =
+                     take_operand(result, [&](Value value) { return arena_.contains(value); })) {
         Allocation* shared = arena_[operand];
         shared->last_step = last_use_[result];
         arena_[result] = shared;
       } else {
-        const SymInt bytes = sym::round_up(bounds_.capacity(ir::type_of(result).bytes()), core::kAlignment);
+        const SymInt bytes =
+            sym::round_up(bounds_.capacity(ir::type_of(result).bytes()), core::kAlignment);
         arena_[result] = &allocations_.emplace_back(Allocation{step, last_use_[result], bytes});
       }
     }

@@ -20,7 +20,8 @@ constexpr size_t kMostDivisions = 24;
 std::optional<double> constant_value(Value value) {
   auto constant = value.getDefiningOp<ir::ConstantOp>();
   if (!constant) return std::nullopt;
-  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(constant.getValue())) return real.getValueAsDouble();
+  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(constant.getValue()))
+    return real.getValueAsDouble();
   return static_cast<double>(llvm::cast<mlir::IntegerAttr>(constant.getValue()).getInt());
 }
 
@@ -71,11 +72,14 @@ Value simplify(ir::ViewOp op, mlir::ImplicitLocOpBuilder& builder) {
   const auto is_inside = [](const SymInt& index, const SymInt& size) {
     return sym::provably_nonnegative(index) && sym::provably_less(index, size);
   };
-  if (op.getOtherwise() && !std::ranges::equal(map, ir::shape_of(source), is_inside)) return nullptr;
+  if (op.getOtherwise() && !std::ranges::equal(map, ir::shape_of(source), is_inside))
+    return nullptr;
 
   if (auto inner = source.getDefiningOp<ir::ViewOp>(); inner && inner.is_plain()) {
     const Shape composed = ir::compose(inner.getMap().getValues(), map);
-    if (llvm::all_of(composed, [](const SymInt& index) { return sym::count_divisions(index) <= kMostDivisions; })) {
+    if (llvm::all_of(composed, [](const SymInt& index) {
+          return sym::count_divisions(index) <= kMostDivisions;
+        })) {
       source = inner.getSource();
       map = composed;
     }
@@ -89,7 +93,8 @@ Value simplify(ir::ViewOp op, mlir::ImplicitLocOpBuilder& builder) {
   }
   if (source.getType() == op.getType() && map == ir::coordinates(shape)) return source;
   if (source == op.getSource() && !op.getOtherwise()) return nullptr;
-  return ir::ViewOp::create(builder, op.getType(), source, op.getIndices(), nullptr, ir::map_attribute(op.getContext(), map));
+  return ir::ViewOp::create(builder, op.getType(), source, op.getIndices(), nullptr,
+                            ir::map_attribute(op.getContext(), map));
 }
 
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
@@ -102,9 +107,10 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
       if (auto view = llvm::dyn_cast<ir::ViewOp>(op)) simpler = simplify(view, builder);
       if (simpler) op->getResult(0).replaceAllUsesWith(simpler);
     });
-    getOperation().getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>([](mlir::Operation* op) {
-      if (mlir::isOpTriviallyDead(op)) op->erase();
-    });
+    getOperation().getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+        [](mlir::Operation* op) {
+          if (mlir::isOpTriviallyDead(op)) op->erase();
+        });
   }
 };
 

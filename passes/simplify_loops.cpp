@@ -29,8 +29,11 @@ bool split_one(Formula& formula, Nest& nest) {
   return false;
 }
 
-bool move_together(const Variables& variables, const Survey& survey, const Index& outer, const Index& inner) {
-  const auto in_same_loops = [&](const VariableSet& set) { return set[id_of(outer)] == set[id_of(inner)]; };
+bool move_together(const Variables& variables, const Survey& survey, const Index& outer,
+                   const Index& inner) {
+  const auto in_same_loops = [&](const VariableSet& set) {
+    return set[id_of(outer)] == set[id_of(inner)];
+  };
   const auto in_step = [&](const Index& index) {
     const std::optional<Index> stride = variables.stride(index, inner);
     return stride && variables.stride(index, outer) == *stride * extent_of(inner);

@@ -7,11 +7,14 @@
 
 namespace weft::passes {
 
-/// Memory is set aside before a program runs, so a size that it reads from data counts at its bound.
+/// Memory is set aside before a program runs, so a size that it reads from data counts at its
+/// bound.
 class SizeBounds {
  public:
   explicit SizeBounds(mlir::Operation* function) {
-    function->walk([&](ir::ReadSizeOp op) { bounds_[op.getSymbol()] = capacity(op.getBound().getValues()[0]); });
+    function->walk([&](ir::ReadSizeOp op) {
+      bounds_[op.getSymbol()] = capacity(op.getBound().getValues()[0]);
+    });
   }
 
   SymInt capacity(const SymInt& size) const {

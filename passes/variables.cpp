@@ -17,19 +17,23 @@ Index substitute(const Index& index, const Substitution& substitution) {
 Index Variables::append(std::optional<SymInt> extent, const VariableSet& depends_on) {
   WEFT_ASSERT(entries_.size() < depends_on.size());
   const bool is_counter = extent.has_value();
-  entries_.push_back({sym::variable(static_cast<int>(entries_.size()), std::move(extent)), depends_on, is_counter});
+  entries_.push_back({sym::variable(static_cast<int>(entries_.size()), std::move(extent)),
+                      depends_on, is_counter});
   if (is_counter) entries_.back().depends_on.set(entries_.size() - 1);
   return entries_.back().variable;
 }
 
 Index Variables::add(const SymInt& extent) { return extent == 1 ? 0 : append(extent, {}); }
 
-Index Variables::add_dependent(const VariableSet& depends_on) { return append(std::nullopt, depends_on); }
+Index Variables::add_dependent(const VariableSet& depends_on) {
+  return append(std::nullopt, depends_on);
+}
 
 Index Variables::share(const SymInt& extent, const VariableSet& in_use) {
   for (size_t id = 0; id < entries_.size(); ++id) {
     const Entry& entry = entries_[id];
-    if (entry.is_counter && !in_use[id] && extent_of(entry.variable) == extent) return entry.variable;
+    if (entry.is_counter && !in_use[id] && extent_of(entry.variable) == extent)
+      return entry.variable;
   }
   return add(extent);
 }
@@ -58,7 +62,8 @@ Shape Variables::list(const VariableSet& set) const {
 
 double Variables::count(const VariableSet& set) const {
   double count = 1;
-  for (const Index& variable : list(set)) count *= static_cast<double>(sym::estimate(extent_of(variable)));
+  for (const Index& variable : list(set))
+    count *= static_cast<double>(sym::estimate(extent_of(variable)));
   return count;
 }
 
@@ -89,7 +94,8 @@ std::optional<Split> Variables::find_split(const Index& index) {
     if (atom.kind != Atom::Kind::kFloorDivide || used_by(atom.rhs).any()) return;
     for (const Index& variable : list(used_by(atom.lhs))) {
       const std::optional<Index> step = stride(atom.lhs, variable);
-      if (!step || *step == 0 || !sym::provably_nonnegative(*step) || atom.rhs % *step != 0) continue;
+      if (!step || *step == 0 || !sym::provably_nonnegative(*step) || atom.rhs % *step != 0)
+        continue;
       const SymInt inner = atom.rhs / *step;
       if (inner != 1 && inner != extent_of(variable) && extent_of(variable) % inner == 0) {
         candidates.emplace_back(variable, inner);
@@ -98,7 +104,8 @@ std::optional<Split> Variables::find_split(const Index& index) {
   });
   for (const auto& [variable, inner] : candidates) {
     const Split split{variable, add(extent_of(variable) / inner), add(inner)};
-    if (sym::count_divisions(substitute(index, split.substitution())) < sym::count_divisions(index)) return split;
+    if (sym::count_divisions(substitute(index, split.substitution())) < sym::count_divisions(index))
+      return split;
     entries_.resize(entries_.size() - 2);
   }
   return std::nullopt;

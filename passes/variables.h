@@ -19,14 +19,18 @@ inline int id_of(const Index& variable) { return sym::as_atom(variable)->id; }
 inline const SymInt& extent_of(const Index& variable) {
   return *sym::as_atom(variable)->extent;  // NOLINT(bugprone-unchecked-optional-access)
 }
-inline bool contains(const VariableSet& all, const VariableSet& some) { return (some & ~all).none(); }
+inline bool contains(const VariableSet& all, const VariableSet& some) {
+  return (some & ~all).none();
+}
 
 Index substitute(const Index& index, const Substitution& substitution);
 
 /// `variable = outer * extent_of(inner) + inner`.
 struct Split {
   Index variable, outer, inner;
-  Substitution substitution() const { return {{id_of(variable), outer * extent_of(inner) + inner}}; }
+  Substitution substitution() const {
+    return {{id_of(variable), outer * extent_of(inner) + inner}};
+  }
 };
 
 /// The variables of one kernel: loop counters, and dependents, which stand for indices read from

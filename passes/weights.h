@@ -16,8 +16,9 @@ inline llvm::DenseSet<mlir::Value> find_fixed_values(mlir::func::FuncOp function
   }
   if (fixed.empty()) return fixed;
   for (mlir::Operation& op : function.front()) {
-    bool is_fixed = !llvm::isa<ir::LoopOp>(op) &&
-                    llvm::all_of(op.getOperands(), [&](mlir::Value value) { return fixed.contains(value); });
+    bool is_fixed =
+        !llvm::isa<ir::LoopOp>(op) &&
+        llvm::all_of(op.getOperands(), [&](mlir::Value value) { return fixed.contains(value); });
     if (is_fixed) ir::for_each_symbol(&op, [&](const std::string&) { is_fixed = false; });
     if (is_fixed) fixed.insert_range(op.getResults());
   }

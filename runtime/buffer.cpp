@@ -126,8 +126,9 @@ Buffer::Buffer(int64_t bytes) : size_(bytes) {
   }
   WEFT_CHECK(block_ != nullptr, "out of memory: cannot allocate ", bytes, " bytes");
   const auto address = reinterpret_cast<int64_t>(block_);
-  data_ = static_cast<std::byte*>(block_) +
-          (bytes < kSmallestPooled ? round_up(address, core::kAlignment) - address : stagger(block_));
+  data_ =
+      static_cast<std::byte*>(block_) +
+      (bytes < kSmallestPooled ? round_up(address, core::kAlignment) - address : stagger(block_));
   live_bytes.fetch_add(bytes, std::memory_order_relaxed);
 }
 

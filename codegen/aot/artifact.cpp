@@ -37,26 +37,31 @@ std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights)
   llvm::IRBuilder<> types(context);
 
   const auto define = [&](const std::string& name, llvm::Constant* value) {
-    llvm::GlobalVariable* global = module.getOrInsertGlobal("weft_artifact_" + name, value->getType());
+    llvm::GlobalVariable* global =
+        module.getOrInsertGlobal("weft_artifact_" + name, value->getType());
     global->setInitializer(value);
     global->setConstant(true);
     global->setAlignment(llvm::Align(core::kAlignment));
     return global;
   };
-  const auto define_table = [&](const std::string& name, llvm::ArrayRef<llvm::Constant*> addresses) {
-    define(name, llvm::ConstantArray::get(llvm::ArrayType::get(types.getPtrTy(), addresses.size()), addresses));
+  const auto define_table = [&](const std::string& name,
+                                llvm::ArrayRef<llvm::Constant*> addresses) {
+    define(name, llvm::ConstantArray::get(llvm::ArrayType::get(types.getPtrTy(), addresses.size()),
+                                          addresses));
   };
 
   std::vector<llvm::Constant*> functions;
   for (const auto& [name, kernel] : plan.kernels) {
     for (size_t phase = 0; phase < kernel.phases.size(); ++phase) {
-      functions.push_back(llvm::cast<llvm::Constant>(module.getOrInsertFunction(phase_symbol(name, phase), types.getVoidTy()).getCallee()));
+      functions.push_back(llvm::cast<llvm::Constant>(
+          module.getOrInsertFunction(phase_symbol(name, phase), types.getVoidTy()).getCallee()));
     }
   }
   std::vector<llvm::Constant*> addresses;
   for (const BufferRef& weight : weights) {
     const llvm::ArrayRef bytes(reinterpret_cast<const uint8_t*>(weight->data()), weight->size());
-    addresses.push_back(define(concat("weight", addresses.size()), llvm::ConstantDataArray::get(context, bytes)));
+    addresses.push_back(
+        define(concat("weight", addresses.size()), llvm::ConstantDataArray::get(context, bytes)));
   }
   define("schedule", llvm::ConstantDataArray::get(context, plan.schedule));
   define_table("functions", functions);
@@ -74,7 +79,8 @@ struct Artifact::Parts {
   std::vector<aot::PortDescription> inputs, outputs;
 };
 
-Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names, size_t result_count)
+Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
+                   size_t result_count)
     : parts_(std::make_unique<Parts>()) {
   const DefaultFloatMode mode;
   const auto describe = [&](const std::string& name, int32_t position) {
@@ -82,13 +88,17 @@ Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& in
     return aot::PortDescription{name, node.shape, node.dtype};
   };
   const std::span<const int32_t> results = graph.roots().last(result_count);
-  for (const auto [name, position] : llvm::zip(input_names, graph.roots())) parts_->inputs.push_back(describe(name, position));
-  for (const int32_t position : results) parts_->outputs.push_back(describe(concat(parts_->outputs.size()), position));
+  for (const auto [name, position] : llvm::zip(input_names, graph.roots()))
+    parts_->inputs.push_back(describe(name, position));
+  for (const int32_t position : results)
+    parts_->outputs.push_back(describe(concat(parts_->outputs.size()), position));
 
   const Optimized optimized(graph, results, true, cpu::Target::host().machine);
   parts_->plan = make_plan(optimized.main(), host_scheduler(), input_names);
-  parts_->objects = compile_objects(llvm::map_to_vector(parts_->plan.kernels, [](const NamedKernel& kernel) { return &kernel; }));
-  parts_->objects.push_back(data_object(parts_->plan, prepare_weights(graph, optimized.prologue())));
+  parts_->objects = compile_objects(
+      llvm::map_to_vector(parts_->plan.kernels, [](const NamedKernel& kernel) { return &kernel; }));
+  parts_->objects.push_back(
+      data_object(parts_->plan, prepare_weights(graph, optimized.prologue())));
 }
 
 Artifact::~Artifact() = default;
@@ -97,7 +107,8 @@ const Explanation& Artifact::explanation() const { return parts_->plan.explanati
 
 void Artifact::save(const std::string& path) const {
   std::filesystem::path library(path);
-  WEFT_CHECK(library.extension() == ".so", "save: the path of a compiled model must end in .so, but is '", path, "'");
+  WEFT_CHECK(library.extension() == ".so",
+             "save: the path of a compiled model must end in .so, but is '", path, "'");
   const std::string name = aot::identifier(library.stem());
   const auto& schedule = *reinterpret_cast<const core::Schedule*>(parts_->plan.schedule.data());
 
@@ -106,7 +117,8 @@ void Artifact::save(const std::string& path) const {
     WEFT_CHECK(!error, "save: cannot write ", to, ": ", llvm::toString(std::move(error)));
   };
   write(library, aot::link_library(parts_->objects, name + "_model"));
-  write(library.replace_extension(".h"), aot::write_header(name, parts_->inputs, parts_->outputs, schedule));
+  write(library.replace_extension(".h"),
+        aot::write_header(name, parts_->inputs, parts_->outputs, schedule));
 }
 
 }  // namespace weft::codegen

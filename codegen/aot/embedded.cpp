@@ -1,8 +1,7 @@
 #include "weft/codegen/aot/embedded.h"
 
-#define WEFT_EMBED(name, path)                                            \
-  asm(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name     \
-      "_end:\n.popsection");                                              \
+#define WEFT_EMBED(name, path)                                                               \
+  asm(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
   extern "C" __attribute__((visibility("hidden"))) const char name[], name##_end[] /* NOLINT */
 
 WEFT_EMBED(weft_core_object, WEFT_CORE_OBJECT);

@@ -23,7 +23,8 @@ void run_lld(const std::vector<std::string>& arguments) {
   std::string messages;
   llvm::raw_string_ostream out(messages);
   const std::scoped_lock lock(process_mutex<Lld>());
-  WEFT_CHECK(lld::lldMain(argv, out, out, {{lld::Gnu, &lld::elf::link}}).retCode == 0, "cannot link the model: ", messages);
+  WEFT_CHECK(lld::lldMain(argv, out, out, {{lld::Gnu, &lld::elf::link}}).retCode == 0,
+             "cannot link the model: ", messages);
 }
 
 }  // namespace
@@ -43,11 +44,20 @@ std::string link_library(const std::vector<std::string>& objects, const std::str
     return folder + name;
   };
 
-  std::vector<std::string> arguments{"-o", folder + "model.so", "--gc-sections", "--eh-frame-hdr", "-z", "now", "-z", "noexecstack",
-                                     "--defsym=" + entry + "=weft_artifact_model",
-                                     "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };"),
-                                     file("core.o", core_object())};
-  for (const std::string& object : objects) arguments.push_back(file(concat(arguments.size(), ".o"), object));
+  std::vector<std::string> arguments{
+      "-o",
+      folder + "model.so",
+      "--gc-sections",
+      "--eh-frame-hdr",
+      "-z",
+      "now",
+      "-z",
+      "noexecstack",
+      "--defsym=" + entry + "=weft_artifact_model",
+      "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };"),
+      file("core.o", core_object())};
+  for (const std::string& object : objects)
+    arguments.push_back(file(concat(arguments.size(), ".o"), object));
   // Empty stand-ins record the dependency on the C library without one being at hand.
   for (const std::string library : {"libc.so.6", "libm.so.6"}) {
     run_lld({"-soname", library, "-o", folder + library, "--format=binary", file("empty", "")});

@@ -1,10 +1,11 @@
-// LLD registers every target and plug-in that LLVM was built with, for link-time optimisation, which
-// Weft never asks for. These empty definitions keep the other back ends out of the library.
+// LLD registers every target and plug-in that LLVM was built with, for link-time optimisation,
+// which Weft never asks for. These empty definitions keep the other back ends out of the library.
 
 #include <llvm/Plugins/PassPlugin.h>
 
 // NOLINTBEGIN
-#define WEFT_OMIT_PART(target, part) extern "C" void LLVMInitialize##target##part() {}
+#define WEFT_OMIT_PART(target, part) \
+  extern "C" void LLVMInitialize##target##part() {}
 #define WEFT_OMIT(target)            \
   WEFT_OMIT_PART(target, TargetInfo) \
   WEFT_OMIT_PART(target, Target)     \
@@ -13,6 +14,7 @@
   WEFT_OMIT_PART(target, AsmParser)
 #include "weft/generated/unused_targets.def"
 
-#define HANDLE_EXTENSION(name) llvm::PassPluginLibraryInfo get##name##PluginInfo() { return {}; }
+#define HANDLE_EXTENSION(name) \
+  llvm::PassPluginLibraryInfo get##name##PluginInfo() { return {}; }
 #include <llvm/Support/Extension.def>
 // NOLINTEND

@@ -37,17 +37,22 @@ class BlockScheduler {
 
   /// Narrows one loop to the worker's part: the outermost that is long enough, or else the longest.
   void share_among_workers() {
-    const auto tiles = [&](const Level& loop) { return sym::ceil_divide(loop.end, loop.tiling.width()); };
+    const auto tiles = [&](const Level& loop) {
+      return sym::ceil_divide(loop.end, loop.tiling.width());
+    };
     const auto merit = [&](const Level& loop) {
       const int id = id_of(loop.variable);
-      return rows_[id] && !block_.sequential[id] ? std::min(sym::estimate(tiles(loop)), kEnoughTiles) : 0;
+      return rows_[id] && !block_.sequential[id]
+                 ? std::min(sym::estimate(tiles(loop)), kEnoughTiles)
+                 : 0;
     };
     const auto best = std::ranges::max_element(loops_, {}, merit);
     if (best == loops_.end() || merit(*best) < 2) return;
 
     SymInt points = 1;
     for (const Level& loop : loops_) points *= loop.end;
-    const auto scaled_cost = static_cast<int64_t>(16 * instructions_ / formula_.variables.count(counters_)) + 1;
+    const auto scaled_cost =
+        static_cast<int64_t>(16 * instructions_ / formula_.variables.count(counters_)) + 1;
     const SymInt count = tiles(*best);
     context_.phase.useful_workers = useful_workers(points * scaled_cost / 16, count);
     if (context_.phase.useful_workers == 1) return;
@@ -67,11 +72,14 @@ class BlockScheduler {
     Stores here;
     for (const Store& store : block_.stores) {
       const VariableSet needed = counters_of(formula_, store) & counters_;
-      if (passes::contains(outer, needed) && (depth == 0 || needed[id_of(loops_[depth - 1].variable)])) here.push_back(store);
+      if (passes::contains(outer, needed) &&
+          (depth == 0 || needed[id_of(loops_[depth - 1].variable)]))
+        here.push_back(store);
     }
     if (depth < loops_.size()) {
       const Level& level = loops_[depth];
-      append(body, loop(level.variable, level.begin, level.end, build(depth + 1, outer.set(id_of(level.variable))), level.tiling));
+      append(body, loop(level.variable, level.begin, level.end,
+                        build(depth + 1, outer.set(id_of(level.variable))), level.tiling));
     } else {
       llvm::append_range(body, prefetches_);
     }
@@ -83,7 +91,8 @@ class BlockScheduler {
     std::string text = "loops";
     for (const Level& level : loops_) {
       text += concat(" ", extent_of(level.variable));
-      if (level.tiling.width() > 1) text += concat("(", level.tiling.unroll, "x", level.tiling.lanes, ")");
+      if (level.tiling.width() > 1)
+        text += concat("(", level.tiling.unroll, "x", level.tiling.lanes, ")");
     }
     return text;
   }
@@ -97,20 +106,26 @@ class BlockScheduler {
   };
 
   /// Whether each row is reduced by loops of its own, one row at a time.
-  bool is_row_wise() const { return !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]); }
+  bool is_row_wise() const {
+    return !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]);
+  }
 
   /// The passes over a row after the first leave memory idle, so one of them fetches the next row.
   std::vector<Prefetch> next_row(const VariableSet& along) const {
-    const Shape rows = order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset);
+    const Shape rows =
+        order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset);
     const VariableSet visible = rows_ | along | formula_.variables.used_by(block_.enclosing);
     std::vector<Prefetch> prefetches;
     const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
       const VariableSet used = formula_.variables.used_by(offset);
-      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller || rows.empty() || !used[id_of(rows.back())] ||
-          (used & along).none() || !passes::contains(visible, used) || sym::count_divisions(offset) > 0) {
+      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller || rows.empty() ||
+          !used[id_of(rows.back())] || (used & along).none() || !passes::contains(visible, used) ||
+          sym::count_divisions(offset) > 0) {
         return;
       }
-      prefetches.push_back({static_cast<int>(buffer), passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}), for_writing});
+      prefetches.push_back({static_cast<int>(buffer),
+                            passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}),
+                            for_writing});
     };
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
@@ -141,10 +156,13 @@ class BlockScheduler {
   /// Counters that hoisted work depends on go outermost. Among equals, the order is that of the
   /// result in memory, with the lanes innermost.
   void order_loops() {
-    const Shape by_stride = order_by_stride(formula_, formula_.variables.list(counters_), block_.stores[0].offset);
+    const Shape by_stride =
+        order_by_stride(formula_, formula_.variables.list(counters_), block_.stores[0].offset);
     const auto depth = [&](const Index& counter) {
-      const auto outside = llvm::count_if(levels_, [&](const VariableSet& level) { return !level[id_of(counter)]; });
-      return std::tuple(outside, counter == lanes_.across, counter == lanes_.transposed_with, llvm::find(by_stride, counter) - by_stride.begin());
+      const auto outside =
+          llvm::count_if(levels_, [&](const VariableSet& level) { return !level[id_of(counter)]; });
+      return std::tuple(outside, counter == lanes_.across, counter == lanes_.transposed_with,
+                        llvm::find(by_stride, counter) - by_stride.begin());
     };
     for (const Range& range : block_.ranges) loops_.push_back({range.variable, 0, range.count});
     std::ranges::sort(loops_, {}, [&](const Level& loop) { return depth(loop.variable); });
@@ -155,7 +173,8 @@ class BlockScheduler {
     bool reduces_in_lanes = false;
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       body_cost += own_cost(expr);
-      reduces_in_lanes |= expr->kind == Expr::Kind::kReduce && lanes_.across && expr->free[id_of(*lanes_.across)];
+      reduces_in_lanes |=
+          expr->kind == Expr::Kind::kReduce && lanes_.across && expr->free[id_of(*lanes_.across)];
     }
     for (Level& loop : loops_) {
       if (loop.variable == lanes_.across) {
@@ -166,19 +185,21 @@ class BlockScheduler {
       }
     }
     // Neighbouring dot products share the operand that they have in common.
-    if (!lanes_.across && !loops_.empty() && row_fills_.empty() && block_.sequential.none() && body_cost < 20 &&
-        !lanes_.reductions.empty() && levels_.empty()) {
+    if (!lanes_.across && !loops_.empty() && row_fills_.empty() && block_.sequential.none() &&
+        body_cost < 20 && !lanes_.reductions.empty() && levels_.empty()) {
       loops_.back().tiling.unroll = kAccumulators;
     }
   }
 
   void schedule_reductions() {
-    const bool is_unrolled = llvm::any_of(loops_, [](const Level& loop) { return loop.tiling.unroll > 1; });
+    const bool is_unrolled =
+        llvm::any_of(loops_, [](const Level& loop) { return loop.tiling.unroll > 1; });
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       if (expr->kind != Expr::Kind::kReduce) continue;
       ReductionLoops loops{order_ranges(formula_, expr)};
       if (const auto across = lanes_.reductions.find(expr); across != lanes_.reductions.end()) {
-        std::ranges::stable_partition(loops.ranges, [&](const Range& range) { return range.variable != across->second; });
+        std::ranges::stable_partition(
+            loops.ranges, [&](const Range& range) { return range.variable != across->second; });
         const int64_t vectors = estimate_extent(across->second) / lanes_.lanes;
         int64_t cost = 0;
         for (const Expr* part : formula_.expressions(expr->operands[0])) {
@@ -211,7 +232,9 @@ SymInt useful_workers(const SymInt& instructions, const SymInt& tasks) {
   return sym::max(1, sym::min(instructions / kInstructionsPerWorker, tasks));
 }
 
-Statements schedule_block(const Context& context, Block block) { return BlockScheduler(context, std::move(block)).build(); }
+Statements schedule_block(const Context& context, Block block) {
+  return BlockScheduler(context, std::move(block)).build();
+}
 
 Statements schedule_shared_block(const Context& context, Block block) {
   BlockScheduler scheduler(context, std::move(block));

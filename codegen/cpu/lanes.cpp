@@ -29,14 +29,16 @@ class Pricer {
       const VariableSet counters = counters_of(formula_, store);
       const std::optional<Index> across = within(choice_.across, counters);
       choice_.cost += vectors(counters, across) * access_cost(store.offset, across, false);
-      formula_.for_each_input(store.offset, [&](const Expr* input) { visit(input, choice_.across); });
+      formula_.for_each_input(store.offset,
+                              [&](const Expr* input) { visit(input, choice_.across); });
       visit(store.value, choice_.across);
     }
     return std::move(choice_);
   }
 
  private:
-  static std::optional<Index> within(const std::optional<Index>& across, const VariableSet& counters) {
+  static std::optional<Index> within(const std::optional<Index>& across,
+                                     const VariableSet& counters) {
     return across && counters[id_of(*across)] ? across : std::nullopt;
   }
 
@@ -47,13 +49,15 @@ class Pricer {
     return count / extent * std::ceil(extent / static_cast<double>(choice_.lanes));
   }
 
-  double access_cost(const Index& offset, const std::optional<Index>& across, bool can_shuffle, bool can_transpose = false) {
+  double access_cost(const Index& offset, const std::optional<Index>& across, bool can_shuffle,
+                     bool can_transpose = false) {
     if (!across) return 1;
     const std::optional<Index> stride = formula_.variables.stride(offset, *across);
     const auto lanes = static_cast<double>(choice_.lanes);
     if (!stride) return 2 * kGatheredCostPerLane * lanes;
     if (*stride == 0 || *stride == 1) return 1;
-    if (can_shuffle && stride->is_constant() && std::abs(stride->constant()) <= 4) return kShuffledCost;
+    if (can_shuffle && stride->is_constant() && std::abs(stride->constant()) <= 4)
+      return kShuffledCost;
     if (can_transpose && across == choice_.across) {
       for (const Range& range : block_.ranges) {
         const Index& along = range.variable;
@@ -62,7 +66,8 @@ class Pricer {
           continue;
         }
         choice_.transposed_with = along;
-        return kTransposedCost * std::max(1.0, lanes / static_cast<double>(2 * estimate_extent(along)));
+        return kTransposedCost *
+               std::max(1.0, lanes / static_cast<double>(2 * estimate_extent(along)));
       }
     }
     return kGatheredCostPerLane * lanes;
@@ -72,7 +77,9 @@ class Pricer {
     if (!seen_.insert(expr).second) return;
     across = within(across, expr->free);
     if (expr->kind == Expr::Kind::kReduce && !across) return visit_own_loops(expr);
-    const double each = expr->kind == Expr::Kind::kLoad ? access_cost(expr->index, across, true, expr->guards.empty()) : own_cost(expr);
+    const double each = expr->kind == Expr::Kind::kLoad
+                            ? access_cost(expr->index, across, true, expr->guards.empty())
+                            : own_cost(expr);
     choice_.cost += each * vectors(expr->free | passes::bound_by(expr), across);
     formula_.for_each_input(expr, [&](const Expr* input) { visit(input, across); });
   }

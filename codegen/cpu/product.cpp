@@ -25,10 +25,17 @@ using passes::Substitution;
 class ProductScheduler {
  public:
   ProductScheduler(const Context& context, const Nest& nest, Product product)
-      : context_(context), formula_(context.formula), variables_(formula_.variables), nest_(nest),
-        product_(std::move(product)), dtype_(product_.sum->dtype), lanes_(context.machine.lanes(dtype_)),
-        rows_(product_.rows.extent()), columns_(product_.columns.extent()),
-        operands_(find_operands(product_.sum, variables_.used_by(product_.rows.counters), variables_.used_by(product_.columns.counters))) {
+      : context_(context),
+        formula_(context.formula),
+        variables_(formula_.variables),
+        nest_(nest),
+        product_(std::move(product)),
+        dtype_(product_.sum->dtype),
+        lanes_(context.machine.lanes(dtype_)),
+        rows_(product_.rows.extent()),
+        columns_(product_.columns.extent()),
+        operands_(find_operands(product_.sum, variables_.used_by(product_.rows.counters),
+                                variables_.used_by(product_.columns.counters))) {
     choose_register_tile();
     block_depth();
     choose_group_width();
@@ -42,19 +49,24 @@ class ProductScheduler {
     strip_ = variables_.add(strips);
     product_.batch.bind(product_.needs_whole_rows ? group_ : group_ / column_groups, position_);
     first_column_ = product_.needs_whole_rows ? 0 : group_ % column_groups * group_width_;
-    valid_columns_ = product_.needs_whole_rows ? columns_ : clipped(group_width_, columns_, first_column_);
+    valid_columns_ =
+        product_.needs_whole_rows ? columns_ : clipped(group_width_, columns_, first_column_);
     valid_rows_ = clipped(strip_height_, rows_, strip_ * strip_height_);
 
     const SymInt tasks = groups * strips;
     const auto depth = static_cast<int64_t>(variables_.count(passes::bound_by(product_.sum)));
-    context_.phase.useful_workers = useful_workers(tasks * strip_height_ * group_width_ * (depth + 8) / lanes_, tasks);
-    const auto [first, last] = context_.phase.useful_workers == 1 ? std::pair<Index, Index>(0, tasks) : share_of(tasks);
+    context_.phase.useful_workers =
+        useful_workers(tasks * strip_height_ * group_width_ * (depth + 8) / lanes_, tasks);
+    const auto [first, last] =
+        context_.phase.useful_workers == 1 ? std::pair<Index, Index>(0, tasks) : share_of(tasks);
     const auto over_strips = [&](Statements body) {
-      return loop(strip_, sym::max(first - group_ * strips, 0), sym::min(last - group_ * strips, strips), std::move(body));
+      return loop(strip_, sym::max(first - group_ * strips, 0),
+                  sym::min(last - group_ * strips, strips), std::move(body));
     };
 
     const bool is_blocked = !depth_block_.is_constant();
-    sums_ = formula_.add_buffer(KernelBuffer::Space::kScratch, dtype_, (is_blocked ? strips : 1) * strip_height_ * sums_pitch());
+    sums_ = formula_.add_buffer(KernelBuffer::Space::kScratch, dtype_,
+                                (is_blocked ? strips : 1) * strip_height_ * sums_pitch());
     Statements body = pack_right();
     Statements strip = stage_left();
     append(strip, register_tiles());
@@ -67,7 +79,9 @@ class ProductScheduler {
       append(body, over_strips(std::move(strip)));
     }
 
-    context_.phase.summary = concat("product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_, "x", panel_width_, " register tiles");
+    context_.phase.summary =
+        concat("product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_,
+               "x", panel_width_, " register tiles");
     return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(body));
   }
 
@@ -83,12 +97,15 @@ class ProductScheduler {
     if (panel_width_ == 0) panel_width_ = machine.panel_width(sym::estimate(columns_), dtype_);
 
     const int64_t vectors = panel_width_ / lanes_;
-    const int64_t spare = (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
+    const int64_t spare =
+        (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
     // More than eight rows would run out of registers for their addresses.
-    const int64_t tallest = std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1, vectors == 1 ? 12 : 8);
+    const int64_t tallest =
+        std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1, vectors == 1 ? 12 : 8);
     const int64_t rows = sym::estimate(rows_);
     const auto cost = [&](int64_t height) {
-      return static_cast<double>(sym::round_up(rows, height).constant()) * (1 + (0.5 / static_cast<double>(height)));
+      return static_cast<double>(sym::round_up(rows, height).constant()) *
+             (1 + (0.5 / static_cast<double>(height)));
     };
     tile_height_ = tallest;
     for (int64_t height = tallest - 1; rows_.is_constant() && height >= 1; --height) {
@@ -97,7 +114,8 @@ class ProductScheduler {
 
     // An epilogue that runs its lanes along the rows needs whole vectors of them.
     const Index& last_column = product_.columns.counters.back();
-    const bool stores_columns = product_.needs_whole_rows || variables_.stride(nest_.stores[0].offset, last_column) == 1;
+    const bool stores_columns =
+        product_.needs_whole_rows || variables_.stride(nest_.stores[0].offset, last_column) == 1;
     strip_height_ = stores_columns ? tile_height_ : std::lcm(tile_height_, lanes_);
   }
 
@@ -108,20 +126,29 @@ class ProductScheduler {
     left_only.operands = {operands_.left[0]};
     depth_ranges_ = order_ranges(formula_, &left_only);
 
-    const int64_t deepest = context_.machine.packed_operand_bytes() / (panel_width_ * size_of(dtype_));
-    const auto is_ragged = [](const Range& range) { return range.count != extent_of(range.variable); };
-    if (product_.needs_whole_rows || variables_.count(passes::bound_by(product_.sum)) <= static_cast<double>(deepest)) return;
+    const int64_t deepest =
+        context_.machine.packed_operand_bytes() / (panel_width_ * size_of(dtype_));
+    const auto is_ragged = [](const Range& range) {
+      return range.count != extent_of(range.variable);
+    };
+    if (product_.needs_whole_rows ||
+        variables_.count(passes::bound_by(product_.sum)) <= static_cast<double>(deepest))
+      return;
 
     int64_t room = deepest / 2;
     size_t cut = depth_ranges_.size() - 1;
-    for (; cut > 0 && estimate_extent(depth_ranges_[cut].variable) <= room; --cut) room /= estimate_extent(depth_ranges_[cut].variable);
+    for (; cut > 0 && estimate_extent(depth_ranges_[cut].variable) <= room; --cut)
+      room /= estimate_extent(depth_ranges_[cut].variable);
     if (llvm::any_of(llvm::ArrayRef(depth_ranges_).take_front(cut), is_ragged)) return;
 
     const Range whole = depth_ranges_[cut];
-    const int64_t length = sym::ceil_divide(estimate_extent(whole.variable), sym::ceil_divide(estimate_extent(whole.variable), room)).constant();
+    const int64_t length = sym::ceil_divide(estimate_extent(whole.variable),
+                                            sym::ceil_divide(estimate_extent(whole.variable), room))
+                               .constant();
     const SymInt pieces = sym::ceil_divide(extent_of(whole.variable), length);
     Flattened outer;
-    for (const Range& range : llvm::ArrayRef(depth_ranges_).take_front(cut)) outer.counters.push_back(range.variable);
+    for (const Range& range : llvm::ArrayRef(depth_ranges_).take_front(cut))
+      outer.counters.push_back(range.variable);
 
     depth_block_ = variables_.add(outer.extent() * pieces);
     const Index within = variables_.add(length);
@@ -141,8 +168,10 @@ class ProductScheduler {
     }
     const int64_t panels = sym::ceil_divide(sym::estimate(columns_), panel_width_).constant();
     const int64_t depth = sym::estimate(depth_counters().extent());
-    const int64_t fitting = context_.machine.packed_operand_bytes() / (depth * panel_width_ * size_of(dtype_));
-    const bool left_stays_cached = sym::estimate(rows_) * depth * size_of(dtype_) <= context_.machine.l2_bytes / 2;
+    const int64_t fitting =
+        context_.machine.packed_operand_bytes() / (depth * panel_width_ * size_of(dtype_));
+    const bool left_stays_cached =
+        sym::estimate(rows_) * depth * size_of(dtype_) <= context_.machine.l2_bytes / 2;
     const bool rows_are_plenty = sym::estimate(rows_ * product_.batch.extent()) >= 256;
     int64_t count = std::clamp<int64_t>(fitting, 1, std::min<int64_t>(panels, 16));
     if (left_stays_cached && !rows_are_plenty) count = 1;
@@ -160,7 +189,8 @@ class ProductScheduler {
 
   std::vector<Range> with_depth(const Range& range) const {
     std::vector<Range> ranges;
-    for (const Range& depth : depth_ranges_) ranges.push_back({depth.variable, passes::substitute(depth.count, position_)});
+    for (const Range& depth : depth_ranges_)
+      ranges.push_back({depth.variable, passes::substitute(depth.count, position_)});
     ranges.push_back(range);
     return ranges;
   }
@@ -192,7 +222,8 @@ class ProductScheduler {
         tile_operands_[right] = at(right, product_.columns, column);
         continue;
       }
-      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, right->dtype, group_width_ * depth.extent());
+      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, right->dtype,
+                                             group_width_ * depth.extent());
       packed.push_back({buffer, offset, at(right, product_.columns, column)});
       padding.push_back({buffer, offset, formula_.constant(right->dtype, 0)});
       tile_operands_[right] = formula_.load(buffer, offset, {group_, depth_block_});
@@ -201,12 +232,14 @@ class ProductScheduler {
 
     const Shape enclosing{group_, depth_block_, panel_};
     const bool is_even = columns_ % panel_width_ == 0;
-    const Index valid = is_even ? panel_width_ : sym::min(panel_width_, valid_columns_ - panel_ * panel_width_);
+    const Index valid =
+        is_even ? panel_width_ : sym::min(panel_width_, valid_columns_ - panel_ * panel_width_);
     Statements body;
     if (!is_even) {
       // Stale numbers in the unused lanes could be subnormal, and slow. This runs once or never.
       const Index once = variables_.add(2);
-      Statements clear = schedule_block(context_, {with_depth({lane_, panel_width_}), padding, enclosing});
+      Statements clear =
+          schedule_block(context_, {with_depth({lane_, panel_width_}), padding, enclosing});
       body = loop(once, 0, sym::min(1, panel_width_ - valid), std::move(clear));
     }
     append(body, schedule_block(context_, {with_depth({lane_, valid}), packed, enclosing}));
@@ -234,9 +267,12 @@ class ProductScheduler {
         tile_operands_[left] = at(left, product_.rows, strip_ * strip_height_ + row);
         continue;
       }
-      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype, strip_height_ * depth.extent());
-      staged.push_back({buffer, staged_row * depth.extent() + depth.position(), at(left, product_.rows, strip_ * strip_height_ + staged_row)});
-      tile_operands_[left] = formula_.load(buffer, row * depth.extent() + depth.position(), enclosing);
+      const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype,
+                                             strip_height_ * depth.extent());
+      staged.push_back({buffer, staged_row * depth.extent() + depth.position(),
+                        at(left, product_.rows, strip_ * strip_height_ + staged_row)});
+      tile_operands_[left] =
+          formula_.load(buffer, row * depth.extent() + depth.position(), enclosing);
     }
     if (staged.empty()) return {};
     return schedule_block(context_, {with_depth({staged_row, valid_rows_}), staged, enclosing});
@@ -246,15 +282,19 @@ class ProductScheduler {
   SymInt sums_pitch() const { return group_width_ + (group_width_ % 256 == 0 ? lanes_ : 0); }
 
   Index sum_offset(const Index& row, const Index& column) const {
-    return ((depth_block_.is_constant() ? 0 : strip_ * strip_height_) + row) * sums_pitch() + column;
+    return ((depth_block_.is_constant() ? 0 : strip_ * strip_height_) + row) * sums_pitch() +
+           column;
   }
 
   /// The sum's term on the operands as the register tile reads them.
   const Expr* tile_term(const Expr* expr) {
     if (const Expr* operand = tile_operands_.lookup(expr)) return operand;
-    const VariableSet varying = passes::bound_by(product_.sum) | variables_.used_by(product_.rows.counters) | variables_.used_by(product_.columns.counters);
+    const VariableSet varying = passes::bound_by(product_.sum) |
+                                variables_.used_by(product_.rows.counters) |
+                                variables_.used_by(product_.columns.counters);
     if ((expr->free & varying).none()) return formula_.substitute(expr, position_);
-    const auto operands = llvm::map_to_vector<3>(expr->operands, [&](const Expr* operand) { return tile_term(operand); });
+    const auto operands = llvm::map_to_vector<3>(
+        expr->operands, [&](const Expr* operand) { return tile_term(operand); });
     return formula_.apply(static_cast<ScalarOp>(expr->code), expr->dtype, operands);
   }
 
@@ -266,32 +306,39 @@ class ProductScheduler {
       if (!range.variable.is_constant()) sum.ranges.push_back(range);
     }
     const Expr* value = sum.ranges.empty() ? sum.operands[0] : formula_.make(sum);
-    context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()}, .cascades = false};
+    context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()},
+                                        .cascades = false};
 
-    const Index offset = sum_offset(tile_ * tile_height_ + tile_row_, panel_ * panel_width_ + lane_);
+    const Index offset =
+        sum_offset(tile_ * tile_height_ + tile_row_, panel_ * panel_width_ + lane_);
     if (!depth_block_.is_constant()) {
-      const Expr* is_later = formula_.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {depth_block_ - 1}});
-      const Expr* total = formula_.apply(ScalarOp::kAdd, dtype_, {value, formula_.load(sums_, offset, {group_, depth_block_})});
+      const Expr* is_later = formula_.make(
+          {.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {depth_block_ - 1}});
+      const Expr* total = formula_.apply(
+          ScalarOp::kAdd, dtype_, {value, formula_.load(sums_, offset, {group_, depth_block_})});
       value = formula_.apply(ScalarOp::kWhere, dtype_, {is_later, total, value});
     }
 
     Statements body{Stores{{sums_, offset, value}}};
     body = loop(lane_, 0, panel_width_, std::move(body), {lanes_, panel_width_ / lanes_});
     body = loop(tile_row_, 0, tile_height_, std::move(body), {.unroll = tile_height_});
-    return over_panels(loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body)));
+    return over_panels(
+        loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body)));
   }
 
   Statements epilogue() {
     const Index row = variables_.add(strip_height_);
     Block block{{{row, valid_rows_}}, nest_.stores, {group_, strip_}};
     Substitution substitution;
-    for (const Index& counter : product_.batch.counters) substitution[id_of(counter)] = position_[id_of(counter)];
+    for (const Index& counter : product_.batch.counters)
+      substitution[id_of(counter)] = position_[id_of(counter)];
     product_.rows.bind(strip_ * strip_height_ + row, substitution);
 
     Index column = product_.columns.position();
     if (product_.needs_whole_rows) {
       for (const Index& counter : product_.columns.counters) {
-        if (llvm::is_contained(nest_.variables, counter)) block.ranges.push_back(passes::whole(counter));
+        if (llvm::is_contained(nest_.variables, counter))
+          block.ranges.push_back(passes::whole(counter));
       }
     } else {
       column = variables_.add(group_width_);
@@ -300,7 +347,8 @@ class ProductScheduler {
     }
     formula_.substitute(block.stores, substitution);
     const Expr* sum = formula_.substitute(product_.sum, substitution);
-    formula_.replace(block.stores, {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
+    formula_.replace(block.stores,
+                     {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
     return schedule_block(context_, std::move(block));
   }
 

@@ -28,8 +28,12 @@ const Expr* heaviest_sum(const Formula& formula, const std::vector<const Expr*>&
 /// Splits the sum's free counters into two sides such that no read depends on both.
 std::array<VariableSet, 2> find_sides(const Formula& formula, const Expr* sum) {
   std::vector<const Expr*> reads = formula.expressions(sum->operands[0]);
-  llvm::erase_if(reads, [&](const Expr* expr) { return !expr->operands.empty() || (expr->free & passes::bound_by(sum)).none(); });
-  const auto by_size = [&](const Expr* read) { return formula.variables.count(read->free & sum->free); };
+  llvm::erase_if(reads, [&](const Expr* expr) {
+    return !expr->operands.empty() || (expr->free & passes::bound_by(sum)).none();
+  });
+  const auto by_size = [&](const Expr* read) {
+    return formula.variables.count(read->free & sum->free);
+  };
   std::ranges::stable_sort(reads, std::greater(), by_size);
   if (reads.size() < 2) return {};
 
@@ -38,7 +42,8 @@ std::array<VariableSet, 2> find_sides(const Formula& formula, const Expr* sum) {
   VariableSet first_side = first;
   bool has_second = false;
   for (const Expr* read : llvm::drop_begin(reads)) {
-    const bool is_second = second_side.any() ? (read->free & second_side).any() : !passes::contains(read->free, first);
+    const bool is_second =
+        second_side.any() ? (read->free & second_side).any() : !passes::contains(read->free, first);
     if (is_second) first_side &= ~read->free;
     has_second |= is_second;
   }
@@ -57,11 +62,15 @@ double move_cost(Formula& formula, const Index& offset, const Flattened& columns
 }
 
 /// In cycles; empty if the product cannot run this way round.
-std::optional<double> price(Formula& formula, const Machine& machine, const Nest& nest, const Product& product) {
+std::optional<double> price(Formula& formula, const Machine& machine, const Nest& nest,
+                            const Product& product) {
   const passes::Variables& variables = formula.variables;
-  const ProductOperands operands = find_operands(product.sum, variables.used_by(product.rows.counters), variables.used_by(product.columns.counters));
-  if (!operands.combining_cost || *operands.combining_cost > kMostCombiningCost || operands.right.empty() ||
-      operands.left.empty() || operands.left.size() + operands.right.size() > 4 || product.columns.counters.empty()) {
+  const ProductOperands operands =
+      find_operands(product.sum, variables.used_by(product.rows.counters),
+                    variables.used_by(product.columns.counters));
+  if (!operands.combining_cost || *operands.combining_cost > kMostCombiningCost ||
+      operands.right.empty() || operands.left.empty() ||
+      operands.left.size() + operands.right.size() > 4 || product.columns.counters.empty()) {
     return std::nullopt;
   }
   if (packed_width(formula, operands.right[0], product.columns) > 0) return 0;
@@ -72,21 +81,26 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
   const int64_t width = machine.panel_width(columns, product.sum->dtype);
   const auto padded = static_cast<double>(sym::round_up(columns, width).constant());
   if (rows < kFewestRows || columns < 2) return std::nullopt;
-  if (product.needs_whole_rows && depth * padded * size_of(product.sum->dtype) > static_cast<double>(2 * machine.l2_bytes)) {
+  if (product.needs_whole_rows &&
+      depth * padded * size_of(product.sum->dtype) > static_cast<double>(2 * machine.l2_bytes)) {
     return std::nullopt;
   }
 
   // A narrow panel spends more loads on each multiplication.
   const auto lanes = static_cast<double>(machine.lanes(product.sum->dtype));
-  double cost = rows * padded * depth / (2 * lanes) * (1 + (0.25 * lanes / static_cast<double>(width)));
+  double cost =
+      rows * padded * depth / (2 * lanes) * (1 + (0.25 * lanes / static_cast<double>(width)));
   for (const Expr* operand : operands.right) {
     const Expr* load = largest_load(formula, operand);
-    if (load != nullptr) cost += static_cast<double>(columns) * depth * move_cost(formula, load->index, product.columns);
+    if (load != nullptr)
+      cost +=
+          static_cast<double>(columns) * depth * move_cost(formula, load->index, product.columns);
   }
   cost += rows * depth * kTransposeCost;
   if (!product.needs_whole_rows) {
-    const double each = std::min(move_cost(formula, nest.stores[0].offset, product.columns),
-                                 move_cost(formula, nest.stores[0].offset, product.rows) + kTransposeCost);
+    const double each =
+        std::min(move_cost(formula, nest.stores[0].offset, product.columns),
+                 move_cost(formula, nest.stores[0].offset, product.rows) + kTransposeCost);
     cost += rows * static_cast<double>(columns) * each * 2;
   }
   return cost;
@@ -94,12 +108,14 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
 
 }  // namespace
 
-ProductOperands find_operands(const Expr* sum, const VariableSet& rows, const VariableSet& columns) {
+ProductOperands find_operands(const Expr* sum, const VariableSet& rows,
+                              const VariableSet& columns) {
   ProductOperands operands;
   llvm::SmallVector<const Expr*> pending{sum->operands[0]};
   for (size_t i = 0; i < pending.size(); ++i) {
     const Expr* expr = pending[i];
-    if ((expr->free & passes::bound_by(sum)).none() && (expr->free & (rows | columns)).none()) continue;
+    if ((expr->free & passes::bound_by(sum)).none() && (expr->free & (rows | columns)).none())
+      continue;
     if ((expr->free & columns).none()) {
       operands.left.push_back(expr);
     } else if ((expr->free & rows).none() && (rows.any() || i > 0)) {
@@ -145,7 +161,8 @@ std::optional<Product> match_product(Formula& formula, const Machine& machine, c
   for (const int side : {1, 0}) {
     const VariableSet& columns = sides[side];
     const VariableSet row_level = sum->free & ~columns;
-    Product product{sum, flatten(row_level & ~sides[1 - side]), flatten(sides[1 - side]), flatten(columns)};
+    Product product{sum, flatten(row_level & ~sides[1 - side]), flatten(sides[1 - side]),
+                    flatten(columns)};
 
     // Everything else must happen within one row of the product, and see the same counters.
     bool fits = passes::contains(counters, row_level) && passes::contains(sum->free, counters);

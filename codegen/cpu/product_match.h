@@ -22,7 +22,9 @@ struct ProductOperands {
 };
 ProductOperands find_operands(const Expr* sum, const VariableSet& rows, const VariableSet& columns);
 
-inline bool is_plain_load(const Expr* expr) { return expr->kind == Expr::Kind::kLoad && expr->guards.empty(); }
+inline bool is_plain_load(const Expr* expr) {
+  return expr->kind == Expr::Kind::kLoad && expr->guards.empty();
+}
 
 /// The width of the panels that `operand` is already stored in along `columns`, or zero.
 int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns);

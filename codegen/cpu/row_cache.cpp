@@ -14,7 +14,8 @@ constexpr double kLongestRow = 1 << 17;
 constexpr size_t kMostCached = 8;
 
 /// The first value that is worth caching, inputs first.
-const Expr* find_shared_value(const Formula& formula, const Stores& stores, const VariableSet& outer, const VariableSet& rows) {
+const Expr* find_shared_value(const Formula& formula, const Stores& stores,
+                              const VariableSet& outer, const VariableSet& rows) {
   // The loops that compute each expression, each named by its reduction, or null for the block's.
   llvm::DenseMap<const Expr*, llvm::SmallPtrSet<const Expr*, 2>> loops;
   llvm::DenseMap<const Expr*, size_t> fewest_of_a_user;
@@ -28,7 +29,8 @@ const Expr* find_shared_value(const Formula& formula, const Stores& stores, cons
     if (user->kind == Expr::Kind::kReduce) own = {user};
     formula.for_each_input(user, [&](const Expr* input) {
       loops[input].insert_range(own);
-      fewest_of_a_user[input] = std::min<size_t>(fewest_of_a_user.lookup_or(input, own.size()), own.size());
+      fewest_of_a_user[input] =
+          std::min<size_t>(fewest_of_a_user.lookup_or(input, own.size()), own.size());
     });
   }
 
@@ -41,7 +43,8 @@ const Expr* find_shared_value(const Formula& formula, const Stores& stores, cons
     }
     double cost = 0;
     for (const Expr* part : formula.expressions(expr)) {
-      if (passes::contains(part->free, along)) cost += own_cost(part) * formula.variables.count(passes::bound_by(part));
+      if (passes::contains(part->free, along))
+        cost += own_cost(part) * formula.variables.count(passes::bound_by(part));
     }
     if (cost >= kCheapestCached) return expr;
   }
@@ -58,12 +61,15 @@ std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet&
     if (shared == nullptr) break;
 
     Flattened row{formula.variables.list(shared->free & ~outer)};
-    if (const Expr* load = largest_load(formula, shared)) row.counters = order_by_stride(formula, row.counters, load->index);
-    const int buffer = formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, row.extent());
+    if (const Expr* load = largest_load(formula, shared))
+      row.counters = order_by_stride(formula, row.counters, load->index);
+    const int buffer =
+        formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, row.extent());
 
     Block fill{{}, {{buffer, row.position(), shared}}, formula.variables.list(outer)};
     for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));
-    formula.replace(block.stores, {{shared, formula.load(buffer, row.position(), fill.enclosing)}}, rows);
+    formula.replace(block.stores, {{shared, formula.load(buffer, row.position(), fill.enclosing)}},
+                    rows);
     fills.push_back(std::move(fill));
   }
   return fills;

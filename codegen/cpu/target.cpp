@@ -30,7 +30,8 @@ class CpuBackend : public Backend {
     const Number current_rounding = Number::constant(builder, builder.getI64IntegerAttr(4), kInt32);
     auto call = mlir::LLVM::CallIntrinsicOp::create(
         builder, x.value().getType(), builder.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
-        mlir::ValueRange{x.value(), exponent.value(), x.value(), every_lane.value(), current_rounding.value()});
+        mlir::ValueRange{x.value(), exponent.value(), x.value(), every_lane.value(),
+                         current_rounding.value()});
     return {builder, call.getResult(0), kFloat32};
   }
 
@@ -47,22 +48,27 @@ Target detect_host() {
   }
   WEFT_CHECK(level >= 2, "Weft needs a CPU with SSE4.2");
   const int64_t l2_bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), int64_t{256} << 10);
-  return {level, llvm::sys::getHostCPUName().str(), {int64_t{4} << level, level == 4 ? 32 : 16, l2_bytes}};
+  return {level,
+          llvm::sys::getHostCPUName().str(),
+          {int64_t{4} << level, level == 4 ? 32 : 16, l2_bytes}};
 }
 
 /// Gives a phase the signature of `core::KernelFunction`.
 void add_entry(llvm::Function* phase, const Target& target) {
   llvm::IRBuilder<> types(phase->getContext());
-  auto* type = llvm::FunctionType::get(types.getVoidTy(), {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty()}, false);
-  llvm::Function* entry = wrap(phase, type, [&](llvm::IRBuilderBase& builder, llvm::Function* wrapper) {
-    llvm::SmallVector<llvm::Value*> arguments;
-    for (const llvm::Argument& argument : llvm::drop_end(phase->args(), 2)) {
-      llvm::Value* slot = builder.CreateConstGEP1_64(builder.getInt64Ty(), wrapper->getArg(0), argument.getArgNo());
-      arguments.push_back(builder.CreateLoad(argument.getType(), slot));
-    }
-    arguments.append({wrapper->getArg(1), wrapper->getArg(2)});
-    return arguments;
-  });
+  auto* type = llvm::FunctionType::get(
+      types.getVoidTy(), {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty()}, false);
+  llvm::Function* entry =
+      wrap(phase, type, [&](llvm::IRBuilderBase& builder, llvm::Function* wrapper) {
+        llvm::SmallVector<llvm::Value*> arguments;
+        for (const llvm::Argument& argument : llvm::drop_end(phase->args(), 2)) {
+          llvm::Value* slot = builder.CreateConstGEP1_64(builder.getInt64Ty(), wrapper->getArg(0),
+                                                         argument.getArgNo());
+          arguments.push_back(builder.CreateLoad(argument.getType(), slot));
+        }
+        arguments.append({wrapper->getArg(1), wrapper->getArg(2)});
+        return arguments;
+      });
   entry->addFnAttr("tune-cpu", target.tuned_for);
   entry->addFnAttr("prefer-vector-width", std::to_string(8 * target.machine.vector_bytes));
 }
@@ -74,10 +80,13 @@ const Target& Target::host() {
   return target;
 }
 
-std::string Target::key() const { return concat("x86-64-v", level, ' ', tuned_for, ' ', machine.l2_bytes); }
+std::string Target::key() const {
+  return concat("x86-64-v", level, ' ', tuned_for, ' ', machine.l2_bytes);
+}
 
 std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
-  return create_target_machine("x86_64-unknown-linux-gnu", concat("x86-64-v", level), level >= 3 ? "+prfchw" : "");
+  return create_target_machine("x86_64-unknown-linux-gnu", concat("x86-64-v", level),
+                               level >= 3 ? "+prfchw" : "");
 }
 
 std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
@@ -97,20 +106,24 @@ std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
   return phases;
 }
 
-KernelCompiler::KernelCompiler(const Target& target) : target_(target), machine_(target.create_machine()) {
+KernelCompiler::KernelCompiler(const Target& target)
+    : target_(target), machine_(target.create_machine()) {
   context_.loadDialect<mlir::LLVM::LLVMDialect>();
 }
 
 std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name) {
-  const mlir::OwningOpRef<mlir::ModuleOp> loops = emit_kernel(context_, kernel, name, CpuBackend(target_));
+  const mlir::OwningOpRef<mlir::ModuleOp> loops =
+      emit_kernel(context_, kernel, name, CpuBackend(target_));
   dump(name + ".mlir", [&](llvm::raw_ostream& out) { loops.get().print(out); });
 
   llvm::LLVMContext llvm_context;
   llvm_context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::Module> module = lower_to_llvm(*loops, llvm_context, *machine_);
-  for (size_t phase = 0; phase < kernel.phases.size(); ++phase) add_entry(module->getFunction(phase_symbol(name, phase)), target_);
+  for (size_t phase = 0; phase < kernel.phases.size(); ++phase)
+    add_entry(module->getFunction(phase_symbol(name, phase)), target_);
   dump(name + ".s", [&](llvm::raw_ostream& out) {
-    out << generate_code(*llvm::CloneModule(*module), *machine_, llvm::CodeGenFileType::AssemblyFile);
+    out << generate_code(*llvm::CloneModule(*module), *machine_,
+                         llvm::CodeGenFileType::AssemblyFile);
   });
   return generate_code(*module, *machine_, llvm::CodeGenFileType::ObjectFile);
 }

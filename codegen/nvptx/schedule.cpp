@@ -11,10 +11,12 @@ constexpr int64_t kMostPartialResults = 2048;
 bool suits_a_warp(const Formula& formula, const Expr* reduction) {
   const Expr* load = largest_load(formula, reduction);
   const Index innermost = order_ranges(formula, reduction).back().variable;
-  return load != nullptr && formula.variables.stride(load->index, innermost) == 1 && estimate_extent(innermost) >= kWarpSize / 2;
+  return load != nullptr && formula.variables.stride(load->index, innermost) == 1 &&
+         estimate_extent(innermost) >= kWarpSize / 2;
 }
 
-Statements strided_loop(const Index& variable, const Index& begin, const SymInt& end, const Index& step, Statements body) {
+Statements strided_loop(const Index& variable, const Index& begin, const SymInt& end,
+                        const Index& step, Statements body) {
   Statements result;
   result.emplace_back(Loop{variable, begin, end, std::move(body), {}, step});
   return result;
@@ -26,8 +28,11 @@ Phase schedule_nest(Formula& formula, Nest nest) {
   passes::Variables& variables = formula.variables;
   const VariableSet counters = variables.used_by(nest.variables);
   VariableSet row_counters = counters & ~nest.sequential;
-  for (const VariableSet& level : hoisted_levels(formula, counters, nest.stores)) row_counters &= level;
-  const auto flatten = [&](const VariableSet& set) { return Flattened{order_by_stride(formula, variables.list(set), nest.stores[0].offset)}; };
+  for (const VariableSet& level : hoisted_levels(formula, counters, nest.stores))
+    row_counters &= level;
+  const auto flatten = [&](const VariableSet& set) {
+    return Flattened{order_by_stride(formula, variables.list(set), nest.stores[0].offset)};
+  };
   const Flattened rows = flatten(row_counters);
   const Flattened within = flatten(counters & ~row_counters);
 

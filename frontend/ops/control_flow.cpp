@@ -9,21 +9,24 @@ namespace {
 
 graph::NodeRef node_of(const Tensor& tensor) {
   const detail::Value value = tensor.value();
-  WEFT_CHECK(!detail::wants_gradient(value), "while_loop: has no gradient, but a tensor of shape ", value.shape(), " requires one; use NoGradGuard");
+  WEFT_CHECK(!detail::wants_gradient(value), "while_loop: has no gradient, but a tensor of shape ",
+             value.shape(), " requires one; use NoGradGuard");
   return value.node;
 }
 
 graph::NodeRef as_flag(const Tensor& condition) {
-  WEFT_CHECK(condition.dtype() == kBool && element_count(condition.sym_sizes()) == 1, "while_loop: the condition must be one bool, got ",
-             condition.dtype(), ' ', condition.sym_sizes());
+  WEFT_CHECK(condition.dtype() == kBool && element_count(condition.sym_sizes()) == 1,
+             "while_loop: the condition must be one bool, got ", condition.dtype(), ' ',
+             condition.sym_sizes());
   return condition.reshape({}).value().node;
 }
 
 }  // namespace
 
-std::vector<Tensor> while_loop(const std::function<Tensor(const std::vector<Tensor>&)>& condition,
-                               const std::function<std::vector<Tensor>(const std::vector<Tensor>&)>& body,
-                               const std::vector<Tensor>& carried) {
+std::vector<Tensor> while_loop(
+    const std::function<Tensor(const std::vector<Tensor>&)>& condition,
+    const std::function<std::vector<Tensor>(const std::vector<Tensor>&)>& body,
+    const std::vector<Tensor>& carried) {
   // The condition is carried too, in front of the user's values.
   graph::Inputs inputs{as_flag(condition(carried))};
   for (const Tensor& initial : carried) inputs.push_back(node_of(initial));
@@ -35,15 +38,19 @@ std::vector<Tensor> while_loop(const std::function<Tensor(const std::vector<Tens
     trace.add_placeholder(kBool, {});
     std::vector<Tensor> current;
     current.reserve(carried.size());
-    for (const Tensor& initial : carried) current.emplace_back(trace.add_placeholder(initial.dtype(), initial.sym_sizes()));
+    for (const Tensor& initial : carried)
+      current.emplace_back(trace.add_placeholder(initial.dtype(), initial.sym_sizes()));
     inputs.insert(inputs.end(), trace.roots.begin(), trace.roots.end());
 
     const std::vector<Tensor> next = body(current);
-    WEFT_CHECK(next.size() == carried.size(), "while_loop: the body returned ", next.size(), " tensors for ", carried.size());
+    WEFT_CHECK(next.size() == carried.size(), "while_loop: the body returned ", next.size(),
+               " tensors for ", carried.size());
     inputs.push_back(as_flag(condition(next)));
     for (size_t i = 0; i < next.size(); ++i) {
-      WEFT_CHECK(next[i].dtype() == carried[i].dtype() && next[i].sym_sizes() == carried[i].sym_sizes(), "while_loop: the body turned tensor ", i,
-                 " from ", carried[i].dtype(), ' ', carried[i].sym_sizes(), " into ", next[i].dtype(), ' ', next[i].sym_sizes());
+      WEFT_CHECK(
+          next[i].dtype() == carried[i].dtype() && next[i].sym_sizes() == carried[i].sym_sizes(),
+          "while_loop: the body turned tensor ", i, " from ", carried[i].dtype(), ' ',
+          carried[i].sym_sizes(), " into ", next[i].dtype(), ' ', next[i].sym_sizes());
       inputs.push_back(node_of(next[i]));
     }
   }
@@ -53,7 +60,8 @@ std::vector<Tensor> while_loop(const std::function<Tensor(const std::vector<Tens
   std::vector<Tensor> results;
   results.reserve(carried.size());
   for (const Tensor& initial : carried) {
-    results.emplace_back(detail::make(graph::Op::kLoopResult, initial.dtype(), initial.sym_sizes(), {loop}, {std::ssize(results) + 1}));
+    results.emplace_back(detail::make(graph::Op::kLoopResult, initial.dtype(), initial.sym_sizes(),
+                                      {loop}, {std::ssize(results) + 1}));
   }
   return results;
 }

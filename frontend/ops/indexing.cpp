@@ -14,11 +14,15 @@ Tensor at_least_1d(const Tensor& x) { return x.dim() == 0 ? x.unsqueeze(0) : x; 
 
 /// `index` as int64, with an error at evaluation if it leaves `axis` of `x`.
 Value checked_index(const char* op, const Tensor& x, int64_t axis, const Tensor& index) {
-  WEFT_CHECK(index.dtype() == kInt64 || index.dtype() == kInt32, op, ": the index must be int64 or int32, got ", index.dtype(), ' ', index.sym_sizes());
-  WEFT_CHECK(x.sym_size(axis) != 0 || element_count(index.sym_sizes()) == 0, op, ": dimension ", axis, " of shape ", x.sym_sizes(), " has nothing to index");
+  WEFT_CHECK(index.dtype() == kInt64 || index.dtype() == kInt32, op,
+             ": the index must be int64 or int32, got ", index.dtype(), ' ', index.sym_sizes());
+  WEFT_CHECK(x.sym_size(axis) != 0 || element_count(index.sym_sizes()) == 0, op, ": dimension ",
+             axis, " of shape ", x.sym_sizes(), " has nothing to index");
   const Tensor wide = index.to(kInt64);
   const Tensor ok = (wide >= literal(0)) & (wide < Tensor(detail::size_value(x.sym_size(axis))));
-  return detail::require(wide.value(), ok.value(), concat(op, ": index {} is out of range for dimension ", axis, " of shape ", x.sym_sizes()));
+  return detail::require(
+      wide.value(), ok.value(),
+      concat(op, ": index {} is out of range for dimension ", axis, " of shape ", x.sym_sizes()));
 }
 
 /// Outside `except`, the index may be smaller than the tensor, but no larger.
@@ -27,7 +31,8 @@ void check_index_shape(const char* op, const Tensor& x, const Tensor& index, int
   for (int64_t axis = 0; fits && axis < x.dim(); ++axis) {
     fits = axis == except || sym::provably_nonnegative(x.sym_size(axis) - index.sym_size(axis));
   }
-  WEFT_CHECK(fits, op, ": an index of shape ", index.sym_sizes(), " does not fit shape ", x.sym_sizes());
+  WEFT_CHECK(fits, op, ": an index of shape ", index.sym_sizes(), " does not fit shape ",
+             x.sym_sizes());
 }
 
 }  // namespace
@@ -36,12 +41,17 @@ Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) {
   const int64_t axis = detail::wrap_axis("gather", dim, x.sym_sizes());
   const Tensor source = at_least_1d(x);
   check_index_shape("gather", source, at_least_1d(index), axis);
-  return Tensor(detail::reshape(detail::gather(source.value(), axis, checked_index("gather", source, axis, at_least_1d(index))), index.sym_sizes()));
+  return Tensor(
+      detail::reshape(detail::gather(source.value(), axis,
+                                     checked_index("gather", source, axis, at_least_1d(index))),
+                      index.sym_sizes()));
 }
 
 Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {
   const int64_t axis = detail::wrap_axis("index_select", dim, x.sym_sizes());
-  WEFT_CHECK(index.dim() <= 1 && x.dim() >= 1, "index_select: expected a tensor with dimensions and a 1-D index, got shapes ", x.sym_sizes(), " and ", index.sym_sizes());
+  WEFT_CHECK(index.dim() <= 1 && x.dim() >= 1,
+             "index_select: expected a tensor with dimensions and a 1-D index, got shapes ",
+             x.sym_sizes(), " and ", index.sym_sizes());
   Shape shape = x.sym_sizes();
   Shape along_axis = Shape::filled(x.dim(), 1);
   shape[axis] = along_axis[axis] = element_count(index.sym_sizes());
@@ -57,22 +67,30 @@ Tensor scatter_add(const Tensor& x, int64_t dim, const Tensor& index, const Tens
   check_index_shape("scatter_add", base, indices, axis);
   check_index_shape("scatter_add", at_least_1d(source), indices, -1);
   Value update = at_least_1d(source).value();
-  for (int64_t i = 0; i < base.dim(); ++i) update = detail::slice(update, {i, detail::size_value(0), indices.sym_size(i)});
-  return Tensor(detail::reshape(detail::scatter_add(base.value(), axis, checked_index("scatter_add", base, axis, indices), update), x.sym_sizes()));
+  for (int64_t i = 0; i < base.dim(); ++i)
+    update = detail::slice(update, {i, detail::size_value(0), indices.sym_size(i)});
+  return Tensor(detail::reshape(
+      detail::scatter_add(base.value(), axis, checked_index("scatter_add", base, axis, indices),
+                          update),
+      x.sym_sizes()));
 }
 
 Tensor masked_select(const Tensor& x, const Tensor& mask) {
-  WEFT_CHECK(mask.dtype() == kBool, "masked_select: the mask must be bool, got ", mask.dtype(), ' ', mask.sym_sizes());
+  WEFT_CHECK(mask.dtype() == kBool, "masked_select: the mask must be bool, got ", mask.dtype(), ' ',
+             mask.sym_sizes());
   const std::optional<Shape> shape = detail::broadcast(x.sym_sizes(), mask.sym_sizes());
-  WEFT_CHECK(shape, "masked_select: the shapes ", x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
+  WEFT_CHECK(shape, "masked_select: the shapes ", x.sym_sizes(), " and ", mask.sym_sizes(),
+             " do not broadcast");
   const Tensor chosen = mask.expand(*shape).flatten();
   const SymInt size = chosen.sym_size(0);
   const SymInt count = detail::read_size(chosen.sum().value(), size);
 
   // Each chosen element sends its position to its rank; the others all add to slot zero.
   const Tensor ranks = where(chosen, chosen.cumsum(0), literal(0));
-  const Value positions = detail::scatter_add(zeros({size + 1}, kInt64).value(), 0, ranks.value(), arange(size).value());
-  return Tensor(detail::gather(x.expand(*shape).flatten().value(), 0, detail::slice(positions, {0, detail::size_value(1), count})));
+  const Value positions = detail::scatter_add(zeros({size + 1}, kInt64).value(), 0, ranks.value(),
+                                              arange(size).value());
+  return Tensor(detail::gather(x.expand(*shape).flatten().value(), 0,
+                               detail::slice(positions, {0, detail::size_value(1), count})));
 }
 
 }  // namespace weft

@@ -22,10 +22,13 @@ Tensor multiply_out(const Tensor& base, int64_t exponent) {
 }  // namespace
 
 Tensor pow(const Tensor& base, Scalar exponent) {
-  const Tensor x = base.to(detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()}, detail::signature_of(exponent)}).dtype);
+  const Tensor x = base.to(detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()},
+                                                          detail::signature_of(exponent)})
+                               .dtype);
   const double power = exponent.real();
   if (!x.is_floating_point()) {
-    WEFT_CHECK(power >= 0, "pow: integers of shape ", x.sym_sizes(), " cannot be raised to the negative power ", power);
+    WEFT_CHECK(power >= 0, "pow: integers of shape ", x.sym_sizes(),
+               " cannot be raised to the negative power ", power);
     return power == 0 ? ones_like(x) : multiply_out(x, exponent.integer());
   }
   if (power == 0.5) return sqrt(x);
@@ -36,8 +39,9 @@ Tensor pow(const Tensor& base, Scalar exponent) {
 }
 
 Tensor pow(const Tensor& base, const Tensor& exponent) {
-  WEFT_CHECK(base.is_floating_point() || exponent.is_floating_point(), "pow: one of two tensors must be floating-point, got ",
-             base.dtype(), ' ', base.sym_sizes(), " and ", exponent.dtype(), ' ', exponent.sym_sizes());
+  WEFT_CHECK(base.is_floating_point() || exponent.is_floating_point(),
+             "pow: one of two tensors must be floating-point, got ", base.dtype(), ' ',
+             base.sym_sizes(), " and ", exponent.dtype(), ' ', exponent.sym_sizes());
   return detail::express<ScalarOp::kPow>(base, exponent);
 }
 
@@ -46,48 +50,65 @@ Tensor reciprocal(const Tensor& x) { return literal(1) / x; }
 
 Tensor rsqrt(const Tensor& x) {
   return in_full_precision(x, [](const Tensor& wide) {
-    return with_gradient(wide, [](const Tensor& v) { return reciprocal(sqrt(v)); },
-                         [](const Tensor& grad, const Tensor& y) -> Tensor { return grad * literal(-0.5) * (y * y * y); });
+    return with_gradient(
+        wide, [](const Tensor& v) { return reciprocal(sqrt(v)); },
+        [](const Tensor& grad, const Tensor& y) -> Tensor {
+          return grad * literal(-0.5) * (y * y * y);
+        });
   });
 }
 
 Tensor sigmoid(const Tensor& x) {
   return in_full_precision(x, [](const Tensor& wide) {
-    return with_gradient(wide, [](const Tensor& v) { return reciprocal(exp(-v) + literal(1)); },
-                         [](const Tensor& grad, const Tensor& y) -> Tensor { return grad * (literal(1) - y) * y; });
+    return with_gradient(
+        wide, [](const Tensor& v) { return reciprocal(exp(-v) + literal(1)); },
+        [](const Tensor& grad, const Tensor& y) -> Tensor { return grad * (literal(1) - y) * y; });
   });
 }
 
 Tensor relu(const Tensor& x) {
   WEFT_CHECK(x.dtype() != kBool, "relu: bool tensors are not supported, got shape ", x.sym_sizes());
-  return with_gradient(x, [](const Tensor& v) { return maximum(literal(0), v); },
-                       [](const Tensor& grad, const Tensor& y) -> Tensor { return where(y <= literal(0), literal(0), grad); });
+  return with_gradient(
+      x, [](const Tensor& v) { return maximum(literal(0), v); },
+      [](const Tensor& grad, const Tensor& y) -> Tensor {
+        return where(y <= literal(0), literal(0), grad);
+      });
 }
 
 Tensor gelu(const Tensor& x) {
   detail::check_floating("gelu", x);
-  return in_full_precision(x, [](const Tensor& v) { return v * literal(0.5) * (erf(v * literal(std::numbers::sqrt2 / 2)) + literal(1)); });
+  return in_full_precision(x, [](const Tensor& v) {
+    return v * literal(0.5) * (erf(v * literal(std::numbers::sqrt2 / 2)) + literal(1));
+  });
 }
 
 Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> max) {
   WEFT_CHECK(min || max, "clamp: needs a minimum or a maximum");
   // Unlike `maximum`, this gives an element at a limit the whole gradient. A NaN limit wins.
   Tensor result = x;
-  if (min) result = where(std::isnan(min->real()) ? ones_like(x, kBool) : Tensor(result < *min), *min, result);
-  if (max) result = where(std::isnan(max->real()) ? ones_like(x, kBool) : Tensor(result > *max), *max, result);
+  if (min)
+    result =
+        where(std::isnan(min->real()) ? ones_like(x, kBool) : Tensor(result < *min), *min, result);
+  if (max)
+    result =
+        where(std::isnan(max->real()) ? ones_like(x, kBool) : Tensor(result > *max), *max, result);
   return result;
 }
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
-  WEFT_CHECK(mask.dtype() == kBool, "masked_fill: the mask must be bool, got ", mask.dtype(), ' ', mask.sym_sizes());
-  WEFT_CHECK(detail::broadcast(x.sym_sizes(), mask.sym_sizes()), "masked_fill: the shapes ", x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
+  WEFT_CHECK(mask.dtype() == kBool, "masked_fill: the mask must be bool, got ", mask.dtype(), ' ',
+             mask.sym_sizes());
+  WEFT_CHECK(detail::broadcast(x.sym_sizes(), mask.sym_sizes()), "masked_fill: the shapes ",
+             x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
   return where(mask, full({}, value, x.dtype()), x);
 }
 
 Tensor logical_not(const Tensor& x) { return x == literal(false); }
 Tensor isnan(const Tensor& x) { return x != x; }  // NOLINT(misc-redundant-expression)
 
-bool equal(const Tensor& a, const Tensor& b) { return a.sym_sizes() == b.sym_sizes() && all(a == b).item<bool>(); }
+bool equal(const Tensor& a, const Tensor& b) {
+  return a.sym_sizes() == b.sym_sizes() && all(a == b).item<bool>();
+}
 
 bool allclose(const Tensor& a, const Tensor& b, double rtol, double atol, bool equal_nan) {
   detail::check_same_dtype("allclose", a, b);

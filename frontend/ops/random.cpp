@@ -20,15 +20,18 @@ std::atomic<int64_t> draws = 0;
 Tensor random_bits(const char* op, const Shape& shape) {
   detail::check_sizes(op, shape);
   WEFT_CHECK(detail::Trace::current() == nullptr, op,
-             ": a compiled function or a loop's body would repeat one draw forever; call eval() on the model, or pass the random numbers in");
+             ": a compiled function or a loop's body would repeat one draw forever; call eval() on "
+             "the model, or pass the random numbers in");
   using detail::express;
-  const Tensor key = express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(seed.load())), ++draws);
+  const Tensor key =
+      express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(seed.load())), ++draws);
   return express<ScalarOp::kRandomBits>(key, arange(element_count(shape)).reshape(shape));
 }
 
 /// In [0, 1), from the `count` bits above the lowest `skipped`.
 Tensor unit_interval(const Tensor& bits, int skipped, int count, DType dtype) {
-  const Tensor whole = detail::express<ScalarOp::kShiftRight>(bits, literal(skipped)) & literal((int64_t{1} << count) - 1);
+  const Tensor whole = detail::express<ScalarOp::kShiftRight>(bits, literal(skipped)) &
+                       literal((int64_t{1} << count) - 1);
   return whole.to(count < 32 ? kInt32 : kInt64).to(dtype) * literal(std::ldexp(1.0, -count));
 }
 
@@ -44,7 +47,9 @@ DType float_dtype(const char* op, const TensorOptions& options) {
   return dtype;
 }
 
-Tensor uniform(const char* op, const Shape& shape, DType dtype) { return unit_interval(random_bits(op, shape), 0, significant_bits(dtype), dtype); }
+Tensor uniform(const char* op, const Shape& shape, DType dtype) {
+  return unit_interval(random_bits(op, shape), 0, significant_bits(dtype), dtype);
+}
 
 }  // namespace
 
@@ -53,7 +58,9 @@ void manual_seed(uint64_t value) {
   draws = 0;
 }
 
-Tensor rand(const Shape& shape, TensorOptions options) { return options.apply_to(uniform("rand", shape, float_dtype("rand", options)).value()); }
+Tensor rand(const Shape& shape, TensorOptions options) {
+  return options.apply_to(uniform("rand", shape, float_dtype("rand", options)).value());
+}
 
 Tensor randn(const Shape& shape, TensorOptions options) {
   const DType dtype = float_dtype("randn", options);
@@ -62,16 +69,20 @@ Tensor randn(const Shape& shape, TensorOptions options) {
   // Box and Muller's transform. One draw has enough bits for both float32 inputs.
   const Tensor bits = random_bits("randn", shape);
   const Tensor radius = sqrt(log(literal(1) - unit_interval(bits, 0, count, wide)) * literal(-2));
-  const Tensor turn = wide == kFloat64 ? uniform("randn", shape, wide) : unit_interval(bits, 32, count, wide);
+  const Tensor turn =
+      wide == kFloat64 ? uniform("randn", shape, wide) : unit_interval(bits, 32, count, wide);
   return options.apply_to((radius * cos(turn * literal(2 * std::numbers::pi))).to(dtype).value());
 }
 
-Tensor randint(int64_t high, const Shape& shape, TensorOptions options) { return randint(0, high, shape, options); }
+Tensor randint(int64_t high, const Shape& shape, TensorOptions options) {
+  return randint(0, high, shape, options);
+}
 
 Tensor randint(int64_t low, int64_t high, const Shape& shape, TensorOptions options) {
   WEFT_CHECK(low < high, "randint: the range from ", low, " up to ", high, " is empty");
   const double count = static_cast<double>(high) - static_cast<double>(low);
-  WEFT_CHECK(count <= 0x1p40, "randint: the range from ", low, " up to ", high, " holds more than 2^40 numbers");
+  WEFT_CHECK(count <= 0x1p40, "randint: the range from ", low, " up to ", high,
+             " holds more than 2^40 numbers");
   const Tensor values = (uniform("randint", shape, kFloat64) * count).to(kInt64) + low;
   return options.apply_to(values.to(options.dtype_or(kInt64)).value());
 }
@@ -85,7 +96,8 @@ Tensor randperm(int64_t count, TensorOptions options) {
     order[i] = i;
     std::swap(order[i], order[static_cast<int64_t>(picks[i] * static_cast<double>(i + 1))]);
   }
-  return options.apply_to(detail::cast(detail::data(kInt64, {count}, std::move(buffer)), options.dtype_or(kInt64)));
+  return options.apply_to(
+      detail::cast(detail::data(kInt64, {count}, std::move(buffer)), options.dtype_or(kInt64)));
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {

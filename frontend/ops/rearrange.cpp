@@ -50,7 +50,8 @@ Tensor cat(const std::vector<Tensor>& tensors, int64_t dim) {
   DType dtype = kBool;
   for (const Tensor& part : tensors) {
     if (part.dim() == shape.ssize()) shape[axis] = part.sym_size(axis);
-    WEFT_CHECK(part.sym_sizes() == shape, "cat: shapes ", tensors[0].sym_sizes(), " and ", part.sym_sizes(), " differ outside dimension ", dim);
+    WEFT_CHECK(part.sym_sizes() == shape, "cat: shapes ", tensors[0].sym_sizes(), " and ",
+               part.sym_sizes(), " differ outside dimension ", dim);
     dtype = detail::promote(dtype, part.dtype());
   }
   std::vector<Value> parts;
@@ -60,19 +61,25 @@ Tensor cat(const std::vector<Tensor>& tensors, int64_t dim) {
 }
 
 Tensor constant_pad_nd(const Tensor& x, const IntList& padding, Scalar value) {
-  WEFT_CHECK(padding.size() % 2 == 0 && padding.ssize() <= 2 * x.dim(), "constant_pad_nd: ", padding,
+  WEFT_CHECK(padding.size() % 2 == 0 && padding.ssize() <= 2 * x.dim(),
+             "constant_pad_nd: ", padding,
              " is not a pair of amounts for each of the last dimensions of shape ", x.sym_sizes());
   Value result = x.value();
   for (int64_t i = 0; i < padding.ssize(); i += 2) {
     const int64_t axis = x.dim() - 1 - (i / 2);
     const SymInt size = x.sym_size(axis) + padding[i] + padding[i + 1];
-    WEFT_CHECK(!sym::provably_less(size, 0), "constant_pad_nd: ", padding, " removes more than there is of shape ", x.sym_sizes());
+    WEFT_CHECK(!sym::provably_less(size, 0), "constant_pad_nd: ", padding,
+               " removes more than there is of shape ", x.sym_sizes());
     result = detail::pad(result, axis, padding[i], size, value);
   }
   return Tensor(std::move(result)).clone();
 }
 
-Tensor tril(const Tensor& x, int64_t diagonal) { return where(diagonal_numbers("tril", x) <= as_int32(diagonal), x, literal(false)); }
-Tensor triu(const Tensor& x, int64_t diagonal) { return where(diagonal_numbers("triu", x) >= as_int32(diagonal), x, literal(false)); }
+Tensor tril(const Tensor& x, int64_t diagonal) {
+  return where(diagonal_numbers("tril", x) <= as_int32(diagonal), x, literal(false));
+}
+Tensor triu(const Tensor& x, int64_t diagonal) {
+  return where(diagonal_numbers("triu", x) >= as_int32(diagonal), x, literal(false));
+}
 
 }  // namespace weft

@@ -14,23 +14,31 @@ using detail::Value;
 
 constexpr int64_t kLargestOption = int64_t{1} << 30;
 
-IntList per_axis(const char* op, const char* option, const IntList& given, int64_t rank, int64_t least) {
+IntList per_axis(const char* op, const char* option, const IntList& given, int64_t rank,
+                 int64_t least) {
   const auto is_valid = [&](int64_t value) { return value >= least && value <= kLargestOption; };
-  WEFT_CHECK((given.ssize() == 1 || given.ssize() == rank) && std::ranges::all_of(given, is_valid), op, ": the ", option,
-             " must be one or ", rank, " numbers of at least ", least, ", but is ", given);
+  WEFT_CHECK((given.ssize() == 1 || given.ssize() == rank) && std::ranges::all_of(given, is_valid),
+             op, ": the ", option, " must be one or ", rank, " numbers of at least ", least,
+             ", but is ", given);
   return given.ssize() == rank ? given : IntList::filled(rank, given[0]);
 }
 
 /// Checks the options that convolutions and pools share, and counts the window's positions.
-detail::Convolution slide(const char* op, const Tensor& input, const Shape& window, const IntList& stride, const IntList& padding, const IntList& dilation) {
+detail::Convolution slide(const char* op, const Tensor& input, const Shape& window,
+                          const IntList& stride, const IntList& padding, const IntList& dilation) {
   const int64_t rank = window.ssize();
-  WEFT_CHECK(input.dim() == rank + 1 || input.dim() == rank + 2, op, ": expected an input with ", rank + 1, " or ", rank + 2,
-             " dimensions, got shape ", input.sym_sizes());
-  detail::Convolution geometry{per_axis(op, "stride", stride, rank, 1), per_axis(op, "dilation", dilation, rank, 1), per_axis(op, "padding", padding, rank, 0), {}};
+  WEFT_CHECK(input.dim() == rank + 1 || input.dim() == rank + 2, op, ": expected an input with ",
+             rank + 1, " or ", rank + 2, " dimensions, got shape ", input.sym_sizes());
+  detail::Convolution geometry{per_axis(op, "stride", stride, rank, 1),
+                               per_axis(op, "dilation", dilation, rank, 1),
+                               per_axis(op, "padding", padding, rank, 0),
+                               {}};
   for (int64_t i = 0; i < rank; ++i) {
-    const SymInt slack = input.sym_size(i - rank) + (2 * geometry.low_padding[i]) - (window[i] - 1) * geometry.dilations[i] - 1;
-    WEFT_CHECK(window[i] != 0 && !sym::provably_less(slack, 0), op, ": a window of ", window, " with dilation ", dilation,
-               " does not fit an input of shape ", input.sym_sizes(), " with padding ", padding);
+    const SymInt slack = input.sym_size(i - rank) + (2 * geometry.low_padding[i]) -
+                         (window[i] - 1) * geometry.dilations[i] - 1;
+    WEFT_CHECK(window[i] != 0 && !sym::provably_less(slack, 0), op, ": a window of ", window,
+               " with dilation ", dilation, " does not fit an input of shape ", input.sym_sizes(),
+               " with padding ", padding);
     geometry.positions.push_back(slack / geometry.strides[i] + 1);
   }
   return geometry;
@@ -41,38 +49,51 @@ Shape followed_by(Shape leading, const Shape& rest) {
   return leading;
 }
 
-Shape last_sizes(const Tensor& x, int64_t count) { return std::span(x.sym_sizes().data(), x.sym_sizes().size()).last(count); }
+Shape last_sizes(const Tensor& x, int64_t count) {
+  return std::span(x.sym_sizes().data(), x.sym_sizes().size()).last(count);
+}
 
-Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias, const IntList& stride,
-                   const IntList& padding, const IntList& dilation, int64_t groups) {
-  WEFT_CHECK(weight.dim() == rank + 2, op, ": expected a weight with ", rank + 2, " dimensions, got shape ", weight.sym_sizes());
+Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tensor& weight,
+                   const Tensor& bias, const IntList& stride, const IntList& padding,
+                   const IntList& dilation, int64_t groups) {
+  WEFT_CHECK(weight.dim() == rank + 2, op, ": expected a weight with ", rank + 2,
+             " dimensions, got shape ", weight.sym_sizes());
   detail::check_same_dtype(op, input, weight);
   WEFT_CHECK(input.dtype() != kBool, op, ": bool tensors are not supported");
-  const detail::Convolution geometry = slide(op, input, last_sizes(weight, rank), stride, padding, dilation);
+  const detail::Convolution geometry =
+      slide(op, input, last_sizes(weight, rank), stride, padding, dilation);
   const SymInt outputs = weight.sym_size(0);
   const SymInt channels = weight.sym_size(1);
-  WEFT_CHECK(groups >= 1 && outputs % groups == 0 && input.sym_size(-rank - 1) == channels * groups, op, ": an input of shape ",
-             input.sym_sizes(), " does not match a weight of shape ", weight.sym_sizes(), " with groups = ", groups);
+  WEFT_CHECK(groups >= 1 && outputs % groups == 0 && input.sym_size(-rank - 1) == channels * groups,
+             op, ": an input of shape ", input.sym_sizes(), " does not match a weight of shape ",
+             weight.sym_sizes(), " with groups = ", groups);
 
   const bool is_batched = input.dim() == rank + 2;
   const SymInt batch = is_batched ? input.sym_size(0) : 1;
-  const Value image = detail::reshape(input.value(), followed_by({batch, groups, channels}, last_sizes(input, rank)));
-  const Value filter = detail::reshape(weight.value(), followed_by({groups, outputs / groups, channels}, last_sizes(weight, rank)));
-  const Shape shape = followed_by(is_batched ? Shape{batch, outputs} : Shape{outputs}, geometry.positions);
+  const Value image = detail::reshape(
+      input.value(), followed_by({batch, groups, channels}, last_sizes(input, rank)));
+  const Value filter = detail::reshape(
+      weight.value(), followed_by({groups, outputs / groups, channels}, last_sizes(weight, rank)));
+  const Shape shape =
+      followed_by(is_batched ? Shape{batch, outputs} : Shape{outputs}, geometry.positions);
   const Tensor result(detail::reshape(detail::convolve(image, filter, geometry), shape));
   if (!bias.defined()) return result;
 
   detail::check_same_dtype(op, input, bias);
-  WEFT_CHECK(bias.sym_sizes() == Shape{outputs}, op, ": a bias of shape ", bias.sym_sizes(), " does not match a weight of shape ", weight.sym_sizes());
+  WEFT_CHECK(bias.sym_sizes() == Shape{outputs}, op, ": a bias of shape ", bias.sym_sizes(),
+             " does not match a weight of shape ", weight.sym_sizes());
   return result + bias.view(followed_by({outputs}, Shape::filled(rank, 1)));
 }
 
-Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList& kernel_size, const IntList& stride, const IntList& padding, const IntList& dilation) {
+Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList& kernel_size,
+                const IntList& stride, const IntList& padding, const IntList& dilation) {
   const IntList window = per_axis(op, "kernel size", kernel_size, rank, 1);
-  const detail::Convolution geometry = slide(op, input, window, stride.empty() ? window : stride, padding, dilation);
+  const detail::Convolution geometry =
+      slide(op, input, window, stride.empty() ? window : stride, padding, dilation);
   WEFT_CHECK(input.dtype() != kBool, op, ": bool tensors are not supported");
   const Scalar lowest = with_type_of(input.dtype(), []<class T>(T) -> Scalar {
-    return std::is_floating_point_v<T> ? Scalar(-INFINITY) : Scalar(std::numeric_limits<T>::lowest());
+    return std::is_floating_point_v<T> ? Scalar(-INFINITY)
+                                       : Scalar(std::numeric_limits<T>::lowest());
   });
 
   Value windows = input.value();
@@ -80,9 +101,11 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
   for (int64_t i = 0; i < rank; ++i) {
     const int64_t axis = input.dim() - rank + i;
     const int64_t low = geometry.low_padding[i];
-    WEFT_CHECK(low <= window[i] / 2, op, ": the padding ", padding, " is more than half the kernel size ", kernel_size);
+    WEFT_CHECK(low <= window[i] / 2, op, ": the padding ", padding,
+               " is more than half the kernel size ", kernel_size);
     windows = detail::pad(windows, axis, low, input.sym_size(axis) + (2 * low), literal(lowest));
-    windows = detail::windows(windows, {axis, window[i], geometry.strides[i], geometry.dilations[i]});
+    windows =
+        detail::windows(windows, {axis, window[i], geometry.strides[i], geometry.dilations[i]});
     window_axes.push_back(input.dim() + i);
   }
 
@@ -90,19 +113,24 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
   Value result = detail::reduce({windows.node}, Reducer::kMax, window_axes);
   detail::record(result, windows, [=](const Tensor& grad) -> Tensor {
     const Shape spread = followed_by(grad.sym_sizes(), Shape::filled(rank, 1));
-    const Tensor first = Tensor(detail::reduce({windows.node}, Reducer::kArgMax, window_axes)).to(kInt32).view(spread);
-    return where(first == arange(element_count(window), kInt32).view(window), grad.reshape(spread), literal(0));
+    const Tensor first = Tensor(detail::reduce({windows.node}, Reducer::kArgMax, window_axes))
+                             .to(kInt32)
+                             .view(spread);
+    return where(first == arange(element_count(window), kInt32).view(window), grad.reshape(spread),
+                 literal(0));
   });
   return Tensor(std::move(result));
 }
 
 }  // namespace
 
-Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, const IntList& stride, const IntList& padding, const IntList& dilation, int64_t groups) {
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, const IntList& stride,
+              const IntList& padding, const IntList& dilation, int64_t groups) {
   return convolution("conv2d", 2, input, weight, bias, stride, padding, dilation, groups);
 }
 
-Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride, const IntList& padding, const IntList& dilation) {
+Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride,
+                  const IntList& padding, const IntList& dilation) {
   return max_pool("max_pool2d", 2, input, kernel_size, stride, padding, dilation);
 }
 

@@ -17,7 +17,8 @@ using detail::Value;
 using detail::wrap_axis;
 
 Tensor make_view(const Tensor& x, Geometry geometry, detail::ViewStep step) {
-  WEFT_CHECK(geometry.shape.ssize() <= kMaxRank, "a tensor has at most ", kMaxRank, " dimensions, but ", geometry.shape, " has more");
+  WEFT_CHECK(geometry.shape.ssize() <= kMaxRank, "a tensor has at most ", kMaxRank,
+             " dimensions, but ", geometry.shape, " has more");
   return Tensor(x.state().view(std::move(geometry), std::move(step)));
 }
 
@@ -28,7 +29,8 @@ Shape infer_shape(const char* op, const Shape& from, Shape shape) {
   if (const auto unknown = std::ranges::find(shape, SymInt(-1)); unknown != shape.end()) {
     *unknown = 1;
     const SymInt rest = element_count(shape);
-    WEFT_CHECK(!rest.is_constant() || rest.constant() > 0, op, ": cannot infer the -1 in ", given, " from shape ", from);
+    WEFT_CHECK(!rest.is_constant() || rest.constant() > 0, op, ": cannot infer the -1 in ", given,
+               " from shape ", from);
     *unknown = count / rest;
   }
   detail::check_sizes(op, shape);
@@ -46,7 +48,8 @@ std::optional<Shape> restride(const Geometry& old, const Shape& shape) {
     const SymInt unit = old.strides[axis];
     SymInt run = old.shape[axis--];
     if (run == 1) continue;
-    while (axis >= 0 && (old.shape[axis] == 1 || old.strides[axis] == run * unit)) run *= old.shape[axis--];
+    while (axis >= 0 && (old.shape[axis] == 1 || old.strides[axis] == run * unit))
+      run *= old.shape[axis--];
     for (SymInt covered = 1; covered != run; covered *= shape[next--]) {
       if (next < 0) return std::nullopt;
       strides[next] = covered * unit;
@@ -61,21 +64,29 @@ std::optional<Tensor> view_as(const Tensor& x, const Shape& shape) {
   if (!strides) return std::nullopt;
   return make_view(x, {shape, *std::move(strides), old.offset},
                    {[shape](const Value& parent) { return detail::reshape(parent, shape); },
-                    [](const Value& parent, const Value& view) { return detail::reshape(view, parent.shape()); }});
+                    [](const Value& parent, const Value& view) {
+                      return detail::reshape(view, parent.shape());
+                    }});
 }
 
 /// `start` is a run-time argument, so walking along a tensor compiles once.
-Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymInt& length, int64_t step) {
+Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymInt& length,
+                  int64_t step) {
   Geometry geometry = x.state().geometry();
   geometry.offset += start * geometry.strides[axis];
   geometry.shape[axis] = length;
   geometry.strides[axis] *= step;
   const auto where = [=] {
-    return detail::Slice{axis, start.is_constant() ? detail::scalar(start.constant(), kInt64) : detail::size_value(start), length, step};
+    return detail::Slice{
+        axis,
+        start.is_constant() ? detail::scalar(start.constant(), kInt64) : detail::size_value(start),
+        length, step};
   };
   return make_view(x, std::move(geometry),
                    {[where](const Value& parent) { return detail::slice(parent, where()); },
-                    [where](const Value& parent, const Value& view) { return detail::update_slice(parent, view, where()); }});
+                    [where](const Value& parent, const Value& view) {
+                      return detail::update_slice(parent, view, where());
+                    }});
 }
 
 int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
@@ -87,7 +98,8 @@ int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
 
 Tensor Tensor::view(const Shape& shape) const {
   std::optional<Tensor> result = view_as(*this, infer_shape("view", sym_sizes(), shape));
-  WEFT_CHECK(result, "view: the elements of this view of shape ", sym_sizes(), " do not lie as shape ", shape, " needs; use reshape");
+  WEFT_CHECK(result, "view: the elements of this view of shape ", sym_sizes(),
+             " do not lie as shape ", shape, " needs; use reshape");
   return *result;
 }
 
@@ -100,7 +112,8 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
 Tensor flatten(const Tensor& x, int64_t start_dim, int64_t end_dim) {
   const int64_t first = wrap_axis("flatten", start_dim, x.sym_sizes());
   const int64_t last = wrap_axis("flatten", end_dim, x.sym_sizes());
-  WEFT_CHECK(first <= last, "flatten: dimension ", start_dim, " comes after ", end_dim, " in shape ", x.sym_sizes());
+  WEFT_CHECK(first <= last, "flatten: dimension ", start_dim, " comes after ", end_dim,
+             " in shape ", x.sym_sizes());
   Shape shape = x.dim() > 0 ? x.sym_sizes() : Shape{1};
   for (int64_t axis = first + 1; axis <= last; ++axis) shape[first] *= shape[axis];
   shape.erase(shape.begin() + first + 1, shape.begin() + last + 1);
@@ -121,7 +134,8 @@ Tensor unsqueeze(const Tensor& x, int64_t dim) {
 }
 
 Tensor permute(const Tensor& x, const IntList& dims) {
-  WEFT_CHECK(dims.ssize() == x.dim(), "permute: the order ", dims, " does not name each dimension of shape ", x.sym_sizes());
+  WEFT_CHECK(dims.ssize() == x.dim(), "permute: the order ", dims,
+             " does not name each dimension of shape ", x.sym_sizes());
   const IntList axes = detail::wrap_axes("permute", dims, x.sym_sizes());
   const Geometry old = x.state().geometry();
   Geometry geometry = old;
@@ -131,9 +145,10 @@ Tensor permute(const Tensor& x, const IntList& dims) {
     geometry.strides[i] = old.strides[axes[i]];
     inverse[axes[i]] = i;
   }
-  return make_view(x, std::move(geometry),
-                   {[axes](const Value& parent) { return detail::permute(parent, axes); },
-                    [inverse](const Value&, const Value& view) { return detail::permute(view, inverse); }});
+  return make_view(
+      x, std::move(geometry),
+      {[axes](const Value& parent) { return detail::permute(parent, axes); },
+       [inverse](const Value&, const Value& view) { return detail::permute(view, inverse); }});
 }
 
 Tensor transpose(const Tensor& x, int64_t dim0, int64_t dim1) {
@@ -158,41 +173,50 @@ Tensor Tensor::expand(const Shape& shape) const {
   for (int64_t axis = 0; axis < dim(); ++axis) {
     SymInt& size = geometry.shape[added + axis];
     if (size == -1) size = old.shape[axis];
-    WEFT_CHECK(size == old.shape[axis] || old.shape[axis] == 1, "expand: cannot expand shape ", old.shape, " to ", shape);
+    WEFT_CHECK(size == old.shape[axis] || old.shape[axis] == 1, "expand: cannot expand shape ",
+               old.shape, " to ", shape);
     if (size == old.shape[axis]) geometry.strides[added + axis] = old.strides[axis];
   }
   detail::check_sizes("expand", geometry.shape);
   if (element_count(geometry.shape) == element_count(old.shape)) return view(geometry.shape);
-  detail::ViewStep step{[full = geometry.shape](const Value& parent) { return detail::expand(parent, full); }, nullptr};
+  detail::ViewStep step{
+      [full = geometry.shape](const Value& parent) { return detail::expand(parent, full); },
+      nullptr};
   return make_view(*this, std::move(geometry), std::move(step));
 }
 
 Tensor Tensor::unfold(int64_t dim, int64_t size, int64_t step) const {
   const int64_t axis = existing_axis("unfold", *this, dim);
   Geometry geometry = state().geometry();
-  WEFT_CHECK(size >= 1 && step >= 1 && !sym::provably_less(geometry.shape[axis], size), "unfold: cannot take windows of ", size,
-             " in steps of ", step, " from dimension ", dim, " of shape ", geometry.shape);
+  WEFT_CHECK(size >= 1 && step >= 1 && !sym::provably_less(geometry.shape[axis], size),
+             "unfold: cannot take windows of ", size, " in steps of ", step, " from dimension ",
+             dim, " of shape ", geometry.shape);
   geometry.shape[axis] = (geometry.shape[axis] - size) / step + 1;
   geometry.shape.push_back(size);
   geometry.strides.push_back(SymInt(geometry.strides[axis]));
   geometry.strides[axis] *= step;
-  return make_view(*this, std::move(geometry), {[=](const Value& parent) { return detail::windows(parent, {axis, size, step}); }, nullptr});
+  return make_view(
+      *this, std::move(geometry),
+      {[=](const Value& parent) { return detail::windows(parent, {axis, size, step}); }, nullptr});
 }
 
 Tensor narrow(const Tensor& x, int64_t dim, int64_t start, int64_t length) {
   const int64_t axis = existing_axis("narrow", x, dim);
   const int64_t size = detail::known_size("narrow", x.sym_size(axis));
   const int64_t first = start < 0 ? start + size : start;
-  WEFT_CHECK(first >= 0 && length >= 0 && length <= size - first, "narrow: ", length, " elements from ", start,
-             " do not fit dimension ", dim, " of shape ", x.sym_sizes());
+  WEFT_CHECK(first >= 0 && length >= 0 && length <= size - first, "narrow: ", length,
+             " elements from ", start, " do not fit dimension ", dim, " of shape ", x.sym_sizes());
   return slice_view(x, axis, first, length, 1);
 }
 
-Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end, int64_t step) {
+Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end,
+             int64_t step) {
   const int64_t axis = existing_axis("slice", x, dim);
   WEFT_CHECK(step > 0, "slice: the step must be positive, but is ", step);
   const SymInt size = x.sym_size(axis);
-  const auto clip = [&](int64_t index) { return index < 0 ? sym::max(size + index, 0) : sym::min(index, size); };
+  const auto clip = [&](int64_t index) {
+    return index < 0 ? sym::max(size + index, 0) : sym::min(index, size);
+  };
   const SymInt first = start ? clip(*start) : 0;
   const SymInt span = sym::max((end ? clip(*end) : size) - first, 0);
   const int64_t usable_step = span.is_constant() ? std::min(step, span.constant() + 1) : step;
@@ -202,7 +226,8 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
 Tensor select(const Tensor& x, int64_t dim, int64_t index) {
   const int64_t axis = existing_axis("select", x, dim);
   const int64_t size = detail::known_size("select", x.sym_size(axis));
-  WEFT_CHECK(index >= -size && index < size, "select: index ", index, " is out of range for dimension ", dim, " of shape ", x.sym_sizes());
+  WEFT_CHECK(index >= -size && index < size, "select: index ", index,
+             " is out of range for dimension ", dim, " of shape ", x.sym_sizes());
   return squeeze(slice_view(x, axis, index < 0 ? index + size : index, 1, 1), axis);
 }
 

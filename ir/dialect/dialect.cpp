@@ -134,11 +134,13 @@ TensorType TensorType::with_layout(const Layout& layout) const {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): TableGen declares it so.
-llvm::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> error, Shape shape, DType, Layout layout) {
+llvm::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> error,
+                                       Shape shape, DType, Layout layout) {
   if (llvm::any_of(shape, [](const SymInt& size) { return sym::estimate(size) < 0; })) {
     return error() << "a size is negative";
   }
-  if (!layout.order.empty() && !std::ranges::is_permutation(layout.order, llvm::to_vector(llvm::seq(shape.ssize())))) {
+  if (!layout.order.empty() &&
+      !std::ranges::is_permutation(layout.order, llvm::to_vector(llvm::seq(shape.ssize())))) {
     return error() << "the order must name each axis once";
   }
   const bool names_axis = layout.panel_axis >= 0 && layout.panel_axis < shape.ssize();

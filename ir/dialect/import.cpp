@@ -24,7 +24,8 @@ class Importer {
   mlir::OwningOpRef<mlir::ModuleOp> run(std::span<const int32_t> results) {
     mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(builder_.getLoc());
     builder_.setInsertionPointToEnd(module->getBody());
-    auto function = mlir::func::FuncOp::create(builder_, kMainFunction, builder_.getFunctionType({}, {}));
+    auto function =
+        mlir::func::FuncOp::create(builder_, kMainFunction, builder_.getFunctionType({}, {}));
     main_ = function.addEntryBlock();
 
     for (const Graph::Entry& entry : graph_.entries()) {
@@ -35,7 +36,8 @@ class Importer {
     builder_.setInsertionPointToEnd(main_);
     const llvm::SmallVector<Value> returned = values_at(results);
     mlir::func::ReturnOp::create(builder_, returned);
-    function.setType(builder_.getFunctionType(main_->getArgumentTypes(), mlir::ValueRange(returned)));
+    function.setType(
+        builder_.getFunctionType(main_->getArgumentTypes(), mlir::ValueRange(returned)));
     function.setAllArgAttrs(argument_attributes_);
     return module;
   }
@@ -93,7 +95,8 @@ class Importer {
         return expression(type, integers(0), in);
       case Op::kRequire: {
         const llvm::SmallVector<int64_t> text = integers(0);
-        return RequireOp::create(builder_, type, in[0], in[1], std::string(text.begin(), text.end()));
+        return RequireOp::create(builder_, type, in[0], in[1],
+                                 std::string(text.begin(), text.end()));
       }
       case Op::kReshape:
         return reshape(in[0], node.shape);
@@ -113,7 +116,8 @@ class Importer {
       case Op::kScatterAdd:
         return ScatterAddOp::create(builder_, type, in[0], in[1], in[2], node.attribute(0));
       case Op::kReduce:
-        return ReduceOp::create(builder_, type, info(static_cast<Reducer>(node.attribute(0))).name, in[0], integers(1));
+        return ReduceOp::create(builder_, type, info(static_cast<Reducer>(node.attribute(0))).name,
+                                in[0], integers(1));
       case Op::kCumulativeSum:
         return CumulativeSumOp::create(builder_, type, in[0], node.attribute(0));
       case Op::kMatmul:
@@ -121,14 +125,16 @@ class Importer {
       case Op::kConv: {
         const llvm::SmallVector<int64_t> all = integers(0);
         const llvm::ArrayRef both(all);
-        return ConvOp::create(builder_, type, in[0], in[1], both.take_front(all.size() / 2), both.take_back(all.size() / 2));
+        return ConvOp::create(builder_, type, in[0], in[1], both.take_front(all.size() / 2),
+                              both.take_back(all.size() / 2));
       }
       case Op::kLoop:
         return loop(in);
       case Op::kLoopResult:
         return in[0].getDefiningOp()->getResult(node.attribute(0));
       case Op::kReadSize:
-        ReadSizeOp::create(builder_, in[0], concat(node.attributes[0]), map_attribute(builder_.getContext(), {node.attributes[1]}));
+        ReadSizeOp::create(builder_, in[0], concat(node.attributes[0]),
+                           map_attribute(builder_.getContext(), {node.attributes[1]}));
         return in[0];
     }
     return {};
@@ -146,9 +152,10 @@ class Importer {
   }
 
   Value constant(TensorType type, int64_t bits) {
-    const mlir::Attribute value = is_floating(type.dtype())
-                                      ? mlir::Attribute(builder_.getF64FloatAttr(std::bit_cast<double>(bits)))
-                                      : builder_.getI64IntegerAttr(bits);
+    const mlir::Attribute value =
+        is_floating(type.dtype())
+            ? mlir::Attribute(builder_.getF64FloatAttr(std::bit_cast<double>(bits)))
+            : builder_.getI64IntegerAttr(bits);
     return ConstantOp::create(builder_, type, value);
   }
 
@@ -157,7 +164,8 @@ class Importer {
   }
 
   Value apply(ScalarOp op, TensorType type, mlir::ValueRange operands) {
-    const auto expanded = llvm::map_to_vector(operands, [&](Value operand) { return expand(operand, type.shape()); });
+    const auto expanded =
+        llvm::map_to_vector(operands, [&](Value operand) { return expand(operand, type.shape()); });
     return ApplyOp::create(builder_, type, info(op).name, expanded);
   }
 
@@ -176,7 +184,8 @@ class Importer {
     return stack.back();
   }
 
-  Value view(Value source, const Shape& shape, const Shape& map, mlir::ValueRange indices = {}, Value otherwise = {}) {
+  Value view(Value source, const Shape& shape, const Shape& map, mlir::ValueRange indices = {},
+             Value otherwise = {}) {
     return ViewOp::create(builder_, tensor(shape, dtype_of(source)), source, indices, otherwise,
                           map_attribute(builder_.getContext(), map));
   }
@@ -210,7 +219,8 @@ class Importer {
     Shape map = at;
     if (entry.op == Op::kWindow) {
       map.pop_back();
-      map[node.attribute(0)] = at[node.attribute(0)] * node.attribute(1) + at.back() * node.attribute(2);
+      map[node.attribute(0)] =
+          at[node.attribute(0)] * node.attribute(1) + at.back() * node.attribute(2);
       return map;
     }
     for (size_t i = 0; i < node.attributes.size(); ++i) {
@@ -267,9 +277,11 @@ class Importer {
 
     Shape widened = shape_of(windows);
     widened.push_back(1);
-    const Value reaching = view(reshape(windows, widened), shape, map, {}, constant(tensor(shape, node.dtype), 0));
+    const Value reaching =
+        view(reshape(windows, widened), shape, map, {}, constant(tensor(shape, node.dtype), 0));
     if (shape.back() == 1) return reshape(reaching, node.shape);
-    return ReduceOp::create(builder_, tensor(node.shape, node.dtype), info(Reducer::kSum).name, reaching, llvm::ArrayRef<int64_t>(node.rank()));
+    return ReduceOp::create(builder_, tensor(node.shape, node.dtype), info(Reducer::kSum).name,
+                            reaching, llvm::ArrayRef<int64_t>(node.rank()));
   }
 
   Value loop(llvm::ArrayRef<Value> operands) {
@@ -294,7 +306,8 @@ class Importer {
 }  // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> import_graph(mlir::MLIRContext& context, const Graph& graph,
-                                               std::span<const int32_t> results, bool data_are_weights) {
+                                               std::span<const int32_t> results,
+                                               bool data_are_weights) {
   return Importer(context, graph, data_are_weights).run(results);
 }
 

@@ -16,8 +16,8 @@ Number by_category(Number a, Number b) {
   return is_floating(a.dtype()) ? a.with<FloatOp>(b) : a.with<IntegerOp>(b);
 }
 
-Number compare(Number a, Number b, arith::CmpFPredicate floats, arith::CmpIPredicate signed_integers,
-               arith::CmpIPredicate unsigned_integers) {
+Number compare(Number a, Number b, arith::CmpFPredicate floats,
+               arith::CmpIPredicate signed_integers, arith::CmpIPredicate unsigned_integers) {
   mlir::ImplicitLocOpBuilder& builder = a.builder();
   if (is_floating(a.dtype())) {
     return {builder, builder.createOrFold<arith::CmpFOp>(floats, a.value(), b.value()), kBool};
@@ -29,7 +29,8 @@ Number compare(Number a, Number b, arith::CmpFPredicate floats, arith::CmpIPredi
 /// NaN wins. In this form x86 needs one comparison and one masked `max`.
 Number extreme(ScalarOp beats, Number a, Number b) {
   const Number winner = select(apply(beats, {a, b}), a, b);
-  return is_floating(a.dtype()) ? select(a == a, winner, a) : winner;  // NOLINT(misc-redundant-expression)
+  return is_floating(a.dtype()) ? select(a == a, winner, a)
+                                : winner;  // NOLINT(misc-redundant-expression)
 }
 
 /// SplitMix64 (Steele, Lea and Flood, 2014) at position `counter` of the stream `key`.
@@ -43,7 +44,9 @@ Number random_bits(Number key, Number counter) {
 Number to_bfloat16(Number x) {
   const Number bits = x.bitcast(kInt32);
   const Number rounded = (bits + ((bits >> 16) & 1) + 0x7fff) >> 16;
-  return select(x == x, rounded, bits.like(0x7fc0)).cast(kInt16).bitcast(kBFloat16);  // NOLINT(misc-redundant-expression)
+  return select(x == x, rounded, bits.like(0x7fc0))
+      .cast(kInt16)
+      .bitcast(kBFloat16);  // NOLINT(misc-redundant-expression)
 }
 
 }  // namespace
@@ -109,21 +112,25 @@ Number Number::cast(DType dtype) const {
     return lanes() > 0 ? mlir::VectorType::get(lanes(), half) : half;
   };
 
-  if (dtype_ == kBFloat16) return (bitcast(kInt16).cast(kInt32) * 0x10000).bitcast(kFloat32).cast(dtype);
+  if (dtype_ == kBFloat16)
+    return (bitcast(kInt16).cast(kInt32) * 0x10000).bitcast(kFloat32).cast(dtype);
   if (dtype_ == kFloat16) {
-    const Number half(*builder_, builder_->createOrFold<arith::BitcastOp>(half_type(), value_), kFloat16);
+    const Number half(*builder_, builder_->createOrFold<arith::BitcastOp>(half_type(), value_),
+                      kFloat16);
     return convert.operator()<arith::ExtFOp>(half, kFloat32).cast(dtype);
   }
   if (dtype == kBFloat16) return to_bfloat16(cast(kFloat32));
   if (dtype == kFloat16) {
-    const mlir::Value half = builder_->createOrFold<arith::TruncFOp>(half_type(), cast(kFloat32).value_);
+    const mlir::Value half =
+        builder_->createOrFold<arith::TruncFOp>(half_type(), cast(kFloat32).value_);
     return Number(*builder_, half, kFloat16).bitcast(kFloat16);
   }
   if (dtype == kBool) return *this != 0;
 
   const bool widens = size_of(dtype) > size_of(dtype_) || dtype_ == kBool;
   if (is_floating(dtype_) && is_floating(dtype)) {
-    return widens ? convert.operator()<arith::ExtFOp>(*this, dtype) : convert.operator()<arith::TruncFOp>(*this, dtype);
+    return widens ? convert.operator()<arith::ExtFOp>(*this, dtype)
+                  : convert.operator()<arith::TruncFOp>(*this, dtype);
   }
   if (is_floating(dtype)) {
     return is_signed_integer(dtype_) ? convert.operator()<arith::SIToFPOp>(*this, dtype)
@@ -136,7 +143,8 @@ Number Number::cast(DType dtype) const {
     // Saturates, and takes NaN to zero.
     const Number raised = select(*this < lowest, like(lowest), *this);
     const Number in_range = select(raised < limit, raised, like(0));
-    const Number whole = convert.operator()<arith::FPToSIOp>(in_range, dtype == kInt64 ? kInt64 : kInt32);
+    const Number whole =
+        convert.operator()<arith::FPToSIOp>(in_range, dtype == kInt64 ? kInt64 : kInt32);
     const uint64_t highest = (uint64_t{1} << magnitude_bits) - 1;
     return select(*this >= limit, whole.like(highest), whole).cast(dtype);
   }
@@ -153,7 +161,8 @@ Number apply(ScalarOp op, llvm::ArrayRef<Number> operands) {
   using I = arith::CmpIPredicate;
   int64_t lanes = 0;
   for (const Number& operand : operands) lanes = std::max(lanes, operand.lanes());
-  const auto all = llvm::map_to_vector<3>(operands, [&](const Number& x) { return x.broadcast(lanes); });
+  const auto all =
+      llvm::map_to_vector<3>(operands, [&](const Number& x) { return x.broadcast(lanes); });
   const Number a = all.front();
   const Number b = all.back();
   const bool floats = is_floating(a.dtype());

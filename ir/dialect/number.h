@@ -69,14 +69,14 @@ inline Number select(Number condition, Number if_true, Number if_false) {
 }
 
 inline Number operator-(Number a) { return apply(ScalarOp::kNeg, {a}); }
-inline Number operator!(Number a) { return apply(ScalarOp::kXor, {a, a.like(1)}); }
+inline Number operator~(Number a) { return apply(ScalarOp::kXor, {a, a.like(-1)}); }
 
-#define WEFT_OPERATOR(symbol, op)                                                               \
-  inline Number operator symbol(Number a, Number b) { return apply(ScalarOp::op, {a, b}); }     \
-  template <class T>                                                                            \
-    requires std::is_arithmetic_v<T>                                                            \
-  Number operator symbol(Number a, T b) {                                                       \
-    return a symbol a.like(b);                                                                  \
+#define WEFT_OPERATOR(symbol, op)                                                           \
+  inline Number operator symbol(Number a, Number b) { return apply(ScalarOp::op, {a, b}); } \
+  template <class T>                                                                        \
+    requires std::is_arithmetic_v<T>                                                        \
+  Number operator symbol(Number a, T b) {                                                   \
+    return a symbol a.like(b);                                                              \
   }
 WEFT_OPERATOR(+, kAdd)
 WEFT_OPERATOR(-, kSub)

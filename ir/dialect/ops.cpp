@@ -21,7 +21,8 @@ LogicalResult require(mlir::Operation* op,
 }
 
 bool all_shaped_like(mlir::ValueRange values, mlir::Value model) {
-  return llvm::all_of(values, [&](mlir::Value value) { return shape_of(value) == shape_of(model); });
+  return llvm::all_of(values,
+                      [&](mlir::Value value) { return shape_of(value) == shape_of(model); });
 }
 
 bool all_have_dtype(mlir::ValueRange values, DType dtype) {
@@ -80,7 +81,8 @@ ScalarOp ApplyOp::scalar_op() {
 
 LogicalResult ApplyOp::verify() {
   const ScalarOpInfo& row = info(scalar_op());
-  if (row.name != std::string_view(getKind())) return emitOpError("has the unknown kind ") << getKind();
+  if (row.name != std::string_view(getKind()))
+    return emitOpError("has the unknown kind ") << getKind();
   if (std::cmp_not_equal(getInputs().size(), row.arity)) {
     return emitOpError("needs ") << row.arity << " operands";
   }
@@ -90,31 +92,35 @@ LogicalResult ApplyOp::verify() {
   return require(
       *this,
       {{all_shaped_like(getInputs(), getResult()), "needs operands of the result's shape"},
-       {all_have_dtype(getInputs().drop_front(selects ? 1 : 0), dtype), "needs operands of one dtype"},
+       {all_have_dtype(getInputs().drop_front(selects ? 1 : 0), dtype),
+        "needs operands of one dtype"},
        {!selects || dtype_of(getInputs()[0]) == kBool, "needs a bool condition"},
-       {selects || row.typing == Typing::kCast || is_computable(dtype), "cannot compute in 16-bit floats"},
+       {selects || row.typing == Typing::kCast || is_computable(dtype),
+        "cannot compute in 16-bit floats"},
        {row.typing != Typing::kFloat || is_floating(dtype), "needs floats"},
        {row.typing != Typing::kInteger || !is_floating(dtype), "needs integers"},
        {row.typing == Typing::kCast || getType().dtype() == result, "has the wrong result dtype"}});
 }
 
 LogicalResult RequireOp::verify() {
-  return require(*this, {{all_shaped_like(getOperands(), getResult()), "needs operands of the result's shape"},
-                         {all_have_dtype({getInput(), getResult()}, kInt64), "checks only int64 values"},
-                         {dtype_of(getOk()) == kBool, "needs a bool condition"}});
+  return require(
+      *this, {{all_shaped_like(getOperands(), getResult()), "needs operands of the result's shape"},
+              {all_have_dtype({getInput(), getResult()}, kInt64), "checks only int64 values"},
+              {dtype_of(getOk()) == kBool, "needs a bool condition"}});
 }
 
 LogicalResult ViewOp::verify() {
   const auto variables = static_cast<int64_t>(getType().rank() + getIndices().size());
-  return require(
-      *this,
-      {{getMap().getValues().size() == shape_of(getSource()).size(), "needs one index for each axis of the source"},
-       {uses_variables_below(getMap(), variables), "uses a variable that is no coordinate or index"},
-       {all_shaped_like(getOperands().drop_front(), getResult()), "needs further operands of the result's shape"},
-       {all_have_dtype(getIndices(), kInt64), "needs int64 indices"},
-       {dtype_of(getSource()) == getType().dtype() &&
-            (!getOtherwise() || dtype_of(getOtherwise()) == getType().dtype()),
-        "cannot change the dtype"}});
+  return require(*this, {{getMap().getValues().size() == shape_of(getSource()).size(),
+                          "needs one index for each axis of the source"},
+                         {uses_variables_below(getMap(), variables),
+                          "uses a variable that is no coordinate or index"},
+                         {all_shaped_like(getOperands().drop_front(), getResult()),
+                          "needs further operands of the result's shape"},
+                         {all_have_dtype(getIndices(), kInt64), "needs int64 indices"},
+                         {dtype_of(getSource()) == getType().dtype() &&
+                              (!getOtherwise() || dtype_of(getOtherwise()) == getType().dtype()),
+                          "cannot change the dtype"}});
 }
 
 Reducer ReduceOp::reducer() {
@@ -123,17 +129,20 @@ Reducer ReduceOp::reducer() {
 
 LogicalResult ReduceOp::verify() {
   const ReducerInfo& row = info(reducer());
-  if (row.name != std::string_view(getKind())) return emitOpError("has the unknown kind ") << getKind();
+  if (row.name != std::string_view(getKind()))
+    return emitOpError("has the unknown kind ") << getKind();
   Shape kept;
   for (const auto [axis, size] : llvm::enumerate(shape_of(getInput()))) {
     if (!llvm::is_contained(getAxes(), axis)) kept.push_back(size);
   }
   const DType dtype = dtype_of(getInput());
-  return require(*this, {{llvm::is_sorted(getAxes()) && kept.size() + getAxes().size() == shape_of(getInput()).size(),
-                          "needs distinct, rising axes of its input"},
-                         {getType().shape() == kept, "must drop exactly the reduced axes"},
-                         {is_computable(dtype), "cannot compute in 16-bit floats"},
-                         {getType().dtype() == (row.gives_index ? kInt64 : dtype), "has the wrong result dtype"}});
+  return require(
+      *this,
+      {{llvm::is_sorted(getAxes()) && kept.size() + getAxes().size() == shape_of(getInput()).size(),
+        "needs distinct, rising axes of its input"},
+       {getType().shape() == kept, "must drop exactly the reduced axes"},
+       {is_computable(dtype), "cannot compute in 16-bit floats"},
+       {getType().dtype() == (row.gives_index ? kInt64 : dtype), "has the wrong result dtype"}});
 }
 
 LogicalResult MatmulOp::verify() {
@@ -144,9 +153,10 @@ LogicalResult MatmulOp::verify() {
   Shape lhs = getType().shape();
   Shape rhs = getType().shape();
   lhs[rank - 1] = rhs[rank - 2] = shape_of(getLhs()).back();
-  return require(*this, {{shape_of(getLhs()) == lhs && shape_of(getRhs()) == rhs, "has mismatched shapes"},
-                         {all_have_dtype(getOperands(), getType().dtype()), "needs one dtype"},
-                         {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
+  return require(*this,
+                 {{shape_of(getLhs()) == lhs && shape_of(getRhs()) == rhs, "has mismatched shapes"},
+                  {all_have_dtype(getOperands(), getType().dtype()), "needs one dtype"},
+                  {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
 }
 
 LogicalResult ConvOp::verify() {
@@ -160,15 +170,17 @@ LogicalResult ConvOp::verify() {
   }
   bool fits = true;
   for (size_t axis = 3; axis < rank; ++axis) {
-    const SymInt last = (result[axis] - 1) * getStrides()[axis - 3] + (filter[axis] - 1) * getDilations()[axis - 3];
+    const SymInt last =
+        (result[axis] - 1) * getStrides()[axis - 3] + (filter[axis] - 1) * getDilations()[axis - 3];
     fits &= !sym::provably_nonnegative(last - image[axis]);
   }
-  return require(*this, {{image[0] == result[0] && image[1] == result[1] && filter[0] == result[1] &&
-                              filter[1] == result[2] && filter[2] == image[2],
-                          "has mismatched batch, group or channel sizes"},
-                         {fits, "reads past the edge of its image"},
-                         {all_have_dtype(getOperands(), getType().dtype()), "needs one dtype"},
-                         {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
+  return require(*this,
+                 {{image[0] == result[0] && image[1] == result[1] && filter[0] == result[1] &&
+                       filter[1] == result[2] && filter[2] == image[2],
+                   "has mismatched batch, group or channel sizes"},
+                  {fits, "reads past the edge of its image"},
+                  {all_have_dtype(getOperands(), getType().dtype()), "needs one dtype"},
+                  {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
 }
 
 LogicalResult CumulativeSumOp::verify() {
@@ -181,7 +193,8 @@ LogicalResult ScatterAddOp::verify() {
   return require(*this, {{correspond(getBase(), getResult()), "must keep its base's type"},
                          {is_axis(getAxis(), getBase()), "needs an axis of its base"},
                          {dtype_of(getIndex()) == kInt64, "needs int64 indices"},
-                         {shape_of(getIndex()) == shape_of(getUpdate()) && type_of(getIndex()).rank() == getType().rank(),
+                         {shape_of(getIndex()) == shape_of(getUpdate()) &&
+                              type_of(getIndex()).rank() == getType().rank(),
                           "needs an index and an update of one shape, with the base's rank"},
                          {dtype_of(getUpdate()) == getType().dtype(), "needs one dtype"},
                          {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
@@ -192,15 +205,17 @@ LogicalResult PackOp::verify() {
 }
 
 LogicalResult ReadSizeOp::verify() {
-  return require(*this, {{shape_of(getCount()).empty() && dtype_of(getCount()) == kInt64, "needs a 0-d int64 count"},
+  return require(*this, {{shape_of(getCount()).empty() && dtype_of(getCount()) == kInt64,
+                          "needs a 0-d int64 count"},
                          {getBound().getValues().size() == 1, "needs one bound"}});
 }
 
 LogicalResult LoopOp::verify() {
   if (mlir::failed(verify_body(*this))) return mlir::failure();
-  return require(*this, {{correspond(getInitial(), getResults()), "needs one result like each operand"},
-                         {shape_of(getResult(0)).empty() && dtype_of(getResult(0)) == kBool,
-                          "must carry a 0-d bool first"}});
+  return require(*this,
+                 {{correspond(getInitial(), getResults()), "needs one result like each operand"},
+                  {shape_of(getResult(0)).empty() && dtype_of(getResult(0)) == kBool,
+                   "must carry a 0-d bool first"}});
 }
 
 LogicalResult KernelOp::verify() {

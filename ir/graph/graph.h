@@ -16,7 +16,8 @@ class Graph {
     Node* node;
     Op op;
     bool is_output = false;
-    bool is_reusable = false;  ///< Of `kData`: nothing else needs its buffer, so an output may take it.
+    bool is_reusable =
+        false;  ///< Of `kData`: nothing else needs its buffer, so an output may take it.
     int32_t first_operand = 0;
     int32_t operand_count = 0;
     int64_t outside_references = 0;  ///< From handles, tapes and nodes that are not in the graph.

@@ -29,7 +29,9 @@ Node::Node(Op op, DType dtype, Shape shape, Inputs inputs, Shape attributes)
       inputs(std::move(inputs)) {
   check_size(this->shape);
   const auto is_symbolic = [](const SymInt& value) { return !value.is_constant(); };
-  if (std::ranges::any_of(this->shape, is_symbolic) || std::ranges::any_of(this->attributes, is_symbolic)) scopes = 1;
+  if (std::ranges::any_of(this->shape, is_symbolic) ||
+      std::ranges::any_of(this->attributes, is_symbolic))
+    scopes = 1;
   if (op == Op::kPlaceholder) scopes |= uint64_t{1} << attribute(0);
 
   // Lost updates between threads only blur an estimate, and cost less than an atomic addition.

@@ -12,16 +12,16 @@ namespace weft::graph {
 
 /// The primitives. The frontend has already checked and promoted their operands.
 enum class Op : uint8_t {
-  kData,        ///< A computed value, in `buffer`.
-  kScalar,      ///< A 0-d run-time argument, in `scalar_bits`.
-  kLiteral,     ///< A 0-d constant. Attributes: the bits of a double, or an integer.
-  kSize,        ///< A 0-d int64. Attributes: its value, which may be symbolic.
-  kIota,        ///< The int64 coordinate along one axis. Attributes: the axis.
-  kPlaceholder, ///< An input of a traced function or loop body. Attributes: scope, position.
+  kData,         ///< A computed value, in `buffer`.
+  kScalar,       ///< A 0-d run-time argument, in `scalar_bits`.
+  kLiteral,      ///< A 0-d constant. Attributes: the bits of a double, or an integer.
+  kSize,         ///< A 0-d int64. Attributes: its value, which may be symbolic.
+  kIota,         ///< The int64 coordinate along one axis. Attributes: the axis.
+  kPlaceholder,  ///< An input of a traced function or loop body. Attributes: scope, position.
 
-  kApply,    ///< Broadcasts its inputs. Attributes: a `ScalarOp`.
+  kApply,       ///< Broadcasts its inputs. Attributes: a `ScalarOp`.
   kExpression,  ///< Several `kApply` in one node. Attributes: postfix, with input `i` as `~i`.
-  kRequire,  ///< (value, ok): value, or a run-time error where not ok. Attributes: the message.
+  kRequire,     ///< (value, ok): value, or a run-time error where not ok. Attributes: the message.
 
   kReshape,
   kExpand,       ///< Broadcasts as NumPy does.
@@ -33,11 +33,11 @@ enum class Op : uint8_t {
   kFold,         ///< The adjoint of `kWindow`: adds windows back. The same attributes.
   kGather,       ///< (x, index), as `torch.gather`. Attributes: the axis.
 
-  kScatterAdd,  ///< (base, index, x), as `torch.scatter_add`. Attributes: the axis.
-  kReduce,      ///< Drops the axes. Attributes: a `Reducer`, then the axes in rising order.
+  kScatterAdd,     ///< (base, index, x), as `torch.scatter_add`. Attributes: the axis.
+  kReduce,         ///< Drops the axes. Attributes: a `Reducer`, then the axes in rising order.
   kCumulativeSum,  ///< Attributes: the axis.
-  kMatmul,      ///< [batch..., m, k] by [batch..., k, n].
-  kConv,        ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: strides, dilations.
+  kMatmul,         ///< [batch..., m, k] by [batch..., k, n].
+  kConv,           ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: strides, dilations.
 
   kLoop,        ///< (initial..., placeholders..., next...), while the first value is true.
   kLoopResult,  ///< (loop). Attributes: which carried value.

@@ -13,7 +13,7 @@ namespace weft {
 struct KernelReport {
   std::vector<std::string> ops;  ///< Without views and constants.
   std::vector<Shape> stored;     ///< The shape of each result.
-  std::string reason;            ///< Why the first result is stored rather than fused into its users.
+  std::string reason;  ///< Why the first result is stored rather than fused into its users.
   std::string schedule;
 };
 

@@ -68,7 +68,8 @@ struct ScalarOpInfo {
 };
 
 inline constexpr std::array kScalarOps{
-#define WEFT_ROW(enumerator, name, arity, typing, cost) ScalarOpInfo{name, arity, Typing::typing, cost},
+#define WEFT_ROW(enumerator, name, arity, typing, cost) \
+  ScalarOpInfo{name, arity, Typing::typing, cost},
     WEFT_SCALAR_OPS(WEFT_ROW)
 #undef WEFT_ROW
 };

@@ -142,7 +142,8 @@ SymInt substitute(const SymInt& value, const Replacement& replace) {
         const std::optional<SymInt> replacement = replace(*atom);
         product *= replacement ? *replacement : from_atom(atom);
       } else {
-        product *= combine(atom->kind, substitute(atom->lhs, replace), substitute(atom->rhs, replace));
+        product *=
+            combine(atom->kind, substitute(atom->lhs, replace), substitute(atom->rhs, replace));
       }
     }
     sum += product;
@@ -156,7 +157,8 @@ std::optional<SymInt> upper_bound(const SymInt& value) { return bound(value, tru
 bool provably_nonnegative(const SymInt& value) {
   if (value.is_constant()) return value.constant() >= 0;
   const auto has_no_negative_part = [](const SymInt& polynomial) {
-    return polynomial.constant() >= 0 && std::ranges::all_of(polynomial.terms(), [](const Term& term) {
+    return polynomial.constant() >= 0 &&
+           std::ranges::all_of(polynomial.terms(), [](const Term& term) {
              return term.coefficient > 0 && std::ranges::all_of(term.factors, is_nonnegative);
            });
   };

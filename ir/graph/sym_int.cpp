@@ -22,7 +22,8 @@ std::strong_ordering order_atoms(const AtomRef& a, const AtomRef& b) {
   if (a == b) return std::strong_ordering::equal;
   const auto head = std::tie(a->kind, a->id, a->name) <=> std::tie(b->kind, b->id, b->name);
   if (std::is_neq(head)) return head;
-  if (a->kind == Atom::Kind::kVariable) return order(a->extent.value_or(-1), b->extent.value_or(-1));
+  if (a->kind == Atom::Kind::kVariable)
+    return order(a->extent.value_or(-1), b->extent.value_or(-1));
   const auto left = order(a->lhs, b->lhs);
   return std::is_neq(left) ? left : order(a->rhs, b->rhs);
 }
@@ -89,7 +90,8 @@ SymInt divide_rest(const SymInt& rest, int64_t divisor) {
     const int64_t factor = std::gcd(term.coefficient, divisor);
     if (factor == 1) continue;
     const SymInt partial = rest / factor;
-    if (sym::count_divisions(partial) <= sym::count_divisions(rest)) return partial / (divisor / factor);
+    if (sym::count_divisions(partial) <= sym::count_divisions(rest))
+      return partial / (divisor / factor);
   }
   const int64_t whole = floor_quotient(rest.constant(), divisor);
   const SymInt numerator = rest - whole * divisor;
@@ -124,7 +126,8 @@ void print(std::ostream& out, const Atom& atom) {
 }  // namespace
 
 SymInt::SymInt(int64_t constant, std::vector<Term> terms) : constant_(constant) {
-  std::ranges::sort(terms, [](const Term& a, const Term& b) { return std::is_lt(order_factors(a, b)); });
+  std::ranges::sort(terms,
+                    [](const Term& a, const Term& b) { return std::is_lt(order_factors(a, b)); });
   std::vector<Term> merged;
   for (Term& term : terms) {
     if (!merged.empty() && std::is_eq(order_factors(merged.back(), term))) {
@@ -147,7 +150,8 @@ std::strong_ordering order(const SymInt& a, const SymInt& b) {
   return std::lexicographical_compare_three_way(
       a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(),
       [](const Term& x, const Term& y) {
-        return x.coefficient != y.coefficient ? x.coefficient <=> y.coefficient : order_factors(x, y);
+        return x.coefficient != y.coefficient ? x.coefficient <=> y.coefficient
+                                              : order_factors(x, y);
       });
 }
 
@@ -188,7 +192,8 @@ SymInt SymInt::floor_divide(const SymInt& a, const SymInt& b) {
   SymInt rest = a;
   const SymInt quotient = take_multiples(rest, b);
   if (b.is_constant()) return quotient + divide_rest(rest, b.constant_);
-  if (rest == 0 || (sym::provably_nonnegative(rest) && sym::provably_less(rest, b))) return quotient;
+  if (rest == 0 || (sym::provably_nonnegative(rest) && sym::provably_less(rest, b)))
+    return quotient;
   return quotient + floor_divide_atom(rest, b);
 }
 
@@ -212,9 +217,10 @@ SymInt dim(const std::string& name) {
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   WEFT_CHECK(!name.empty() && std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
                  std::ranges::all_of(name, is_word),
-             "dim: a name is a letter followed by letters, digits and underscores, not '", name, "'");
-  const bool looks_like_variable =
-      name.size() > 1 && name[0] == 'i' && name.find_first_not_of("0123456789", 1) == std::string::npos;
+             "dim: a name is a letter followed by letters, digits and underscores, not '", name,
+             "'");
+  const bool looks_like_variable = name.size() > 1 && name[0] == 'i' &&
+                                   name.find_first_not_of("0123456789", 1) == std::string::npos;
   WEFT_CHECK(!looks_like_variable, "dim: the name '", name, "' is reserved for loop counters");
   return sym::symbol(name);
 }

@@ -7,26 +7,32 @@
 
 namespace weft::optim {
 
-Adam::Adam(std::vector<Tensor> parameters, AdamOptions given) : Optimizer("Adam", std::move(parameters)), options(std::move(given)) {
-  WEFT_CHECK(options.lr >= 0 && options.eps >= 0 && options.weight_decay >= 0, "Adam: lr, eps and weight_decay must not be negative");
+Adam::Adam(std::vector<Tensor> parameters, AdamOptions given)
+    : Optimizer("Adam", std::move(parameters)), options(std::move(given)) {
+  WEFT_CHECK(options.lr >= 0 && options.eps >= 0 && options.weight_decay >= 0,
+             "Adam: lr, eps and weight_decay must not be negative");
   for (const double beta : {options.betas.first, options.betas.second}) {
-    WEFT_CHECK(beta >= 0 && beta < 1, "Adam: each beta must be at least 0 and less than 1, but one is ", beta);
+    WEFT_CHECK(beta >= 0 && beta < 1,
+               "Adam: each beta must be at least 0 and less than 1, but one is ", beta);
   }
 }
 
-void Adam::update(const Tensor& parameter, const Tensor& grad, State& state, std::vector<Update>& updates) const {
+void Adam::update(const Tensor& parameter, const Tensor& grad, State& state,
+                  std::vector<Update>& updates) const {
   const auto [beta1, beta2] = options.betas;
   const auto step = static_cast<double>(state.steps + 1);
   const double step_size = options.lr / (1 - std::pow(beta1, step));
   const double correction = 1 / std::sqrt(1 - std::pow(beta2, step));
 
-  const Tensor g = options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
+  const Tensor g =
+      options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
   const Tensor mean = state.get(0, parameter);
   const Tensor mean_square = state.get(1, parameter);
   const Tensor next_mean = mean + (g - mean) * (1 - beta1);
   const Tensor next_square = mean_square * beta2 + g * (1 - beta2) * g;
 
-  updates.push_back({parameter, parameter - next_mean * step_size / (sqrt(next_square) * correction + options.eps)});
+  updates.push_back({parameter, parameter - next_mean * step_size /
+                                                (sqrt(next_square) * correction + options.eps)});
   updates.push_back({mean, next_mean});
   updates.push_back({mean_square, next_square});
 }

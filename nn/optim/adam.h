@@ -21,7 +21,8 @@ class Adam : public Optimizer {
   AdamOptions options;
 
  private:
-  void update(const Tensor& parameter, const Tensor& grad, State& state, std::vector<Update>& updates) const override;
+  void update(const Tensor& parameter, const Tensor& grad, State& state,
+              std::vector<Update>& updates) const override;
 };
 
 }  // namespace weft::optim

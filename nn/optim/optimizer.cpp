@@ -8,13 +8,17 @@
 
 namespace weft::optim {
 
-Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters) : parameters_(std::move(parameters)), states_(parameters_.size()) {
+Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters)
+    : parameters_(std::move(parameters)), states_(parameters_.size()) {
   WEFT_CHECK(!parameters_.empty(), name, ": got no parameters");
   std::unordered_set<const void*> seen;
   for (const Tensor& parameter : parameters_) {
-    WEFT_CHECK(seen.insert(&parameter.state()).second, name, ": a parameter of shape ", parameter.sym_sizes(), " is listed twice");
-    WEFT_CHECK(!parameter.requires_grad() || parameter.is_leaf(), name, ": a tensor of shape ", parameter.sym_sizes(),
-               " is computed from others, and cannot be a parameter; use detach().requires_grad_()");
+    WEFT_CHECK(seen.insert(&parameter.state()).second, name, ": a parameter of shape ",
+               parameter.sym_sizes(), " is listed twice");
+    WEFT_CHECK(
+        !parameter.requires_grad() || parameter.is_leaf(), name, ": a tensor of shape ",
+        parameter.sym_sizes(),
+        " is computed from others, and cannot be a parameter; use detach().requires_grad_()");
   }
 }
 
@@ -35,10 +39,12 @@ void Optimizer::step() {
   std::vector<Update> updates;
   updates.reserve(3 * parameters_.size());
   for (size_t i = 0; i < parameters_.size(); ++i) {
-    if (const Tensor grad = parameters_[i].grad(); grad.defined()) update(parameters_[i], grad, states_[i], updates);
+    if (const Tensor grad = parameters_[i].grad(); grad.defined())
+      update(parameters_[i], grad, states_[i], updates);
   }
   eval_updates(std::move(updates));
-  for (size_t i = 0; i < parameters_.size(); ++i) states_[i].steps += parameters_[i].grad().defined() ? 1 : 0;
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    states_[i].steps += parameters_[i].grad().defined() ? 1 : 0;
 }
 
 }  // namespace weft::optim

@@ -33,7 +33,8 @@ class Optimizer {
 
   /// Adds the new values of the parameter and of its state. Hyperparameters are run-time arguments,
   /// so changing them between steps compiles nothing.
-  virtual void update(const Tensor& parameter, const Tensor& grad, State& state, std::vector<Update>& updates) const = 0;
+  virtual void update(const Tensor& parameter, const Tensor& grad, State& state,
+                      std::vector<Update>& updates) const = 0;
 
  private:
   std::vector<Tensor> parameters_;

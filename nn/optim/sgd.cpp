@@ -5,16 +5,22 @@
 
 namespace weft::optim {
 
-SGD::SGD(std::vector<Tensor> parameters, SGDOptions given) : Optimizer("SGD", std::move(parameters)), options(given) {
-  WEFT_CHECK(options.lr >= 0 && options.momentum >= 0 && options.weight_decay >= 0, "SGD: lr, momentum and weight_decay must not be negative");
-  WEFT_CHECK(!options.nesterov || (options.momentum > 0 && options.dampening == 0), "SGD: nesterov needs a momentum and no dampening");
+SGD::SGD(std::vector<Tensor> parameters, SGDOptions given)
+    : Optimizer("SGD", std::move(parameters)), options(given) {
+  WEFT_CHECK(options.lr >= 0 && options.momentum >= 0 && options.weight_decay >= 0,
+             "SGD: lr, momentum and weight_decay must not be negative");
+  WEFT_CHECK(!options.nesterov || (options.momentum > 0 && options.dampening == 0),
+             "SGD: nesterov needs a momentum and no dampening");
 }
 
-void SGD::update(const Tensor& parameter, const Tensor& grad, State& state, std::vector<Update>& updates) const {
-  Tensor direction = options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
+void SGD::update(const Tensor& parameter, const Tensor& grad, State& state,
+                 std::vector<Update>& updates) const {
+  Tensor direction =
+      options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
   if (options.momentum != 0) {
     const Tensor velocity = state.get(0, parameter);
-    const Tensor next = velocity * options.momentum + direction * (state.steps == 0 ? 1 : 1 - options.dampening);
+    const Tensor next =
+        velocity * options.momentum + direction * (state.steps == 0 ? 1 : 1 - options.dampening);
     updates.push_back({velocity, next});
     direction = options.nesterov ? Tensor(direction + next * options.momentum) : next;
   }

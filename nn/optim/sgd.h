@@ -20,7 +20,8 @@ class SGD : public Optimizer {
   SGDOptions options;
 
  private:
-  void update(const Tensor& parameter, const Tensor& grad, State& state, std::vector<Update>& updates) const override;
+  void update(const Tensor& parameter, const Tensor& grad, State& state,
+              std::vector<Update>& updates) const override;
 };
 
 }  // namespace weft::optim

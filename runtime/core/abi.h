@@ -26,10 +26,10 @@ typedef enum weft_dtype {
 
 typedef enum weft_status {
   WEFT_OK,
-  WEFT_BAD_ARGUMENT,    /* a wrong dtype or shape, a null pointer, or a size above its maximum */
-  WEFT_BAD_VALUE,       /* an index out of range or an integer division by zero */
-  WEFT_OUT_OF_MEMORY,   /* only from `create` */
-  WEFT_UNSUPPORTED_CPU  /* only from `create` */
+  WEFT_BAD_ARGUMENT,   /* a wrong dtype or shape, a null pointer, or a size above its maximum */
+  WEFT_BAD_VALUE,      /* an index out of range or an integer division by zero */
+  WEFT_OUT_OF_MEMORY,  /* only from `create` */
+  WEFT_UNSUPPORTED_CPU /* only from `create` */
 } weft_status;
 
 /* A dense row-major tensor in memory that the caller owns. */

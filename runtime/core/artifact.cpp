@@ -135,7 +135,8 @@ weft_status bind_port(weft_context& context, const Execution& sizes, const Port&
   if (const weft_status status = check_shape(sizes, port, tensor, context.message)) return status;
   const bool empty = std::count(tensor.shape, tensor.shape + tensor.rank, 0) > 0;
   if (tensor.data == nullptr && !empty) {
-    return refuse(WEFT_BAD_ARGUMENT, context.message, "'%s' has no data", kSchedule.text(port.name));
+    return refuse(WEFT_BAD_ARGUMENT, context.message, "'%s' has no data",
+                  kSchedule.text(port.name));
   }
   // A kernel may read the first element of a tensor whose every access is masked off.
   *slot = empty ? context.memory : tensor.data;
@@ -260,6 +261,7 @@ const char* error(const weft_context* context) {
 }  // namespace
 
 extern "C" __attribute__((visibility("default"))) const weft_model* weft_artifact_model() {
-  static constexpr weft_model kModel{WEFT_ABI_VERSION, create, describe_outputs, run, error, destroy};
+  static constexpr weft_model kModel{WEFT_ABI_VERSION, create, describe_outputs, run, error,
+                                     destroy};
   return &kModel;
 }

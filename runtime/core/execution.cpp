@@ -94,7 +94,8 @@ bool Execution::launch(const Step& step, Team* team, char* message) const {
     const auto& [self, step] = *static_cast<const Launch*>(context);
     int64_t arguments[kMaxKernelArguments];
     int64_t* next = arguments;
-    for (const Argument& argument : self.schedule_.slice(self.schedule_.arguments, step.arguments)) {
+    for (const Argument& argument :
+         self.schedule_.slice(self.schedule_.arguments, step.arguments)) {
       *next++ = self.resolve(argument, worker);
     }
     if (step.checks.count > 0) *reinterpret_cast<Fault*>(self.scratch(worker)) = {};

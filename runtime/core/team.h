@@ -17,8 +17,8 @@ class Team {
 
   int size() const { return helper_count_ + 1; }
 
-  /// Runs `shares` (at most `size()`) calls of `job` in the caller's floating-point mode. The caller
-  /// takes any share that no helper has started, so a late or missing thread delays nothing.
+  /// Runs `shares` (at most `size()`) calls of `job` in the caller's floating-point mode. The
+  /// caller takes any share that no helper has started, so a late or missing thread delays nothing.
   void run(int64_t shares, Job job, const void* context);
 
  private:

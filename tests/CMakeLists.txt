@@ -1,0 +1,25 @@
+find_package(Catch2 2 REQUIRED)
+
+add_library(weft_test_main OBJECT support/main.cpp)
+target_link_libraries(weft_test_main PUBLIC Catch2::Catch2 weft::weft)
+target_include_directories(weft_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# weft_add_run(<name> <command>...): a test with the IR verified and a cache in the build folder.
+function(weft_add_run name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT WEFT_VERIFY=1 WEFT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()
+
+# weft_add_test(<name> <source>...): the Catch2 program test_<name>, as one test.
+function(weft_add_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE weft_test_main)
+  target_compile_options(test_${name} PRIVATE -O0)
+  weft_add_run(${name} test_${name})
+endfunction()
+
+foreach(folder api pytorch compiler passes artifact data install)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
