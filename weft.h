@@ -8,6 +8,7 @@
 #include "weft/frontend/tensor.h"
 #include "weft/nn/activation.h"
 #include "weft/nn/conv.h"
+#include "weft/nn/data/idx.h"
 #include "weft/nn/dropout.h"
 #include "weft/nn/flatten.h"
 #include "weft/nn/linear.h"
