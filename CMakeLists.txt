@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A lazy tensor compiler for C++20")
 
+option(WEFT_BUILD_TESTS "Build the tests, which need Catch2 2" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCHMARKS "Build weft-bench, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -11,6 +15,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -ffunction-sections -fda
 
 find_package(Boost 1.74 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 include(GNUInstallDirs)
 include(cmake/Layers.cmake)
 include(cmake/Mlir.cmake)
@@ -29,13 +34,22 @@ add_library(weft SHARED $<TARGET_OBJECTS:weft_runtime> $<TARGET_OBJECTS:weft_gra
 add_library(weft::weft ALIAS weft)
 weft_expose(weft weft.h runtime ir/graph frontend nn)
 target_compile_features(weft PUBLIC cxx_std_20)
-target_link_libraries(weft PUBLIC Boost::headers PRIVATE weft_codegen)
+target_link_libraries(weft PUBLIC Boost::headers PRIVATE weft_codegen ZLIB::ZLIB)
 target_link_options(weft PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map,-Bsymbolic-functions,--no-undefined)
 set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_subdirectory(tools)
-add_subdirectory(bench)
-enable_testing()
-add_subdirectory(tests)
+include(cmake/Install.cmake)
+
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

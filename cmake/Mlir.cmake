@@ -8,7 +8,6 @@ if(NOT major MATCHES " 22$")
   message(FATAL_ERROR "Weft needs LLVM 22, but ${WEFT_LLVM_ROOT} has: ${major}")
 endif()
 find_program(WEFT_TBLGEN mlir-tblgen PATHS ${WEFT_LLVM_ROOT}/bin NO_DEFAULT_PATH REQUIRED)
-find_package(ZLIB REQUIRED)
 find_library(WEFT_ZSTD zstd REQUIRED)
 
 # The linker takes only the members that are used.
