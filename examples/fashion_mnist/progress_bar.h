@@ -17,7 +17,8 @@ class ProgressBar {
   void advance(double loss) {
     total_loss_ += loss;
     const bool finished = ++done_ == steps_;
-    if (!finished && !(is_terminal_ && done_ % kStepsPerRedraw == 1)) return;
+    const bool redraws = is_terminal_ && done_ % kStepsPerRedraw == 1;
+    if (!finished && !redraws) return;
 
     std::string bar(kWidth * done_ / steps_, '#');
     bar.resize(kWidth, '.');

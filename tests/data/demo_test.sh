@@ -32,8 +32,9 @@ for set in train t10k; do
   labels >"good/$set-labels-idx1-ubyte"
 done
 
-"$run" "$train" good out >log
-[[ $(tail -1 log) == "test accuracy: 100.0%" ]] || fail "the demo printed: $(cat log)"
+"$run" "$train" good out >log 2>warnings || fail "the demo stopped: $(<warnings)"
+[[ ! -s warnings ]] || fail "the demo warned: $(<warnings)"
+[[ $(tail -1 log) == "test accuracy: 100.0%" ]] || fail "the demo printed: $(<log)"
 ! grep -q $'\r' log || fail "the progress bar redraws in a pipe"
 ! ldd out/classify | grep -E 'libweft|LLVM|libstdc' || fail "the C program needs more than C"
 
