@@ -4,7 +4,7 @@ weft_layer(codegen
     host_program.cpp jit.cpp lower.cpp machine_code.cpp maths.cpp optimize.cpp plan.cpp
     schedule_writer.cpp split_reductions.cpp vector_memory.cpp
     aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
-    cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
+    cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
     cpu/target.cpp
     nvptx/schedule.cpp nvptx/target.cpp
   USES weft_passes)

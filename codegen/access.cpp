@@ -61,6 +61,14 @@ VariableSet counters_of(const Formula& formula, const Store& store) {
   return formula.variables.used_by(store.offset) | store.value->free;
 }
 
+VariableSet ragged_counters(const Formula& formula, llvm::ArrayRef<Store> stores) {
+  VariableSet counters;
+  for (const Expr* expr : formula.expressions(stores)) {
+    for (const Range& range : expr->ranges) counters |= formula.variables.used_by(range.count);
+  }
+  return counters;
+}
+
 std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSet& counters,
                                         llvm::ArrayRef<Store> stores) {
   std::vector<VariableSet> levels;

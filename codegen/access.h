@@ -33,6 +33,9 @@ std::vector<VariableSet> hoisted_levels(const Formula& formula, const VariableSe
 
 VariableSet counters_of(const Formula& formula, const Store& store);
 
+/// The counters that the length of some reduction depends on. They cannot be tiled.
+VariableSet ragged_counters(const Formula& formula, llvm::ArrayRef<Store> stores);
+
 /// Gives each long reduction with few results a nest of its own that leaves partial results in the
 /// workspace, so that threads can share it. The blocks depend on shapes alone, as the sum's bits
 /// then do.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "weft/ir/dialect/number.h"
@@ -9,6 +10,8 @@ namespace weft::codegen {
 using ir::apply;
 using ir::Number;
 
+using Table = std::array<float, 32>;
+
 /// The few things that the shared emitter must ask a target.
 class Backend {
  public:
@@ -17,7 +20,13 @@ class Backend {
   /// What the names in the target's C maths library start with.
   virtual std::string library_prefix() const { return ""; }
 
-  /// `x * 2^exponent` for a float32 `x` and a whole `exponent`, if one instruction does that.
+  /// Whether `look_up` and `scale` exist.
+  virtual bool has_register_tables() const { return false; }
+
+  /// The entry that the low five bits of the int32 `index` pick.
+  virtual Number look_up(const Table& table, Number index) const { return {}; }
+
+  /// `x * 2^floor(exponent)` in float32, with one rounding.
   virtual Number scale(Number x, Number exponent) const { return {}; }
 
   /// The int32 `x` of the thread in this warp whose number differs by xor with `distance`.

@@ -1,7 +1,5 @@
 #include <limits>
 
-#include <mlir/Dialect/Vector/IR/VectorOps.h>
-
 #include "weft/codegen/access.h"
 #include "weft/codegen/emitter.h"
 
@@ -244,12 +242,7 @@ class Emitter::Reduction {
           llvm::map_to_vector(llvm::seq(lanes_), [&](int64_t lane) { return lane ^ distance; });
       total = merge_with_moved(total, [&](Number x) { return pick_lanes(x, x, partners); });
     }
-    const auto first_lane = [](Number x) {
-      return x ? Number(x.builder(), mlir::vector::ExtractOp::create(x.builder(), x.value(), 0),
-                        x.dtype())
-               : x;
-    };
-    return {first_lane(total.value), first_lane(total.position)};
+    return {first_lane(total.value), total.position ? first_lane(total.position) : Number()};
   }
 
   Emitter& emitter_;

@@ -30,14 +30,34 @@ Number with_sign_of(Number source, Number positive) {
   return (positive.bitcast(kInt32) | (source.bitcast(kInt32) & INT32_MIN)).bitcast(kFloat32);
 }
 
+/// x - n ln 2.
+Number reduce_argument(Number x, Number n) {
+  return fma(n, x.like(-kLn2Low), fma(n, x.like(-kLn2High), x));
+}
+
+/// e^x = 2^(n / 32) e^r, with the first factor from a table, and so a short polynomial for the
+/// second.
+Number exp_by_table(Number x, const Backend& backend) {
+  static const Polynomial slope([](Real r) { return std::expm1(r) / r; }, -0.01084L, 0.01084L, 1);
+  static const Table powers = [] {
+    Table table;
+    for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(std::exp2(i / 32.0L));
+    return table;
+  }();
+  const Number shifted = fma(x, x.like(std::numbers::log2e), x.like(kRounder / 32));
+  const Number n = shifted - (kRounder / 32);
+  const Number r = reduce_argument(x, n);
+  const Number power = backend.look_up(powers, shifted.bitcast(kInt32));
+  return backend.scale(fma(slope(r), r * power, power), n);
+}
+
 /// e^x for x from -104 to 89.
 Number exp_in_range(Number x, const Backend& backend) {
+  if (backend.has_register_tables()) return exp_by_table(x, backend);
   static const Polynomial slope([](Real r) { return std::expm1(r) / r; }, -0.3466L, 0.3466L, 5);
   const Number shifted = fma(x, x.like(std::numbers::log2e), x.like(kRounder));
-  const Number n = shifted - kRounder;
-  const Number r = fma(n, x.like(-kLn2Low), fma(n, x.like(-kLn2High), x));
+  const Number r = reduce_argument(x, shifted - kRounder);
   const Number mantissa = fma(slope(r), r, x.like(1));
-  if (const Number scaled = backend.scale(mantissa, n)) return scaled;
 
   // In two steps, because 2^n alone may be no normal float. Only the second rounds.
   const auto power_of_two = [](Number exponent) {
@@ -49,10 +69,7 @@ Number exp_in_range(Number x, const Backend& backend) {
 }
 
 Number exp(Number x, const Backend& backend) {
-  // Results that underflow are replaced, not computed: many CPUs take a slow path to reach zero.
-  const Number underflows = x < -104;
-  return select(underflows, x.like(0),
-                exp_in_range(at_most(select(underflows, x.like(0), x), 89), backend));
+  return select(x < -104, x.like(0), exp_in_range(at_most(x, 89), backend));
 }
 
 Number log(Number x) {
@@ -83,7 +100,34 @@ Number tanh(Number x, const Backend& backend) {
   return with_sign_of(x, select(a < kBoundary, fma(near_zero(square) * square, a, a), far));
 }
 
+/// A polynomial around each multiple of 1/8. Beyond the last, erf rounds to one.
+Number erf_by_table(Number x, const Backend& backend) {
+  constexpr int kDegree = 4;
+  static const std::array<Table, kDegree + 1> coefficients = [] {
+    std::array<Table, kDegree + 1> tables;
+    for (size_t i = 0; i < tables[0].size(); ++i) {
+      const Real centre = i / 8.0L;
+      const Polynomial slope([&](Real t) { return (std::erf(centre + t) - std::erf(centre)) / t; },
+                             i == 0 ? 0 : -0.0625L, 0.0625L, kDegree - 1);
+      tables[0][i] = static_cast<float>(std::erf(centre));
+      for (int power = 1; power <= kDegree; ++power)
+        tables[power][i] = static_cast<float>(slope.coefficient(power - 1));
+    }
+    return tables;
+  }();
+  const Number a = at_most(magnitude(x), 3.93);
+  const Number shifted = a + (kRounder / 8);
+  const Number t = a - (shifted - (kRounder / 8));
+  Number sum;
+  for (const Table& table : llvm::reverse(coefficients)) {
+    const Number coefficient = backend.look_up(table, shifted.bitcast(kInt32));
+    sum = sum ? fma(sum, t, coefficient) : coefficient;
+  }
+  return with_sign_of(x, sum);
+}
+
 Number erf(Number x, const Backend& backend) {
+  if (backend.has_register_tables()) return erf_by_table(x, backend);
   static const Polynomial near_zero(
       [](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, 5);
   static const Polynomial log_complement([](Real t) { return std::log(std::erfc(t + 1)); }, 0, 2.4L,

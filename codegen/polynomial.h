@@ -37,6 +37,8 @@ class Polynomial {
     }
   }
 
+  Real coefficient(int power) const { return coefficients_[power]; }
+
   ir::Number operator()(ir::Number x) const {
     ir::Number sum = x.like(coefficients_.back());
     for (size_t power = coefficients_.size() - 1; power-- > 0;)

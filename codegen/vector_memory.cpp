@@ -3,16 +3,31 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
+#include <mlir/IR/Matchers.h>
 
 namespace weft::codegen {
 
+namespace {
+
 namespace vector = mlir::vector;
+
+bool enables_only_first_lane(Number mask) {
+  mlir::DenseIntElementsAttr lanes;
+  return mlir::matchPattern(mask.value(), mlir::m_Constant(&lanes)) && lanes.getValues<bool>()[0] &&
+         llvm::count(lanes.getValues<bool>(), true) == 1;
+}
+
+}  // namespace
 
 Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dtype) {
   const auto numbers = llvm::to_vector(llvm::seq(static_cast<int32_t>(lanes)));
   return Number(builder,
                 mlir::arith::ConstantOp::create(builder, builder.getI32VectorAttr(numbers)), kInt32)
       .cast(dtype);
+}
+
+Number first_lane(Number x) {
+  return {x.builder(), vector::ExtractOp::create(x.builder(), x.value(), 0), x.dtype()};
 }
 
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes) {
@@ -93,6 +108,8 @@ Number Memory::gather(Number offset, Number lane_offsets, Number mask) const {
 }
 
 void Memory::store(Number offset, Number value, Number mask) const {
+  // LLVM 22 turns a narrowing store with one enabled lane into a store of the wide element.
+  if (mask && enables_only_first_lane(mask)) return store(offset, first_lane(value));
   const mlir::Value stored = value.cast(stored_dtype()).value();
   if (value.lanes() == 0) {
     mlir::memref::StoreOp::create(*builder_, stored, memref_, position(offset));

@@ -9,6 +9,8 @@ using ir::Number;
 /// 0, 1, 2, ... in the lanes of a vector.
 Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dtype);
 
+Number first_lane(Number vector);
+
 /// Picks lanes from `a` followed by `b`.
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes);
 

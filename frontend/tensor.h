@@ -20,22 +20,22 @@ class TensorState;
 /// a graph; it runs when a value is read.
 class Tensor {
  public:
-  Tensor() noexcept {}  // NOLINT(modernize-use-equals-default): it is a default argument below.
+  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one could be no default argument
+  // below.
+  Tensor() noexcept {}
   explicit Tensor(detail::Value value);
   explicit Tensor(std::shared_ptr<detail::TensorState> state) : state_(std::move(state)) {}
   Tensor(const Tensor& other) : state_(other.collapsed()) {}
-  Tensor(Tensor&& other)
-      : state_(std::move(other.collapsed())) {}  // NOLINT(*-noexcept-move-*): collapsing allocates.
-  ~Tensor() noexcept {}  // NOLINT(modernize-use-equals-default): it is a default argument below.
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): collapsing an expression allocates.
+  Tensor(Tensor&& other) : state_(std::move(other.collapsed())) {}
+  ~Tensor() = default;
 
   /// Assigning to a variable rebinds it. Assigning to a temporary, such as `t[0]`, writes elements.
   Tensor& operator=(const Tensor& other) &;
-  Tensor& operator=(const Tensor& other) && {
-    return copy_(other);
-  }  // NOLINT(*-unconventional-assign-operator)
-  Tensor& operator=(Scalar value) && {
-    return fill_(value);
-  }  // NOLINT(*-unconventional-assign-operator)
+  // NOLINTBEGIN(misc-unconventional-assign-operator, *-self-assignment, *-member-function-const)
+  Tensor& operator=(const Tensor& other) && { return copy_(other); }
+  Tensor& operator=(Scalar value) && { return fill_(value); }
+  // NOLINTEND(misc-unconventional-assign-operator, *-self-assignment, *-member-function-const)
 
   bool defined() const { return collapsed() != nullptr; }
   DType dtype() const;
@@ -61,7 +61,7 @@ class Tensor {
   std::vector<T> to_vector() const {
     const BufferRef buffer = to(dtype_of<T>()).elements();
     const auto* first = reinterpret_cast<const T*>(buffer->data());
-    return {first, first + numel()};
+    return std::vector<T>(first, first + numel());
   }
   /// Pins the memory for as long as the tensor lives: later ops copy from it, and writes run at
   /// once.
@@ -145,10 +145,11 @@ class Tensor {
   Tensor softmax(int64_t dim) const;
   Tensor log_softmax(int64_t dim) const;
 
-#define WEFT_UNARY_METHODS(X)                                                                  \
-  X(abs)                                                                                       \
-  X(cos) X(erf) X(exp) X(floor) X(log) X(neg) X(reciprocal) X(relu) X(rsqrt) X(sigmoid) X(sin) \
-      X(sqrt) X(square) X(tanh)
+  // clang-format off
+#define WEFT_UNARY_METHODS(X)                                                      \
+  X(abs) X(cos) X(erf) X(exp) X(floor) X(log) X(neg) X(reciprocal) X(relu) X(rsqrt) \
+  X(sigmoid) X(sin) X(sqrt) X(square) X(tanh)
+  // clang-format on
 #define WEFT_DECLARE(name) Tensor name() const;
   WEFT_UNARY_METHODS(WEFT_DECLARE)
 #undef WEFT_DECLARE

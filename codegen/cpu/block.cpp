@@ -1,5 +1,7 @@
 #include "weft/codegen/cpu/block.h"
 
+#include <bit>
+
 #include <llvm/ADT/STLExtras.h>
 
 #include "weft/codegen/access.h"
@@ -23,6 +25,7 @@ class BlockScheduler {
       : context_(context), formula_(context.formula), block_(std::move(block)) {
     llvm::erase_if(block_.ranges, [](const Range& range) { return range.variable.is_constant(); });
     for (const Range& range : block_.ranges) counters_.set(id_of(range.variable));
+    block_.untiled |= block_.sequential | ragged_counters(formula_, block_.stores);
     levels_ = hoisted_levels(formula_, counters_, block_.stores);
     rows_ = counters_;
     for (const VariableSet& level : levels_) rows_ &= level;
@@ -123,6 +126,9 @@ class BlockScheduler {
           sym::count_divisions(offset) > 0) {
         return;
       }
+      bool is_gathered = false;
+      formula_.for_each_input(offset, [&](const Expr*) { is_gathered = true; });
+      if (is_gathered) return;
       prefetches.push_back({static_cast<int>(buffer),
                             passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}),
                             for_writing});
@@ -148,9 +154,8 @@ class BlockScheduler {
     block_.stores = cached;
     if (row_fills_.empty()) return;
     // Scratch memory holds one row at a time.
-    Block row = block_;
-    row.sequential |= rows_;
-    lanes_ = choose_lanes(formula_, context_.machine, row);
+    block_.untiled |= rows_;
+    lanes_ = choose_lanes(formula_, context_.machine, block_);
   }
 
   /// Counters that hoisted work depends on go outermost. Among equals, the order is that of the
@@ -185,7 +190,7 @@ class BlockScheduler {
       }
     }
     // Neighbouring dot products share the operand that they have in common.
-    if (!lanes_.across && !loops_.empty() && row_fills_.empty() && block_.sequential.none() &&
+    if (!lanes_.across && !loops_.empty() && (block_.untiled & counters_).none() &&
         body_cost < 20 && !lanes_.reductions.empty() && levels_.empty()) {
       loops_.back().tiling.unroll = kAccumulators;
     }
@@ -205,8 +210,10 @@ class BlockScheduler {
         for (const Expr* part : formula_.expressions(expr->operands[0])) {
           if (part->free[id_of(across->second)]) cost += own_cost(part);
         }
-        const int64_t most = is_unrolled || cost > 16 ? 2 : kAccumulators;
-        loops.innermost = {lanes_.lanes, cost > 60 ? 1 : std::clamp<int64_t>(vectors / 2, 1, most)};
+        // A long term hides the latency of the sum by itself.
+        const int64_t most = cost > 12 ? 1 : is_unrolled ? 2 : kAccumulators * (cost <= 3 ? 2 : 1);
+        loops.innermost = {lanes_.lanes, static_cast<int64_t>(std::bit_floor<uint64_t>(
+                                             std::clamp<int64_t>(vectors / 2, 1, most)))};
       }
       context_.phase.reductions.try_emplace(expr, std::move(loops));
     }

@@ -20,7 +20,10 @@ struct Block {
   Stores stores;
   /// The counters of the loops around the block.
   Shape enclosing{};
+  /// Counters that must run in order, on one worker.
   VariableSet sequential{};
+  /// Counters that must take one value at a time, beside those.
+  VariableSet untiled{};
 };
 
 /// The general schedule, which is right for any formula. It orders the loops, picks the axis that

@@ -61,7 +61,7 @@ class Pricer {
     if (can_transpose && across == choice_.across) {
       for (const Range& range : block_.ranges) {
         const Index& along = range.variable;
-        if (choice_.transposed_with.value_or(along) != along || block_.sequential[id_of(along)] ||
+        if (choice_.transposed_with.value_or(along) != along || block_.untiled[id_of(along)] ||
             estimate_extent(along) < 3 || formula_.variables.stride(offset, along) != 1) {
           continue;
         }
@@ -128,7 +128,7 @@ LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Bl
 
   LaneChoice best = Pricer(formula, block, lanes, std::nullopt).price();
   for (const Range& range : llvm::reverse(block.ranges)) {
-    if (block.sequential[id_of(range.variable)]) continue;
+    if (block.untiled[id_of(range.variable)]) continue;
     LaneChoice choice = Pricer(formula, block, lanes, range.variable).price();
     if (choice.cost < best.cost) best = std::move(choice);
   }

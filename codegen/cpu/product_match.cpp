@@ -166,6 +166,7 @@ std::optional<Product> match_product(Formula& formula, const Machine& machine, c
 
     // Everything else must happen within one row of the product, and see the same counters.
     bool fits = passes::contains(counters, row_level) && passes::contains(sum->free, counters);
+    fits &= (ragged_counters(formula, nest.stores) & (sides[0] | sides[1])).none();
     product.needs_whole_rows = counters != sum->free;
     for (const Expr* expr : expressions) {
       if (!is_reduction(expr) || expr == sum) continue;

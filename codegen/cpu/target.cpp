@@ -19,26 +19,6 @@ namespace {
 /// Enough for any machine's threads, and few enough that adding them up takes no time.
 constexpr int64_t kMostPartialResults = 64;
 
-class CpuBackend : public Backend {
- public:
-  explicit CpuBackend(const Target& target) : target_(target) {}
-
-  Number scale(Number x, Number exponent) const override {
-    if (target_.level < 4 || x.lanes() != 16) return {};
-    mlir::ImplicitLocOpBuilder& builder = x.builder();
-    const Number every_lane = Number::constant(builder, builder.getI64IntegerAttr(-1), kInt16);
-    const Number current_rounding = Number::constant(builder, builder.getI64IntegerAttr(4), kInt32);
-    auto call = mlir::LLVM::CallIntrinsicOp::create(
-        builder, x.value().getType(), builder.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
-        mlir::ValueRange{x.value(), exponent.value(), x.value(), every_lane.value(),
-                         current_rounding.value()});
-    return {builder, call.getResult(0), kFloat32};
-  }
-
- private:
-  const Target& target_;
-};
-
 Target detect_host() {
   int level = core::cpu_level();
   if (const std::optional<std::string>& name = settings().cpu) {
@@ -113,7 +93,7 @@ KernelCompiler::KernelCompiler(const Target& target)
 
 std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name) {
   const mlir::OwningOpRef<mlir::ModuleOp> loops =
-      emit_kernel(context_, kernel, name, CpuBackend(target_));
+      emit_kernel(context_, kernel, name, backend_for(target_));
   dump(name + ".mlir", [&](llvm::raw_ostream& out) { loops.get().print(out); });
 
   llvm::LLVMContext llvm_context;

@@ -6,6 +6,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <mlir/IR/MLIRContext.h>
 
+#include "weft/codegen/backend.h"
 #include "weft/codegen/loops.h"
 #include "weft/passes/machine.h"
 
@@ -23,6 +24,8 @@ struct Target {
   std::string key() const;
   std::unique_ptr<llvm::TargetMachine> create_machine() const;
 };
+
+const Backend& backend_for(const Target& target);
 
 std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine);
 

@@ -82,6 +82,8 @@ Team::Team(int size) : owner_process_(getpid()) {
   helpers_ = static_cast<Helper*>(aligned_alloc(alignof(Helper), sizeof(Helper) * (size - 1)));
   if (helpers_ == nullptr) return;
 
+  sched_getaffinity(0, sizeof(allowed_cpus_), &allowed_cpus_);
+
   // Helpers inherit a full mask, so the host's signal handlers never run on them.
   sigset_t all;
   sigset_t previous;
@@ -103,7 +105,19 @@ Team::~Team() {
   free(helpers_);
 }
 
+// Linux tends to wake a thread on its waker's CPU, and may leave the two there for many
+// milliseconds while others idle.
+void Team::keep_helpers_off(int cpu) {
+  callers_cpu_ = cpu;
+  cpu_set_t others = allowed_cpus_;
+  CPU_CLR(cpu, &others);
+  if (CPU_COUNT(&others) == 0 || getpid() != owner_process_) return;
+  for (int i = 0; i < helper_count_; ++i)
+    pthread_setaffinity_np(helpers_[i].thread, sizeof(others), &others);
+}
+
 void Team::run(int64_t shares, Job job, const void* context) {
+  if (const int cpu = sched_getcpu(); cpu != callers_cpu_) keep_helpers_off(cpu);
   for (int64_t share = 1; share < shares; ++share) {
     Helper& helper = helpers_[share - 1];
     helper.float_mode = _mm_getcsr();

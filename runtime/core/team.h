@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstdint>
 
 namespace weft::core {
@@ -23,9 +25,13 @@ class Team {
 
  private:
   struct Helper;
+  void keep_helpers_off(int cpu);
+
   Helper* helpers_ = nullptr;
   int helper_count_ = 0;
   int owner_process_;
+  cpu_set_t allowed_cpus_{};
+  int callers_cpu_ = -1;
 };
 
 }  // namespace weft::core
