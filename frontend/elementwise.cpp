@@ -91,16 +91,17 @@ Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
   if (op == ScalarOp::kFloor && !is_floating(dtype)) return std::get<Value>(operands[0]);
 
   const DType wide = compute_dtype(dtype);
+  // As in PyTorch, only a lone factor keeps the range and precision that a 16-bit float would lose.
+  const DType lone = op == ScalarOp::kMul || op == ScalarOp::kDiv ? wide : dtype;
   boost::container::small_vector<Value, 3> values;
   for (const Operand& operand : operands) {
     const Value* value = std::get_if<Value>(&operand);
     if (op == ScalarOp::kWhere && values.empty()) {
       values.push_back(*value);
     } else if (value != nullptr) {
-      values.push_back(cast(cast(*value, dtype), wide));
-    } else {  // As in PyTorch, only a factor keeps the precision that a 16-bit float would lose.
-      const bool is_factor = op == ScalarOp::kMul || op == ScalarOp::kDiv;
-      values.push_back(cast(scalar(std::get<Scalar>(operand), is_factor ? wide : dtype), wide));
+      values.push_back(cast(cast(*value, value->rank() == 0 ? lone : dtype), wide));
+    } else {
+      values.push_back(cast(scalar(std::get<Scalar>(operand), lone), wide));
     }
   }
   return cast(apply(op, compute_dtype(result.dtype), *result.shape, {values.data(), values.size()}),

@@ -6,6 +6,7 @@
 
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/expression.h"
+#include "weft/frontend/ops.h"
 #include "weft/frontend/tape.h"
 
 namespace weft::detail {
@@ -136,9 +137,10 @@ Value slice(const Value& x, const Slice& where) {
 }
 
 Value update_slice(const Value& base, const Value& x, const Slice& where) {
-  if (where.length == base.shape()[where.axis]) return x;
-  Value result = make(Op::kUpdateSlice, base.dtype(), base.shape(),
-                      {x.node, where.start.node, base.node}, {where.axis, where.step});
+  Value result = where.length == base.shape()[where.axis]
+                     ? Value{x.node}
+                     : make(Op::kUpdateSlice, base.dtype(), base.shape(),
+                            {x.node, where.start.node, base.node}, {where.axis, where.step});
   record_linear(result, x, [where](const Value& grad) { return slice(grad, where); });
   record_linear(result, base, [where, part = x.shape()](const Value& grad) {
     return update_slice(grad, zeros(part, grad.dtype()), where);
@@ -211,8 +213,10 @@ Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
   } else {
     const auto share_among_ties = [=](const Tensor& grad, const Tensor& extreme) -> Tensor {
       const Tensor input(x);
-      const Tensor ties = ((input == extreme.reshape(kept)) | (input != input))
-                              .to(x.dtype());  // NOLINT(misc-redundant-expression)
+      Tensor ties = input == extreme.reshape(kept);
+      // In PyTorch, NaNs share the gradient of `max()`, but make that of `amax(dims)` NaN.
+      if (extreme.dim() == 0) ties = ties | isnan(input);
+      ties = ties.to(x.dtype());
       return ties * (grad.reshape(kept) / Tensor(sum_to(ties.value(), kept)));
     };
     record(result, x, share_among_ties, /*keep_result=*/true);

@@ -10,6 +10,7 @@
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
+#include "weft/frontend/trace.h"
 
 namespace weft {
 namespace {
@@ -25,14 +26,43 @@ Tensor& write(const char* op, const Tensor& target, const Value& next) {
   TensorState& state = target.state();
   WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op,
              ": cannot write shape ", next.shape(), " to a tensor of shape ", state.shape());
-  Value converted = detail::expand(detail::cast(next, target.dtype()), state.shape());
-  if (converted.tape != nullptr &&
-      converted.tape->is_leaf) {  // The target must not become that leaf.
-    converted.tape = nullptr;
-    detail::record(converted, next, [](const Tensor& grad) { return grad; });
-  }
-  state.set_base(state.base_after_write(op, converted));
+  state.set_base(state.base_after_write(
+      op, detail::expand(detail::cast(next, target.dtype()), state.shape())));
   return const_cast<Tensor&>(target);
+}
+
+/// The target gets a tape of its own, on which the elements that it loses have a zero gradient.
+Tensor& overwrite(const char* op, const Tensor& target, const Value& source) {
+  Value next = detail::cast(Value{source.node}, target.dtype());
+  detail::record(next, source,
+                 [from = source.dtype()](const Tensor& grad) { return grad.to(from); });
+  if (target.requires_grad() && is_grad_enabled()) {
+    detail::record(next, target.value(), [shape = target.sym_sizes()](const Tensor& grad) {
+      return zeros(shape, grad.dtype());
+    });
+  }
+  return write(op, target, next);
+}
+
+/// Sets one element of a computed tensor with no program, if `target` is one. The memory is copied
+/// only if another value reads it.
+bool try_write_element(const Tensor& target, Scalar number) {
+  TensorState& state = target.state();
+  detail::Storage& storage = state.storage();
+  const graph::NodeRef node = storage.node();
+  if (node->op != graph::Op::kData || element_count(state.shape()) != 1 ||
+      storage.dtype != compute_dtype(storage.dtype) ||
+      storage.trace != detail::Trace::current_id() || (is_grad_enabled() && target.requires_grad()))
+    return false;
+
+  const bool is_shared = node.use_count() > 2 || node->buffer.use_count() > 1;
+  const BufferRef buffer = is_shared && !storage.is_exposed() ? node->buffer->copy() : node->buffer;
+  with_type_of(storage.dtype, [&]<class T>(T) {
+    reinterpret_cast<T*>(buffer->data())[state.geometry().offset.constant()] = number.to<T>();
+  });
+  if (!storage.is_exposed())
+    storage.set_node(detail::data(storage.dtype, storage.shape, buffer).node);
+  return true;
 }
 
 Tensor& write_result(const char* op, const Tensor& target, const Tensor& result) {
@@ -176,9 +206,12 @@ Tensor Tensor::to(DType dtype) const {
   return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype));
 }
 
-Tensor& Tensor::copy_(const Tensor& source) const { return write("copy_", *this, source.value()); }
+Tensor& Tensor::copy_(const Tensor& source) const {
+  return overwrite("copy_", *this, source.value());
+}
 Tensor& Tensor::fill_(Scalar value) const {
-  return write("fill_", *this, detail::scalar(value, dtype()));
+  if (try_write_element(*this, value)) return const_cast<Tensor&>(*this);
+  return overwrite("fill_", *this, detail::scalar(value, dtype()));
 }
 
 #define WEFT_IN_PLACE(method, symbol)                        \

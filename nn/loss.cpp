@@ -30,6 +30,8 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, CrossEntropyOpt
   const int64_t axis = logits.dim() == 1 ? 0 : 1;
   const Tensor log_probabilities = log_softmax(logits, axis);
   if (target.is_floating_point() && target.sym_sizes() == logits.sym_sizes()) {
+    WEFT_CHECK(options.ignore_index < 0, "cross_entropy: probabilities of shape ",
+               target.sym_sizes(), " have no label ", options.ignore_index, " to ignore");
     return reduce(-sum(log_probabilities * target, axis), options.reduction);
   }
 

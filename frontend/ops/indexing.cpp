@@ -49,9 +49,10 @@ Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) {
 
 Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {
   const int64_t axis = detail::wrap_axis("index_select", dim, x.sym_sizes());
-  WEFT_CHECK(index.dim() <= 1 && x.dim() >= 1,
-             "index_select: expected a tensor with dimensions and a 1-D index, got shapes ",
-             x.sym_sizes(), " and ", index.sym_sizes());
+  WEFT_CHECK(index.dim() <= 1 && (x.dim() > 0 || element_count(index.sym_sizes()) == 1),
+             "index_select: cannot select from shape ", x.sym_sizes(), " with an index of shape ",
+             index.sym_sizes());
+  if (x.dim() == 0) return index_select(x.unsqueeze(0), 0, index).squeeze(0);
   Shape shape = x.sym_sizes();
   Shape along_axis = Shape::filled(x.dim(), 1);
   shape[axis] = along_axis[axis] = element_count(index.sym_sizes());

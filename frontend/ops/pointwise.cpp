@@ -11,12 +11,22 @@ namespace weft {
 namespace {
 
 using detail::in_full_precision;
+using detail::Value;
 using detail::with_gradient;
 
 Tensor multiply_out(const Tensor& base, int64_t exponent) {
   if (exponent == 1) return base.clone();
   const Tensor half = exponent < 4 ? base : multiply_out(base, exponent / 2);
   return exponent % 2 == 0 ? Tensor(half * half) : half * half * base;
+}
+
+/// `x` to a power that needs no logarithm, or nothing.
+std::optional<Tensor> simple_power(const Tensor& x, double power) {
+  if (power == 0.5) return sqrt(x);
+  if (power == -0.5) return rsqrt(x);
+  if (power == 2 || power == 3) return multiply_out(x, std::lround(power));
+  if (power == -1 || power == -2) return reciprocal(multiply_out(x, std::lround(-power)));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -31,11 +41,17 @@ Tensor pow(const Tensor& base, Scalar exponent) {
                " cannot be raised to the negative power ", power);
     return power == 0 ? ones_like(x) : multiply_out(x, exponent.integer());
   }
-  if (power == 0.5) return sqrt(x);
-  if (power == -0.5) return rsqrt(x);
-  if (power == 1 || power == 2 || power == 3) return multiply_out(x, exponent.integer());
-  if (power == -1 || power == -2) return reciprocal(multiply_out(x, -exponent.integer()));
-  return detail::express<ScalarOp::kPow>(x, exponent);
+  if (power == 1) return x.clone();
+  const Value input = x.value();
+  const std::optional<Tensor> simple = simple_power(Tensor(Value{input.node}), power);
+  if (!simple) return detail::express<ScalarOp::kPow>(x, exponent);
+
+  // Differentiating the parts would be slower, and would turn an overflow into NaN.
+  Value result = simple->value();
+  detail::record(result, input, [input, power](const Tensor& grad) -> Tensor {
+    return grad * (pow(Tensor(input), power - 1) * literal(power));
+  });
+  return Tensor(std::move(result));
 }
 
 Tensor pow(const Tensor& base, const Tensor& exponent) {
@@ -84,15 +100,19 @@ Tensor gelu(const Tensor& x) {
 
 Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> max) {
   WEFT_CHECK(min || max, "clamp: needs a minimum or a maximum");
-  // Unlike `maximum`, this gives an element at a limit the whole gradient. A NaN limit wins.
-  Tensor result = x;
-  if (min)
-    result =
-        where(std::isnan(min->real()) ? ones_like(x, kBool) : Tensor(result < *min), *min, result);
-  if (max)
-    result =
-        where(std::isnan(max->real()) ? ones_like(x, kBool) : Tensor(result > *max), *max, result);
-  return result;
+  const Value input = x.value();
+  Tensor clamped(Value{input.node});
+  if (min) clamped = maximum(*min, clamped);
+  if (max) clamped = minimum(*max, clamped);
+
+  // Unlike `maximum`, this gives no gradient to an element at a limit, or to a NaN.
+  Value result = clamped.value();
+  detail::record(result, input, [=](const Tensor& grad) -> Tensor {
+    const Tensor v(input);
+    const Tensor above = min ? where(v > *min, grad, literal(0)) : grad;
+    return max ? where(v < *max, above, literal(0)) : above;
+  });
+  return Tensor(std::move(result));
 }
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {

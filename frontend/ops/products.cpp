@@ -55,10 +55,12 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   detail::check_same_dtype("linear", input, weight);
-  WEFT_CHECK(input.dim() >= 1 && weight.dim() == 2 && input.sym_size(-1) == weight.sym_size(1),
+  WEFT_CHECK(input.dim() >= 1 && (weight.dim() == 1 || weight.dim() == 2) &&
+                 input.sym_size(-1) == weight.sym_size(-1),
              "linear: an input of shape ", input.sym_sizes(), " does not match a weight of shape ",
              weight.sym_sizes());
-  const Tensor product = matmul(input, Tensor(detail::permute(weight.value(), {1, 0})));
+  const Tensor product =
+      matmul(input, weight.dim() == 1 ? weight : Tensor(detail::permute(weight.value(), {1, 0})));
   if (!bias.defined()) return product;
   detail::check_same_dtype("linear", input, bias);
   WEFT_CHECK(detail::broadcast(product.sym_sizes(), bias.sym_sizes()) == product.sym_sizes(),

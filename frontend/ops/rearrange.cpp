@@ -44,19 +44,23 @@ Tensor flip(const Tensor& x, const IntList& dims) {
 
 Tensor cat(const std::vector<Tensor>& tensors, int64_t dim) {
   WEFT_CHECK(!tensors.empty(), "cat: expected at least one tensor");
-  Shape shape = tensors[0].sym_sizes();
+  // As in PyTorch, a tensor of shape [0] joins any other.
+  const auto has_own_shape = [](const Tensor& part) { return part.sym_sizes() != Shape{0}; };
+  const auto found = std::ranges::find_if(tensors, has_own_shape);
+  const Tensor& model = found != tensors.end() ? *found : tensors[0];
+  Shape shape = model.sym_sizes();
   WEFT_CHECK(!shape.empty(), "cat: cannot join 0-d tensors");
   const int64_t axis = detail::wrap_axis("cat", dim, shape);
   DType dtype = kBool;
-  for (const Tensor& part : tensors) {
-    if (part.dim() == shape.ssize()) shape[axis] = part.sym_size(axis);
-    WEFT_CHECK(part.sym_sizes() == shape, "cat: shapes ", tensors[0].sym_sizes(), " and ",
-               part.sym_sizes(), " differ outside dimension ", dim);
-    dtype = detail::promote(dtype, part.dtype());
-  }
+  for (const Tensor& part : tensors) dtype = detail::promote(dtype, part.dtype());
   std::vector<Value> parts;
   parts.reserve(tensors.size());
-  for (const Tensor& part : tensors) parts.push_back(detail::cast(part.value(), dtype));
+  for (const Tensor& part : tensors) {
+    shape[axis] = part.dim() == shape.ssize() ? part.sym_size(axis) : 0;
+    WEFT_CHECK(part.sym_sizes() == shape || !has_own_shape(part), "cat: shapes ", model.sym_sizes(),
+               " and ", part.sym_sizes(), " differ outside dimension ", dim);
+    parts.push_back(detail::reshape(detail::cast(part.value(), dtype), shape));
+  }
   return Tensor(join(parts, axis)).clone();
 }
 

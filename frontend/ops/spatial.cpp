@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
@@ -85,6 +86,25 @@ Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tens
   return result + bias.view(followed_by({outputs}, Shape::filled(rank, 1)));
 }
 
+/// Adds an axis of taps for each spatial axis.
+Value padded_windows(Value x, const IntList& window, const detail::Convolution& geometry,
+                     Scalar fill) {
+  const int64_t first_axis = x.rank() - window.ssize();
+  for (int64_t i = 0; i < window.ssize(); ++i) {
+    const int64_t axis = first_axis + i;
+    const int64_t low = geometry.low_padding[i];
+    x = detail::pad(x, axis, low, x.shape()[axis] + (2 * low), literal(fill));
+    x = detail::windows(x, {axis, window[i], geometry.strides[i], geometry.dilations[i]});
+  }
+  return x;
+}
+
+Value reduce_last(const Value& x, Reducer reducer, int64_t count) {
+  IntList axes = IntList::filled(count, 0);
+  std::iota(axes.begin(), axes.end(), x.rank() - count);
+  return detail::reduce(x, reducer, axes);
+}
+
 Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList& kernel_size,
                 const IntList& stride, const IntList& padding, const IntList& dilation) {
   const IntList window = per_axis(op, "kernel size", kernel_size, rank, 1);
@@ -96,29 +116,29 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
                                        : Scalar(std::numeric_limits<T>::lowest());
   });
 
-  Value windows = input.value();
-  IntList window_axes;
+  WEFT_CHECK(element_count(last_sizes(input, rank + 1)) != 0, op, ": an input of shape ",
+             input.sym_sizes(), " has no channels or no pixels");
   for (int64_t i = 0; i < rank; ++i) {
-    const int64_t axis = input.dim() - rank + i;
-    const int64_t low = geometry.low_padding[i];
-    WEFT_CHECK(low <= window[i] / 2, op, ": the padding ", padding,
+    WEFT_CHECK(geometry.low_padding[i] <= window[i] / 2, op, ": the padding ", padding,
                " is more than half the kernel size ", kernel_size);
-    windows = detail::pad(windows, axis, low, input.sym_size(axis) + (2 * low), literal(lowest));
-    windows =
-        detail::windows(windows, {axis, window[i], geometry.strides[i], geometry.dilations[i]});
-    window_axes.push_back(input.dim() + i);
   }
 
   // Unlike that of `amax`, the gradient goes to the first of equal elements alone.
-  Value result = detail::reduce({windows.node}, Reducer::kMax, window_axes);
-  detail::record(result, windows, [=](const Tensor& grad) -> Tensor {
-    const Shape spread = followed_by(grad.sym_sizes(), Shape::filled(rank, 1));
-    const Tensor first = Tensor(detail::reduce({windows.node}, Reducer::kArgMax, window_axes))
-                             .to(kInt32)
-                             .view(spread);
-    return where(first == arange(element_count(window), kInt32).view(window), grad.reshape(spread),
-                 literal(0));
-  });
+  const Value windows = padded_windows(input.value(), window, geometry, lowest);
+  Value result = reduce_last({windows.node}, Reducer::kMax, rank);
+  detail::record(
+      result, windows, [=, pixels = last_sizes(input, rank)](const Tensor& grad) -> Tensor {
+        const Shape spread = followed_by(grad.sym_sizes(), Shape::filled(rank, 1));
+        Tensor first(reduce_last({windows.node}, Reducer::kArgMax, rank));
+        if (std::ranges::count(geometry.low_padding, 0) < rank) {
+          // The padding ties with a window of minus infinities, and comes before its first pixel.
+          const Value is_pixel = padded_windows(ones(pixels).value(), window, geometry, 0);
+          first = maximum(first, Tensor(reduce_last(is_pixel, Reducer::kArgMax, rank)));
+        }
+        return where(
+            first.to(kInt32).view(spread) == arange(element_count(window), kInt32).view(window),
+            grad.reshape(spread), literal(0));
+      });
   return Tensor(std::move(result));
 }
 
