@@ -1,0 +1,86 @@
+// Convolutions and both their gradients against plain loops in double.
+
+#include <catch2/catch.hpp>
+
+#include "compiler/reference.h"
+
+namespace weft::test {
+namespace {
+
+struct Layer {
+  const char* name;
+  IntList image, filter;
+  int64_t stride = 1, padding = 0, dilation = 1;
+  DType dtype = kFloat32;
+
+  int64_t groups() const { return image[1] / filter[1]; }
+  int64_t positions(int axis) const {
+    return ((image[axis] + (2 * padding) - (dilation * (filter[axis] - 1)) - 1) / stride) + 1;
+  }
+  IntList result() const { return {image[0], filter[0], positions(2), positions(3)}; }
+
+  /// Calls `visit` with the offsets into the result, the image and the filter of every term.
+  template <class Visit>
+  void for_each_term(Visit visit) const {
+    const int64_t height = image[2], width = image[3];
+    const int64_t outputs = filter[0], channels = filter[1], rows = filter[2], columns = filter[3];
+    const int64_t down = positions(2), across = positions(3);
+    for (int64_t plane = 0; plane < image[0] * outputs; ++plane) {
+      const int64_t output = plane % outputs;
+      const int64_t group = (plane / outputs * groups()) + (output / (outputs / groups()));
+      for (int64_t tap = 0; tap < channels * rows * columns; ++tap) {
+        const int64_t channel = (group * channels) + (tap / (rows * columns));
+        for (int64_t at = 0; at < down * across; ++at) {
+          const int64_t y = (at / across * stride) + (tap / columns % rows * dilation) - padding;
+          const int64_t x = (at % across * stride) + (tap % columns * dilation) - padding;
+          if (y < 0 || y >= height || x < 0 || x >= width) continue;
+          visit((plane * down * across) + at, (((channel * height) + y) * width) + x,
+                (output * channels * rows * columns) + tap);
+        }
+      }
+    }
+  }
+};
+
+TEST_CASE("conv2d and its gradients") {
+  const Layer layer = GENERATE(values<Layer>({
+      {"one channel, strided", {6, 1, 28, 28}, {16, 1, 3, 3}, 2, 1},
+      {"padded", {2, 16, 14, 14}, {32, 16, 3, 3}, 1, 1},
+      {"every edge", {3, 5, 11, 13}, {19, 5, 3, 2}, 2, 2},
+      {"pointwise", {2, 40, 7, 9}, {70, 40, 1, 1}},
+      {"a stride that skips pixels", {2, 3, 17, 16}, {8, 3, 2, 2}, 3},
+      {"dilated groups", {2, 12, 10, 11}, {18, 4, 3, 3}, 1, 1, 2},
+      {"depthwise", {2, 20, 9, 21}, {20, 1, 3, 3}, 1, 1},
+      {"blocks of depth", {1, 470, 4, 5}, {66, 470, 3, 3}},
+      {"a long sum for the filter", {9, 2, 40, 41}, {5, 2, 3, 3}, 1, 1},
+      {"float64", {3, 7, 9, 10}, {21, 7, 3, 3}, 2, 1, 1, kFloat64},
+  }));
+  INFO(layer.name);
+  Dice dice(2);
+  Tensor image = dice.tensor(layer.image, layer.dtype).requires_grad_();
+  Tensor filter = dice.tensor(layer.filter, layer.dtype).requires_grad_();
+  const Tensor upstream = dice.tensor(layer.result(), layer.dtype);
+
+  const std::vector<double> x = values_of(image), w = values_of(filter), dy = values_of(upstream);
+  std::vector<double> y(dy.size()), dx(x.size()), dw(w.size());
+  layer.for_each_term([&](int64_t out, int64_t in, int64_t tap) {
+    y[out] += x[in] * w[tap];
+    dx[in] += dy[out] * w[tap];
+    dw[tap] += dy[out] * x[in];
+  });
+
+  const auto forward = [&] {
+    return conv2d(image, filter, {}, layer.stride, layer.padding, layer.dilation, layer.groups());
+  };
+  const auto gradient_of = [&](const Tensor& leaf) {
+    leaf.mutable_grad() = Tensor();
+    forward().backward(upstream);
+    return leaf.grad();
+  };
+  check_on_threads(forward, y);
+  check_on_threads([&] { return gradient_of(image); }, dx);
+  check_on_threads([&] { return gradient_of(filter); }, dw);
+}
+
+}  // namespace
+}  // namespace weft::test
