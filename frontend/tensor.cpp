@@ -7,6 +7,7 @@
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/range.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
@@ -210,6 +211,7 @@ Tensor& Tensor::copy_(const Tensor& source) const {
   return overwrite("copy_", *this, source.value());
 }
 Tensor& Tensor::fill_(Scalar value) const {
+  detail::check_fits("fill_", value, dtype());
   if (try_write_element(*this, value)) return const_cast<Tensor&>(*this);
   return overwrite("fill_", *this, detail::scalar(value, dtype()));
 }

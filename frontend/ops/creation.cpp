@@ -3,6 +3,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/range.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/ir/graph/sym_algebra.h"
@@ -13,6 +14,7 @@ namespace {
 Tensor constant(const char* op, const Shape& shape, Scalar value, DType dtype,
                 const TensorOptions& options) {
   detail::check_sizes(op, shape);
+  detail::check_fits(op, value, options.dtype_or(dtype));
   return options.apply_to(detail::filled(shape, value, options.dtype_or(dtype)));
 }
 

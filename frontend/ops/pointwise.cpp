@@ -4,6 +4,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/tape.h"
 
@@ -13,6 +14,13 @@ namespace {
 using detail::in_full_precision;
 using detail::Value;
 using detail::with_gradient;
+
+/// `x` in the dtype of arithmetic between it and `number`.
+Tensor promoted(const Tensor& x, Scalar number) {
+  return x.to(
+      detail::check(ScalarOp::kMul, {{&x.sym_sizes(), x.dtype()}, detail::signature_of(number)})
+          .dtype);
+}
 
 Tensor multiply_out(const Tensor& base, int64_t exponent) {
   if (exponent == 1) return base.clone();
@@ -32,9 +40,8 @@ std::optional<Tensor> simple_power(const Tensor& x, double power) {
 }  // namespace
 
 Tensor pow(const Tensor& base, Scalar exponent) {
-  const Tensor x = base.to(detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()},
-                                                          detail::signature_of(exponent)})
-                               .dtype);
+  const Tensor x = promoted(base, exponent);
+  detail::check_fits("pow", exponent, x.dtype());
   const double power = exponent.real();
   if (!x.is_floating_point()) {
     WEFT_CHECK(power >= 0, "pow: integers of shape ", x.sym_sizes(),
@@ -101,7 +108,19 @@ Tensor gelu(const Tensor& x) {
 Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> max) {
   WEFT_CHECK(min || max, "clamp: needs a minimum or a maximum");
   const Value input = x.value();
-  Tensor clamped(Value{input.node});
+  Tensor clamped =
+      promoted(promoted(Tensor(Value{input.node}), min.value_or(false)), max.value_or(false));
+  WEFT_CHECK(clamped.dtype() != kBool, "clamp: bool tensors are not supported, got shape ",
+             x.sym_sizes());
+  if (!clamped.is_floating_point()) {  // A limit that no element can pass must not wrap.
+    const auto [lowest, highest] = detail::range_of(clamped.dtype());
+    if (min && min->real() < lowest) min.reset();
+    if (max && max->real() > highest) max.reset();
+    WEFT_CHECK(!max || max->real() >= lowest, "clamp: ", max->real(), " does not fit in ",
+               clamped.dtype());
+  }
+  for (const std::optional<Scalar>& limit : {min, max})
+    detail::check_fits("clamp", limit.value_or(0), clamped.dtype());
   if (min) clamped = maximum(*min, clamped);
   if (max) clamped = minimum(*max, clamped);
 
@@ -120,6 +139,7 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
              mask.sym_sizes());
   WEFT_CHECK(detail::broadcast(x.sym_sizes(), mask.sym_sizes()), "masked_fill: the shapes ",
              x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
+  detail::check_fits("masked_fill", value, x.dtype());
   return where(mask, full({}, value, x.dtype()), x);
 }
 

@@ -24,12 +24,18 @@ IntList per_axis(const char* op, const char* option, const IntList& given, int64
   return given.ssize() == rank ? given : IntList::filled(rank, given[0]);
 }
 
+Shape last_sizes(const Tensor& x, int64_t count) {
+  return std::span(x.sym_sizes().data(), x.sym_sizes().size()).last(count);
+}
+
 /// Checks the options that convolutions and pools share, and counts the window's positions.
 detail::Convolution slide(const char* op, const Tensor& input, const Shape& window,
                           const IntList& stride, const IntList& padding, const IntList& dilation) {
   const int64_t rank = window.ssize();
   WEFT_CHECK(input.dim() == rank + 1 || input.dim() == rank + 2, op, ": expected an input with ",
              rank + 1, " or ", rank + 2, " dimensions, got shape ", input.sym_sizes());
+  WEFT_CHECK(element_count(last_sizes(input, rank + 1)) != 0, op, ": an input of shape ",
+             input.sym_sizes(), " has no channels or no pixels");
   detail::Convolution geometry{per_axis(op, "stride", stride, rank, 1),
                                per_axis(op, "dilation", dilation, rank, 1),
                                per_axis(op, "padding", padding, rank, 0),
@@ -50,10 +56,6 @@ Shape followed_by(Shape leading, const Shape& rest) {
   return leading;
 }
 
-Shape last_sizes(const Tensor& x, int64_t count) {
-  return std::span(x.sym_sizes().data(), x.sym_sizes().size()).last(count);
-}
-
 Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tensor& weight,
                    const Tensor& bias, const IntList& stride, const IntList& padding,
                    const IntList& dilation, int64_t groups) {
@@ -65,7 +67,8 @@ Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tens
       slide(op, input, last_sizes(weight, rank), stride, padding, dilation);
   const SymInt outputs = weight.sym_size(0);
   const SymInt channels = weight.sym_size(1);
-  WEFT_CHECK(groups >= 1 && outputs % groups == 0 && input.sym_size(-rank - 1) == channels * groups,
+  WEFT_CHECK(groups >= 1 && outputs != 0 && outputs % groups == 0 &&
+                 input.sym_size(-rank - 1) == channels * groups,
              op, ": an input of shape ", input.sym_sizes(), " does not match a weight of shape ",
              weight.sym_sizes(), " with groups = ", groups);
 
@@ -116,8 +119,6 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
                                        : Scalar(std::numeric_limits<T>::lowest());
   });
 
-  WEFT_CHECK(element_count(last_sizes(input, rank + 1)) != 0, op, ": an input of shape ",
-             input.sym_sizes(), " has no channels or no pixels");
   for (int64_t i = 0; i < rank; ++i) {
     WEFT_CHECK(geometry.low_padding[i] <= window[i] / 2, op, ": the padding ", padding,
                " is more than half the kernel size ", kernel_size);

@@ -128,6 +128,7 @@ TEST_CASE("data_ptr gives constants and numbers memory of their own") {
 TEST_CASE("elements convert to the type that is asked for") {
   const Tensor x = floats({-1.5, 0, 3e10, -3e10, NAN});
   CHECK(x.to_vector<int32_t>() == std::vector<int32_t>{-1, 0, INT32_MAX, INT32_MIN, 0});
+  CHECK(x.to_vector<bool>() == std::vector{true, false, true, true, true});
   CHECK(x[2].item<int64_t>() == static_cast<int64_t>(3e10F));
   CHECK(tensor(INT64_MAX).item<int64_t>() == INT64_MAX);
   CHECK(x.to(kFloat16)[0].item<float>() == -1.5);

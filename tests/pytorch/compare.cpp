@@ -70,8 +70,7 @@ std::string difference(const Tensor& actual, const std::string& recorded, long d
                        long double floor) {
   const Numbers expected = parse(recorded);
   const Numbers values = with_type_of(actual.dtype(), [&]<class T>(T) {
-    using Element = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
-    const auto elements = actual.to_vector<Element>();
+    const std::vector<T> elements = actual.to_vector<T>();
     return Numbers(elements.begin(), elements.end());
   });
   if (values.size() != expected.size()) return "the number of elements differs";

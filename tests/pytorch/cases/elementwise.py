@@ -62,10 +62,15 @@ def write_through_views(x: Any, y: Any) -> Any:
     return base * column.unsqueeze(1)
 
 
+TINY = [NARROW, T([5], "uint8"), T([5], "float16"), mask(5)]
+TOO_LARGE = [300, -1, -1e9, nan]
+
 # Creation and conversion.
 op(
     "full",
-    each([[2, 3]], [*NUMBERS, nan], [None]) + each([[], [0], [-1]], [1.5], ["float16"]),
+    each([[2, 3]], [*NUMBERS, nan], [None])
+    + each([[], [0], [-1]], [1.5], ["float16"])
+    + each([[2]], TOO_LARGE, ["uint8", "float16"]),
     typed(torch.full),
 )
 op("zeros", each([[2, 3], [-1]], [None, "int8"]), typed(torch.zeros))
@@ -95,7 +100,11 @@ for name in ("neg", "abs", "floor", "sqrt", "exp", "log", "tanh", "erf", "sin", 
     op(name, unary())
 for name in ("square", "reciprocal", "rsqrt", "sigmoid", "relu", "logical_not", "isnan"):
     op(name, unary())
-op("gelu", unary(special=of(nan, 0.0, -0.0, 1, -1, 0.5, 3, 1e-3, 20, -20, 1e30)), functional.gelu)
+op(
+    "gelu",
+    unary(special=of(nan, 0.0, -0.0, 1, -1, 0.5, 3, 1e-3, 20, -20, 1e30, -1e30)),
+    functional.gelu,
+)
 op("add", ARITHMETIC + PROMOTIONS + each([f(), f(0, 1), f(16), f(33)], [f(), f(1)]), operator.add)
 op("sub", ARITHMETIC, operator.sub)
 op("mul", [*ARITHMETIC, (of(0.001, 0.1, dtype="float16"), of(1e5, shape=[]))], operator.mul)
@@ -126,7 +135,7 @@ op(
 op(
     "pow",
     each([SPECIAL], [0, 1, 2, 3, 4, -1, -2, 0.5, -0.5, 2.5, -3])
-    + each([NARROW], [0, 5, -1, 2.0])
+    + each([NARROW], [0, 5, -1, 2.0, 300])
     + each([T([17], "float16")], [3, -2])
     + types(KINDS, NUMBERS),
 )
@@ -144,6 +153,8 @@ op(
     "clamp",
     each([of(nan, inf, -inf, -1, 1, 0.5, 2)], [None, -1, nan], [None, 1, -2])
     + each([NARROW], [0, 0.5], [50])
+    + each(TINY, TOO_LARGE, [None])
+    + each(TINY, [None], [*TOO_LARGE, True])
     + types(KINDS, [0, 0.5], [None]),
 )
 op(
@@ -154,6 +165,7 @@ op(
         (NARROW, mask(5), 2.5),
         (f(3), f(3), 0),
         (f(3), mask(2), 0),
+        *each(TINY, [mask(5)], TOO_LARGE),
     ],
 )
 op(
@@ -199,5 +211,5 @@ op(
     [(f(2, 3), f(3)), (NARROW, f(5)), (f(3), T([3], "float64")), (f(3), f(2, 3))],
     in_place("copy_"),
 )
-op("fill_", each([f(2), NARROW, mask(2)], [2.5]), in_place("fill_"))
+op("fill_", each([f(2), f(1), *TINY], [2.5, *TOO_LARGE]), in_place("fill_"))
 op("write_through_views", [(f(2, 3), f(3)), (transposed(4, 17), f())], write_through_views)

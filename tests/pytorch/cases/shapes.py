@@ -111,7 +111,7 @@ op(
             GRID,
         ],
     )
-    + each([f(), f(0)], [0], [index(0), index(0, 0)]),
+    + each([f(), f(0), f(1, 3)], [0], [index(0), index(0, 1)]),
 )
 op(
     "scatter_add",
