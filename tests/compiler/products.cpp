@@ -87,7 +87,7 @@ TEST_CASE("matmul with fused neighbours") {
   Operands x(sizes, dtype);
   CAPTURE(dtype, x.a.sizes(), x.b.sizes());
   std::vector<double> expected = x.product;
-  const auto for_each_row = [&, columns = sizes.columns](auto change) {
+  const auto for_each_row = [&, columns = sizes.columns](const auto& change) {
     for (size_t first = 0; first < expected.size(); first += columns)
       change(std::span(expected).subspan(first, columns));
   };

@@ -18,10 +18,11 @@ std::string describe(const char* code, const char* names, const Values&... value
 }
 
 /// A call on `a`, `b` and `c` that can print itself, followed by the variables that it uses.
-#define CALL(code, ...)                                                                   \
-  Call {                                                                                  \
-    describe(#code, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__),                             \
-        [=](const Tensor& a, const Tensor& b, const Tensor& c) -> Tensor { return code; } \
+#define CALL(code, ...)                                                         \
+  Call {                                                                        \
+    describe(#code, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__),                   \
+        [=]([[maybe_unused]] const Tensor& a, [[maybe_unused]] const Tensor& b, \
+            [[maybe_unused]] const Tensor& c) -> Tensor { return code; }        \
   }
 
 constexpr Effect kView{.kind = Effect::kView};
