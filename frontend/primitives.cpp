@@ -198,9 +198,9 @@ Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
   }
   Shape kept = x.shape();
   Shape dropped = x.shape();
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    kept[*axis] = 1;
-    dropped.erase(dropped.begin() + *axis);
+  for (int64_t erased = 0; const int64_t axis : axes) {
+    kept[axis] = 1;
+    dropped.erase(dropped.begin() + axis - erased++);
   }
   Shape attributes = axes;
   attributes.insert(attributes.begin(), static_cast<int64_t>(reducer));

@@ -27,28 +27,27 @@ Value expand_batch(const Value& matrices, const Shape& batch) {
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   detail::check_same_dtype("matmul", a, b);
-  const auto refuse = [&] {
-    fail("matmul: cannot multiply ", a.dtype(), " shapes ", a.sym_sizes(), " and ", b.sym_sizes());
+  const auto refusal = [&] {
+    return concat("matmul: cannot multiply ", a.dtype(), " shapes ", a.sym_sizes(), " and ",
+                  b.sym_sizes());
   };
-  if (a.dim() == 0 || b.dim() == 0 || a.dtype() == kBool ||
-      a.sym_size(-1) != b.sym_size(b.dim() == 1 ? 0 : -2))
-    refuse();
+  WEFT_CHECK(a.dim() > 0 && b.dim() > 0 && a.dtype() != kBool &&
+                 a.sym_size(-1) == b.sym_size(b.dim() == 1 ? 0 : -2),
+             refusal());
 
   const SymInt depth = a.sym_size(-1);
   const Value left = a.dim() == 1 ? detail::reshape(a.value(), {1, depth}) : a.value();
   const Value right = b.dim() == 1 ? detail::reshape(b.value(), {depth, 1}) : b.value();
   const std::optional<Shape> batch = detail::broadcast(batch_of(left), batch_of(right));
-  if (!batch) refuse();
+  WEFT_CHECK(batch, refusal());
 
-  Shape shape = *batch;  // NOLINT(bugprone-unchecked-optional-access)
+  Shape shape = *batch;
   if (a.dim() > 1) shape.push_back(a.sym_size(-2));
   // One tall product serves a whole batch, and so does its gradient.
   const Value product =
       right.rank() == 2
           ? detail::matmul(detail::reshape(left, {element_count(shape), depth}), right)
-          : detail::matmul(
-                expand_batch(left, *batch),
-                expand_batch(right, *batch));  // NOLINT(bugprone-unchecked-optional-access)
+          : detail::matmul(expand_batch(left, *batch), expand_batch(right, *batch));
   if (b.dim() > 1) shape.push_back(b.sym_size(-1));
   return Tensor(detail::reshape(product, shape));
 }
@@ -59,7 +58,7 @@ Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
                  input.sym_size(-1) == weight.sym_size(-1),
              "linear: an input of shape ", input.sym_sizes(), " does not match a weight of shape ",
              weight.sym_sizes());
-  const Tensor product =
+  Tensor product =
       matmul(input, weight.dim() == 1 ? weight : Tensor(detail::permute(weight.value(), {1, 0})));
   if (!bias.defined()) return product;
   detail::check_same_dtype("linear", input, bias);

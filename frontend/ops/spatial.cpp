@@ -80,7 +80,7 @@ Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tens
       weight.value(), followed_by({groups, outputs / groups, channels}, last_sizes(weight, rank)));
   const Shape shape =
       followed_by(is_batched ? Shape{batch, outputs} : Shape{outputs}, geometry.positions);
-  const Tensor result(detail::reshape(detail::convolve(image, filter, geometry), shape));
+  Tensor result(detail::reshape(detail::convolve(image, filter, geometry), shape));
   if (!bias.defined()) return result;
 
   detail::check_same_dtype(op, input, bias);

@@ -82,7 +82,7 @@ TEST_CASE("a deep tape is differentiated, or dropped") {
   };
   deep();
   deep().backward();
-  CHECK(values(x.grad()) == Values{(kLong / 2) + 1});
+  CHECK(values(x.grad()) == Values{(kLong / 2.0) + 1});
 }
 
 TEST_CASE("a long chain of views is read, written and dropped") {

@@ -65,7 +65,8 @@ TEST_CASE("an expression can be assigned to") {
   y[0] = 7;
   CHECK(values(y) == Values{7, 5});
   y = ones({3}, kInt64);
-  CHECK(values(std::move(y) * 2) == Values{2, 2, 2});
+  const Tensor doubled = std::move(y) * 2;
+  CHECK(values(doubled) == Values{2, 2, 2});
 
   auto unused = x - 1;
   unused = x;
@@ -80,7 +81,8 @@ TEST_CASE("copies of an expression share their elements") {
   y.mul_(10);
   CHECK(values(copy) == Values{20, 30});
   CHECK(values(handle) == Values{20, 30});
-  CHECK(values(std::move(y) + 1) == Values{21, 31});
+  const Tensor next = std::move(y) + 1;
+  CHECK(values(next) == Values{21, 31});
 }
 
 TEST_CASE("an expression works wherever a tensor does") {

@@ -6,6 +6,8 @@
 
 using namespace weft;
 
+namespace {
+
 struct Net : nn::Module<Net> {
   nn::Conv2d conv{1, 16, 3, {.stride = 2, .padding = 1}};
   nn::Linear head{int64_t{16} * 14 * 14, 10};
@@ -13,7 +15,11 @@ struct Net : nn::Module<Net> {
   Tensor forward(const Tensor& images) { return head(relu(conv(images)).flatten(1)); }
 };
 
-void sample(const Tensor& images, const Tensor& labels) {
+}  // namespace
+
+int main() {
+  const Tensor images = rand({8, 1, 28, 28});
+  const Tensor labels = randint(10, {8});
   const Tensor x = randn({64, 784});
   auto y = tanh(x * 2 + 1);
   std::cout << y.mean().item<float>() << explain(y.sum(1));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <iomanip>
 #include <map>
 #include <sstream>
 
@@ -65,15 +66,15 @@ long double tolerance(DType dtype) {
   return dtype == kBFloat16 ? 0x1p-7 : 0;
 }
 
-/// Returns the first difference. With no `floor`, the sign of a zero counts too.
-std::string difference(const Tensor& actual, const std::string& recorded, long double relative,
-                       long double floor) {
+/// Reports the first difference. With no `floor`, the sign of a zero counts too.
+void check_values(const Tensor& actual, const std::string& recorded, long double relative,
+                  long double floor) {
   const Numbers expected = parse(recorded);
   const Numbers values = with_type_of(actual.dtype(), [&]<class T>(T) {
     const std::vector<T> elements = actual.to_vector<T>();
     return Numbers(elements.begin(), elements.end());
   });
-  if (values.size() != expected.size()) return "the number of elements differs";
+  REQUIRE(values.size() == expected.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const long double want = expected[i];
     const long double got = values[i];
@@ -82,12 +83,10 @@ std::string difference(const Tensor& actual, const std::string& recorded, long d
     if (std::isnan(want)) matches = std::isnan(got);
     if (want == 0 && floor == 0) matches = matches && std::signbit(got) == std::signbit(want);
     if (matches) continue;
-    std::ostringstream text;
-    text.precision(10);
-    text << "element " << i << " is " << got << ", but PyTorch's is " << want;
-    return text.str();
+    FAIL_CHECK(std::setprecision(10)
+               << "element " << i << " is " << got << ", but PyTorch's is " << want);
+    return;
   }
-  return "";
 }
 
 void check_call(const json& recorded, const std::function<Tensor(Arguments&)>& call) {
@@ -119,8 +118,7 @@ void check_call(const json& recorded, const std::function<Tensor(Arguments&)>& c
 
   // Sums of the pattern's numbers cancel, so their errors are measured against those numbers.
   const bool is_chosen = recorded["args"][0].contains("values");
-  CHECK(difference(outputs[0], recorded["values"], tolerance(result.dtype()), is_chosen ? 0 : 1) ==
-        "");
+  check_values(outputs[0], recorded["values"], tolerance(result.dtype()), is_chosen ? 0 : 1);
   for (size_t input = 0; input < grads.size(); ++input) {
     CAPTURE(input);
     const Tensor grad = arguments.leaves()[input].grad();
@@ -129,7 +127,7 @@ void check_call(const json& recorded, const std::function<Tensor(Arguments&)>& c
     CHECK(grad.dtype() == arguments.leaves()[input].dtype());
     // PyTorch's gradient has been rounded to the result's dtype on its way.
     const long double relative = std::max(tolerance(grad.dtype()), tolerance(result.dtype()));
-    CHECK(difference(grad, grads[input], relative, 1) == "");
+    check_values(grad, grads[input], relative, 1);
   }
 }
 
@@ -187,7 +185,9 @@ void Arguments::read(std::vector<Tensor>& tensors) {
   for (const json& spec : take()) tensors.push_back(make_input(spec));
 }
 
-void Arguments::read(DType& dtype) { dtype = dtype_named(take()).value(); }
+void Arguments::read(DType& dtype) {
+  dtype = dtype_named(take()).value();  // NOLINT(bugprone-unchecked-optional-access)
+}
 
 void Arguments::read(TensorOptions& options) {
   if (!skip_null()) options = next<DType>();
