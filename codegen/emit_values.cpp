@@ -1,7 +1,6 @@
 #include <bit>
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "weft/codegen/access.h"
@@ -202,23 +201,20 @@ Number Emitter::emit_require(const Expr* expr) {
   const Number exists = emit_guards(expr->guards, across ? across->mask() : Number());
   const Number failed = exists ? exists & ~ok : ~ok;
 
-  const auto reduce = [&](mlir::vector::CombiningKind kind, Number x) {
-    return x.lanes() > 0
-               ? Number(builder_, mlir::vector::ReductionOp::create(builder_, kind, x.value()),
-                        x.dtype())
-               : x;
+  const Number safe = select(ok, input, input.like(0));
+  const auto report = [&] {
+    Number offender = select(failed, input, input.like(INT64_MIN));
+    if (offender.lanes() > 0) {
+      offender = {builder_,
+                  mlir::vector::ReductionOp::create(builder_, mlir::vector::CombiningKind::MAXSI,
+                                                    offender.value()),
+                  kInt64};
+    }
+    buffers_[kernel_.fault_buffer].store(integer(0), integer(expr->code));
+    buffers_[kernel_.fault_buffer].store(integer(1), offender);
+    return safe;
   };
-  auto report =
-      mlir::scf::IfOp::create(builder_, reduce(mlir::vector::CombiningKind::OR, failed).value());
-  {
-    const mlir::OpBuilder::InsertionGuard guard(builder_);
-    builder_.setInsertionPointToStart(report.thenBlock());
-    const Memory& fault = buffers_[kernel_.fault_buffer];
-    fault.store(integer(0), integer(expr->code));
-    fault.store(integer(1), reduce(mlir::vector::CombiningKind::MAXSI,
-                                   select(failed, input, input.like(INT64_MIN))));
-  }
-  return select(ok, input, input.like(0));
+  return if_any(failed, report, safe);
 }
 
 Number Emitter::lane_offsets(const Index& stride, int64_t lanes) {

@@ -7,6 +7,7 @@
 
 #include "weft/codegen/backend.h"
 #include "weft/codegen/polynomial.h"
+#include "weft/codegen/vector_memory.h"
 
 namespace weft::codegen {
 namespace {
@@ -100,12 +101,13 @@ Number tanh(Number x, const Backend& backend) {
   return with_sign_of(x, select(a < kBoundary, fma(near_zero(square) * square, a, a), far));
 }
 
-/// A polynomial around each multiple of 1/8. Beyond the last, erf rounds to one.
+/// A polynomial around each multiple of 1/8. Around the last, and beyond, erf is one.
 Number erf_by_table(Number x, const Backend& backend) {
   constexpr int kDegree = 4;
   static const std::array<Table, kDegree + 1> coefficients = [] {
-    std::array<Table, kDegree + 1> tables;
-    for (size_t i = 0; i < tables[0].size(); ++i) {
+    std::array<Table, kDegree + 1> tables{};
+    tables[0].back() = 1;
+    for (size_t i = 0; i + 1 < tables[0].size(); ++i) {
       const Real centre = i / 8.0L;
       const Polynomial slope([&](Real t) { return (std::erf(centre + t) - std::erf(centre)) / t; },
                              i == 0 ? 0 : -0.0625L, 0.0625L, kDegree - 1);
@@ -165,6 +167,34 @@ Number call_library(const std::string& name, llvm::ArrayRef<Number> operands) {
       dtype};
 }
 
+/// sin(x + quarter_turns * pi / 2). The argument is reduced in float64, which leaves enough bits
+/// below a million. Beyond that the maths library does it.
+Number sine(Number x, int quarter_turns, const std::string& library_function) {
+  constexpr Real kLargestSquare = 0.617L;
+  static const Polynomial odd(
+      [](Real s) { return (std::sin(std::sqrt(s)) / std::sqrt(s) - 1) / s; }, 0, kLargestSquare, 2);
+  static const Polynomial even([](Real s) { return (std::cos(std::sqrt(s)) - 1) / s; }, 0,
+                               kLargestSquare, 3);
+  // Few enough bits that its multiples are exact.
+  constexpr double kHalfPiHigh = 0x1.921fbp0;
+  constexpr auto kHalfPiLow = static_cast<double>((std::numbers::pi_v<Real> / 2) - kHalfPiHigh);
+
+  const Number wide = x.cast(kFloat64);
+  const Number shifted = wide * (2 / std::numbers::pi) + 0x1.8p52;
+  const Number n = shifted - 0x1.8p52;
+  const Number r = (wide - n * kHalfPiHigh - n * kHalfPiLow).cast(kFloat32);
+  const Number quadrant = shifted.bitcast(kInt64).cast(kInt32) + quarter_turns;
+
+  const Number square = r * r;
+  const Number value = select((quadrant & 1) == 0, r * fma(odd(square), square, r.like(1)),
+                              fma(even(square), square, r.like(1)));
+  const Number inline_result = select((quadrant & 2) == 0, value, -value);
+  const Number is_huge = magnitude(x) > 0x1p20;
+  return if_any(
+      is_huge, [&] { return select(is_huge, call_library(library_function, x), inline_result); },
+      inline_result);
+}
+
 }  // namespace
 
 Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend) {
@@ -175,8 +205,11 @@ Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backen
   if (is_single && op == ScalarOp::kLog) return log(x);
   if (is_single && op == ScalarOp::kTanh) return tanh(x, backend);
   if (is_single && op == ScalarOp::kErf) return erf(x, backend);
-  return call_library(
-      backend.library_prefix() + std::string(info(op).name) + (is_single ? "f" : ""), operands);
+  const std::string name =
+      backend.library_prefix() + std::string(info(op).name) + (is_single ? "f" : "");
+  if (is_single && op == ScalarOp::kSin) return sine(x, 0, name);
+  if (is_single && op == ScalarOp::kCos) return sine(x, 1, name);
+  return call_library(name, operands);
 }
 
 }  // namespace weft::codegen

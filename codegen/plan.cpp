@@ -1,9 +1,12 @@
 #include "weft/codegen/plan.h"
 
+#include <atomic>
+
 #include <llvm/ADT/StringMap.h>
 #include <mlir/IR/AsmState.h>
 
 #include "weft/codegen/disk_cache.h"
+#include "weft/codegen/dump.h"
 #include "weft/codegen/schedule_writer.h"
 #include "weft/passes/kernel_formula.h"
 #include "weft/passes/passes.h"
@@ -16,6 +19,8 @@ namespace {
 using core::Argument;
 using core::Step;
 using mlir::Value;
+
+std::atomic<int> plans = 0;
 
 /// All that a kernel's code depends on, as text.
 std::string describe(ir::KernelOp kernel) {
@@ -88,6 +93,8 @@ class PlanBuilder {
         function_->getAttrOfType<ir::IndicesAttr>(passes::kArenaBytes).getValues()[0];
     plan_.schedule =
         std::move(writer_).finish(plan_.explanation.arena_bytes, workspace_bytes_, scratch_bytes_);
+    dump(concat("schedule", ++plans, ".txt"),
+         [&](llvm::raw_ostream& out) { out << concat(plan_.explanation); });
     return std::move(plan_);
   }
 

@@ -2,6 +2,7 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/Matchers.h>
 
@@ -28,6 +29,21 @@ Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dt
 
 Number first_lane(Number x) {
   return {x.builder(), vector::ExtractOp::create(x.builder(), x.value(), 0), x.dtype()};
+}
+
+Number if_any(Number condition, llvm::function_ref<Number()> rare, Number usual) {
+  mlir::ImplicitLocOpBuilder& builder = condition.builder();
+  mlir::Value any = condition.value();
+  if (condition.lanes() > 0)
+    any = vector::ReductionOp::create(builder, vector::CombiningKind::OR, any);
+  auto branch =
+      mlir::scf::IfOp::create(builder, usual.value().getType(), any, /*withElseRegion=*/true);
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  mlir::scf::YieldOp::create(builder, rare().value());
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  mlir::scf::YieldOp::create(builder, usual.value());
+  return {builder, branch.getResult(0), usual.dtype()};
 }
 
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes) {

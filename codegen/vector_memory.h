@@ -11,6 +11,9 @@ Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dt
 
 Number first_lane(Number vector);
 
+/// Branches to `rare` if `condition` holds in any lane, and otherwise gives `usual`.
+Number if_any(Number condition, llvm::function_ref<Number()> rare, Number usual);
+
 /// Picks lanes from `a` followed by `b`.
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes);
 

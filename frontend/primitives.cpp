@@ -173,6 +173,10 @@ Value windows(const Value& x, const Window& window) {
 }
 
 Value gather(const Value& x, int64_t axis, const Value& index) {
+  if (x.shape()[axis] == 1) {
+    // An index with one possible value would be simplified away, and its range check with it.
+    return gather(pad(x, axis, 0, 2, literal(0)), axis, index);
+  }
   Value result = make(Op::kGather, x.dtype(), index.shape(), {x.node, index.node}, {axis});
   record_linear(result, x, [=, from = x.shape()](const Value& grad) {
     return scatter_add(zeros(from, grad.dtype()), axis, index, grad);

@@ -107,9 +107,9 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
       if (auto view = llvm::dyn_cast<ir::ViewOp>(op)) simpler = simplify(view, builder);
       if (simpler) op->getResult(0).replaceAllUsesWith(simpler);
     });
-    getOperation().getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+    getOperation()->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
         [](mlir::Operation* op) {
-          if (mlir::isOpTriviallyDead(op)) op->erase();
+          if (op->getNumResults() > 0 && mlir::isOpTriviallyDead(op)) op->erase();
         });
   }
 };

@@ -33,6 +33,7 @@ class BlockScheduler {
     lanes_ = choose_lanes(formula_, context.machine, block_);
     instructions_ = lanes_.cost;
     if (is_row_wise()) cache_shared_rows();
+    find_reuse();
     order_loops();
     choose_tilings();
     schedule_reductions();
@@ -144,7 +145,9 @@ class BlockScheduler {
     const Stores original = block_.stores;
     std::vector<Block> fills = cache_rows(formula_, block_, rows_);
     const Stores cached = std::exchange(block_.stores, original);
-    if (fills.empty() && rows_ != counters_) prefetches_ = next_row(counters_ & ~rows_);
+    const bool is_long =
+        formula_.variables.count(counters_ & ~rows_) >= static_cast<double>(4 * lanes_.lanes);
+    if (fills.empty() && is_long) prefetches_ = next_row(counters_ & ~rows_);
     for (Block& fill : fills) {
       const bool is_last = &fill == &fills.back();
       BlockScheduler scheduler(context_, std::move(fill));
@@ -158,6 +161,20 @@ class BlockScheduler {
     lanes_ = choose_lanes(formula_, context_.machine, block_);
   }
 
+  /// Finds a counter whose values all reduce over the same large operand, as the few rows of a
+  /// product do. Unrolling it reads that operand once.
+  void find_reuse() {
+    if (!levels_.empty() || lanes_.transposed_with) return;
+    for (const Expr* expr : formula_.expressions(block_.stores)) {
+      const Expr* load = expr->kind == Expr::Kind::kReduce ? largest_load(formula_, expr) : nullptr;
+      if (load == nullptr) continue;
+      for (const Index& counter :
+           formula_.variables.list(expr->free & counters_ & ~load->free & ~block_.untiled)) {
+        if (counter != lanes_.across) reusing_ = counter;
+      }
+    }
+  }
+
   /// Counters that hoisted work depends on go outermost. Among equals, the order is that of the
   /// result in memory, with the lanes innermost.
   void order_loops() {
@@ -166,7 +183,8 @@ class BlockScheduler {
     const auto depth = [&](const Index& counter) {
       const auto outside =
           llvm::count_if(levels_, [&](const VariableSet& level) { return !level[id_of(counter)]; });
-      return std::tuple(outside, counter == lanes_.across, counter == lanes_.transposed_with,
+      return std::tuple(outside, counter == lanes_.across,
+                        counter == lanes_.transposed_with || counter == reusing_,
                         llvm::find(by_stride, counter) - by_stride.begin());
     };
     for (const Range& range : block_.ranges) loops_.push_back({range.variable, 0, range.count});
@@ -181,18 +199,24 @@ class BlockScheduler {
       reduces_in_lanes |=
           expr->kind == Expr::Kind::kReduce && lanes_.across && expr->free[id_of(*lanes_.across)];
     }
-    for (Level& loop : loops_) {
+    const bool is_light = body_cost < 40;
+    // Without lanes of its own, the block unrolls dot products, which share one operand.
+    bool wants_dot_products =
+        !lanes_.across && !lanes_.reductions.empty() && levels_.empty() && body_cost < 20;
+    for (Level& loop : llvm::reverse(loops_)) {
       if (loop.variable == lanes_.across) {
-        const bool is_light = body_cost < 40 && !lanes_.transposed_with;
-        loop.tiling = {lanes_.lanes, reduces_in_lanes && is_light ? kAccumulators : 1};
+        const bool is_wide =
+            !reusing_ && body_cost < 8 && sym::estimate(loop.end) >= 32 * lanes_.lanes;
+        const bool unrolls = reduces_in_lanes && is_light && !lanes_.transposed_with;
+        loop.tiling = {lanes_.lanes, unrolls ? kAccumulators * (is_wide ? 2 : 1) : 1};
       } else if (loop.variable == lanes_.transposed_with) {
-        loop.tiling.unroll = body_cost < 40 ? lanes_.lanes : std::min<int64_t>(lanes_.lanes, 4);
+        loop.tiling.unroll = is_light ? lanes_.lanes : std::min<int64_t>(lanes_.lanes, 4);
+      } else if (loop.variable == reusing_) {
+        loop.tiling.unroll = is_light ? context_.machine.vector_registers / 8 : 1;
+      } else if (std::exchange(wants_dot_products, false) &&
+                 !block_.untiled[id_of(loop.variable)]) {
+        loop.tiling.unroll = kAccumulators;
       }
-    }
-    // Neighbouring dot products share the operand that they have in common.
-    if (!lanes_.across && !loops_.empty() && (block_.untiled & counters_).none() &&
-        body_cost < 20 && !lanes_.reductions.empty() && levels_.empty()) {
-      loops_.back().tiling.unroll = kAccumulators;
     }
   }
 
@@ -211,7 +235,9 @@ class BlockScheduler {
           if (part->free[id_of(across->second)]) cost += own_cost(part);
         }
         // A long term hides the latency of the sum by itself.
-        const int64_t most = cost > 12 ? 1 : is_unrolled ? 2 : kAccumulators * (cost <= 3 ? 2 : 1);
+        const int64_t most = cost > 12 || reusing_ ? 1
+                             : is_unrolled         ? 2
+                                                   : kAccumulators * (cost <= 3 ? 2 : 1);
         loops.innermost = {lanes_.lanes, static_cast<int64_t>(std::bit_floor<uint64_t>(
                                              std::clamp<int64_t>(vectors / 2, 1, most)))};
       }
@@ -227,6 +253,7 @@ class BlockScheduler {
   /// The counters that all hoisted work depends on.
   VariableSet rows_;
   LaneChoice lanes_;
+  std::optional<Index> reusing_;
   double instructions_ = 0;
   Statements row_fills_;
   std::vector<Prefetch> prefetches_;

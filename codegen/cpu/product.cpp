@@ -39,6 +39,7 @@ class ProductScheduler {
     choose_register_tile();
     block_depth();
     choose_group_width();
+    choose_strip_height();
   }
 
   Statements run() {
@@ -111,12 +112,29 @@ class ProductScheduler {
     for (int64_t height = tallest - 1; rows_.is_constant() && height >= 1; --height) {
       if (cost(height) < cost(tile_height_)) tile_height_ = height;
     }
+  }
 
-    // An epilogue that runs its lanes along the rows needs whole vectors of them.
+  /// Whether `left` lies with its rows side by side, and its depth far apart. A register tile would
+  /// then touch a new page at each step.
+  bool is_transposed(const Expr* left) const {
+    const Expr* load = largest_load(formula_, left);
+    if (load == nullptr || product_.rows.counters.empty() ||
+        depth_ranges_.back().variable.is_constant())
+      return false;
+    const std::optional<Index> step = variables_.stride(load->index, depth_ranges_.back().variable);
+    return variables_.stride(load->index, product_.rows.counters.back()) == 1 && step &&
+           sym::estimate(*step * depth_counters().extent()) * size_of(dtype_) >
+               context_.machine.l2_bytes;
+  }
+
+  /// Blocks that run their lanes along the rows need whole vectors of them.
+  void choose_strip_height() {
     const Index& last_column = product_.columns.counters.back();
     const bool stores_columns =
         product_.needs_whole_rows || variables_.stride(nest_.stores[0].offset, last_column) == 1;
-    strip_height_ = stores_columns ? tile_height_ : std::lcm(tile_height_, lanes_);
+    const bool copies_rows =
+        llvm::any_of(operands_.left, [&](const Expr* left) { return is_transposed(left); });
+    strip_height_ = stores_columns && !copies_rows ? tile_height_ : std::lcm(tile_height_, lanes_);
   }
 
   /// Orders the summed loops as the left operand lies in memory, and cuts them so that a panel fits
@@ -250,7 +268,8 @@ class ProductScheduler {
     return loop(panel_, 0, sym::ceil_divide(valid_columns_, panel_width_), std::move(body));
   }
 
-  /// A left operand that is more than a load is computed into scratch memory, a strip at a time.
+  /// A left operand that is transposed, or more than a load, is computed into scratch memory, a
+  /// strip at a time.
   Statements stage_left() {
     tile_ = variables_.add(strip_height_ / tile_height_);
     tile_row_ = variables_.add(tile_height_);
@@ -263,16 +282,20 @@ class ProductScheduler {
 
     Stores staged;
     for (const Expr* left : operands_.left) {
-      if (is_plain_load(left)) {
+      const bool rows_innermost = is_transposed(left);
+      if (is_plain_load(left) && !rows_innermost) {
         tile_operands_[left] = at(left, product_.rows, strip_ * strip_height_ + row);
         continue;
       }
       const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype,
                                              strip_height_ * depth.extent());
-      staged.push_back({buffer, staged_row * depth.extent() + depth.position(),
+      const auto offset = [&](const Index& at_row) {
+        return rows_innermost ? depth.position() * strip_height_ + at_row
+                              : at_row * depth.extent() + depth.position();
+      };
+      staged.push_back({buffer, offset(staged_row),
                         at(left, product_.rows, strip_ * strip_height_ + staged_row)});
-      tile_operands_[left] =
-          formula_.load(buffer, row * depth.extent() + depth.position(), enclosing);
+      tile_operands_[left] = formula_.load(buffer, offset(row), enclosing);
     }
     if (staged.empty()) return {};
     return schedule_block(context_, {with_depth({staged_row, valid_rows_}), staged, enclosing});

@@ -103,7 +103,7 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
                  move_cost(formula, nest.stores[0].offset, product.rows) + kTransposeCost);
     cost += rows * static_cast<double>(columns) * each * 2;
   }
-  return cost;
+  return cost * variables.count(variables.used_by(product.batch.counters));
 }
 
 }  // namespace
@@ -178,8 +178,15 @@ std::optional<Product> match_product(Formula& formula, const Machine& machine, c
       product.needs_whole_rows |= counters_of(formula, store) != sum->free;
     }
 
-    const std::optional<double> cost = fits ? price(formula, machine, nest, product) : std::nullopt;
-    if (cost && (!best || *cost < least)) std::tie(best, least) = std::pair(product, *cost);
+    // The outer counters of the columns may do better as part of the batch.
+    while (fits) {
+      const std::optional<double> cost = price(formula, machine, nest, product);
+      if (cost && (!best || *cost < least)) std::tie(best, least) = std::pair(product, *cost);
+      Shape& across = product.columns.counters;
+      if (product.needs_whole_rows || across.size() < 2) break;
+      product.batch.counters.push_back(across.front());
+      across.erase(across.begin());
+    }
   }
   return best;
 }

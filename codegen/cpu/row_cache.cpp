@@ -10,6 +10,8 @@ namespace {
 
 /// In additions for each element; cheaper values are computed again.
 constexpr double kCheapestCached = 8;
+/// The loops over a shorter row are straight-line code, in which LLVM shares values by itself.
+constexpr double kShortestRow = 16;
 constexpr double kLongestRow = 1 << 17;
 constexpr size_t kMostCached = 8;
 
@@ -37,7 +39,7 @@ const Expr* find_shared_value(const Formula& formula, const Stores& stores,
   for (const Expr* expr : expressions) {
     const VariableSet along = expr->free & ~outer;
     const double length = formula.variables.count(along);
-    if (along.none() || length > kLongestRow || !passes::contains(expr->free, rows) ||
+    if (length <= kShortestRow || length > kLongestRow || !passes::contains(expr->free, rows) ||
         loops[expr].size() <= fewest_of_a_user.lookup_or(expr, 1)) {
       continue;
     }

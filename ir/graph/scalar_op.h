@@ -31,8 +31,8 @@ enum class Typing : uint8_t {
   X(kLog,        "log",         1, kFloat,   20)  \
   X(kTanh,       "tanh",        1, kFloat,   24)  \
   X(kErf,        "erf",         1, kFloat,   24)  \
-  X(kSin,        "sin",         1, kFloat,  200)  \
-  X(kCos,        "cos",         1, kFloat,  200)  \
+  X(kSin,        "sin",         1, kFloat,   32)  \
+  X(kCos,        "cos",         1, kFloat,   32)  \
   X(kAdd,        "add",         2, kAny,      1)  \
   X(kSub,        "sub",         2, kAny,      1)  \
   X(kMul,        "mul",         2, kAny,      1)  \
