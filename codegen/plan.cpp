@@ -204,7 +204,7 @@ class PlanBuilder {
       SymInt& used = is_shared ? workspace : scratch;
       arguments.push_back(
           {is_shared ? Argument::kWorkspace : Argument::kScratch, writer_.size(used)});
-      used += sym::round_up(sym::max(bounds_.capacity(buffer.elements), 1) * size_of(buffer.dtype),
+      used += sym::round_up(sym::max(bounds_.reserve(buffer.elements), 1) * size_of(buffer.dtype),
                             core::kAlignment);
     }
     for (const std::string& symbol : kernel->symbols)

@@ -1,5 +1,6 @@
 #include "weft/frontend/autograd.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "weft/frontend/expression.h"
@@ -35,7 +36,8 @@ void backward(const Value& root, const Tensor& gradient, bool retain_graph) {
     int pending_users = 0;
     Tensor grad;
   };
-  std::unordered_map<const Tape*, Progress> progress;
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<const Tape*, Progress> progress(64, &memory);
   for (std::vector<const Tape*> unseen{root.tape.get()}; !unseen.empty();) {
     const Tape* tape = unseen.back();
     unseen.pop_back();

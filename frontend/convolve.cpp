@@ -24,11 +24,12 @@ Value permute_leading(const Value& x, const IntList& leading) {
   return permute(x, axes);
 }
 
-/// The image convolved with the gradient, with batch and channels, and strides and dilations,
-/// swapped.
+/// The padded image convolved with the gradient, with batch and channels, and strides and
+/// dilations, swapped.
 Value filter_gradient(const Value& grad, const Value& image, const Convolution& geometry,
                       const Shape& taps) {
-  const Convolution swapped{geometry.dilations, geometry.strides, geometry.low_padding, taps};
+  const Convolution swapped{geometry.dilations, geometry.strides, IntList::filled(taps.ssize(), 0),
+                            taps};
   return permute_leading(
       convolve(permute_leading(image, {2, 1, 0}), permute_leading(grad, {1, 2, 0}), swapped),
       {1, 2, 0});
@@ -104,7 +105,7 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   if (const DType wide = compute_dtype(image.dtype()); wide != image.dtype()) {
     return cast(convolve(cast(image, wide), cast(filter, wide), geometry), image.dtype());
   }
-  Value padded{image.node};
+  Value padded = image;
   Shape shape{image.shape()[0], image.shape()[1], filter.shape()[1]};
   for (int64_t i = 0; i < geometry.strides.ssize(); ++i) {
     const int64_t axis = kLeading + i;
@@ -123,8 +124,8 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   record(result, image, [filter, geometry, from = image.shape()](const Tensor& grad) {
     return Tensor(image_gradient(grad.value(), filter, geometry, from));
   });
-  record(result, filter, [image, geometry, taps = spatial(filter.shape())](const Tensor& grad) {
-    return Tensor(filter_gradient(grad.value(), image, geometry, taps));
+  record(result, filter, [padded, geometry, taps = spatial(filter.shape())](const Tensor& grad) {
+    return Tensor(filter_gradient(grad.value(), padded, geometry, taps));
   });
   return result;
 }

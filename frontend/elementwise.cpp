@@ -17,17 +17,19 @@ int category(DType dtype) {
 /// Tensors with dimensions decide the dtype. 0-d tensors, and after them C++ numbers, only have a
 /// say if they are of a higher category.
 DType common_dtype(std::span<const Signature> operands) {
-  std::array<std::optional<DType>, 3> by_priority;
+  DType dimensioned = kBool;
+  DType zero_dimensional = kBool;
+  DType number = kBool;
   for (const Signature& operand : operands) {
-    std::optional<DType>& dtype =
-        by_priority[operand.shape == nullptr ? 2 : static_cast<int>(operand.shape->empty())];
-    dtype = promote(dtype.value_or(kBool), operand.dtype);
+    DType& dtype = operand.shape == nullptr ? number
+                   : operand.shape->empty() ? zero_dimensional
+                                            : dimensioned;
+    dtype = promote(dtype, operand.dtype);
   }
-  DType common = kBool;
-  for (const std::optional<DType>& dtype : by_priority) {
-    if (dtype && category(*dtype) > category(common)) common = *dtype;
-  }
-  return common;
+  const auto unless_outranked = [](DType first, DType second) {
+    return category(second) > category(first) ? second : first;
+  };
+  return unless_outranked(unless_outranked(dimensioned, zero_dimensional), number);
 }
 
 /// The dtype that the operands are converted to.
@@ -147,8 +149,7 @@ Value build(std::span<const Token> tokens, const Signature& result) {
         inputs.push_back(token.value != nullptr ? token.value->node
                                                 : scalar(*token.scalar, result.dtype).node);
     }
-    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs),
-                std::move(postfix));
+    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs), postfix);
   }
 
   boost::container::small_vector<Operand, 8> stack;

@@ -8,6 +8,7 @@
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/tape.h"
+#include "weft/ir/graph/recycler.h"
 
 namespace weft::detail {
 namespace {
@@ -45,15 +46,15 @@ Value transposed(const Value& x) {
 
 }  // namespace
 
-Value make(Op op, DType dtype, Shape shape, graph::Inputs inputs, Shape attributes) {
-  Value value{std::make_shared<graph::Node>(op, dtype, std::move(shape), std::move(inputs),
-                                            std::move(attributes))};
+Value make(Op op, DType dtype, const Shape& shape, graph::Inputs&& inputs,
+           const Shape& attributes) {
+  Value value{graph::make_recycled<graph::Node>(op, dtype, shape, std::move(inputs), attributes)};
   limit_pending_work(value.node);
   return value;
 }
 
-Value data(DType dtype, Shape shape, BufferRef buffer) {
-  Value value = make(Op::kData, dtype, std::move(shape));
+Value data(DType dtype, const Shape& shape, BufferRef buffer) {
+  Value value = make(Op::kData, dtype, shape);
   value.node->buffer = std::move(buffer);
   return value;
 }

@@ -12,10 +12,10 @@
 namespace weft::detail {
 
 /// Evaluates the node at once if too much work is pending behind it.
-Value make(graph::Op op, DType dtype, Shape shape, graph::Inputs inputs = {},
-           Shape attributes = {});
+Value make(graph::Op op, DType dtype, const Shape& shape, graph::Inputs&& inputs = {},
+           const Shape& attributes = {});
 
-Value data(DType dtype, Shape shape, BufferRef buffer);
+Value data(DType dtype, const Shape& shape, BufferRef buffer);
 Value scalar(Scalar number, DType dtype);
 Value filled(const Shape& shape, Scalar number, DType dtype);
 /// A 0-d int64 that is compiled in, unlike a `Scalar`.

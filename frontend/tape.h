@@ -5,6 +5,7 @@
 
 #include "weft/frontend/autograd.h"
 #include "weft/frontend/tensor.h"
+#include "weft/ir/graph/recycler.h"
 
 /// Reverse-mode autograd. Gradients are built from ordinary ops, so they are lazy and fuse.
 namespace weft::detail {
@@ -46,7 +47,7 @@ inline bool wants_gradient(const Value& value) {
 template <class Function>
 void record(Value& result, const Value& input, Function&& pullback, bool keep_result = false) {
   if (!wants_gradient(input) || !is_floating(result.dtype())) return;
-  if (result.tape == nullptr) result.tape = std::make_shared<Tape>();
+  if (result.tape == nullptr) result.tape = graph::make_recycled<Tape>();
   if (keep_result) result.tape->result = result.node;
   if constexpr (std::is_invocable_v<Function, const Tensor&>) {
     result.tape->edges.push_back(

@@ -12,6 +12,7 @@
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/frontend/trace.h"
+#include "weft/ir/graph/recycler.h"
 
 namespace weft {
 namespace {
@@ -77,8 +78,8 @@ Tensor& write_result(const char* op, const Tensor& target, const Tensor& result)
 }  // namespace
 
 Tensor::Tensor(Value value)
-    : state_(std::make_shared<TensorState>(std::make_shared<detail::Storage>(std::move(value.node)),
-                                           std::move(value.tape))) {}
+    : state_(graph::make_recycled<TensorState>(
+          graph::make_recycled<detail::Storage>(std::move(value.node)), std::move(value.tape))) {}
 
 Tensor& Tensor::operator=(const Tensor& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
   collapsed() = other.collapsed();

@@ -7,6 +7,7 @@
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/trace.h"
+#include "weft/ir/graph/recycler.h"
 #include "weft/runtime/check.h"
 
 namespace weft::detail {
@@ -129,24 +130,24 @@ void TensorState::set_requires_grad(bool required) {
              ' ', shape());
   const TapeRef tape = required ? make_leaf() : nullptr;
   if (view_) {
-    view_ = std::make_shared<View>(view_->parent, view_->geometry, view_->step,
-                                   view_->passes_gradients, tape);
+    view_ = graph::make_recycled<View>(view_->parent, view_->geometry, view_->step,
+                                       view_->passes_gradients, tape);
   } else {
     tape_ = tape;
   }
 }
 
 std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step) {
-  auto state = std::make_shared<TensorState>(storage_);
+  auto state = graph::make_recycled<TensorState>(storage_);
   state->base_ = base_ ? base_ : shared_from_this();
   state->view_ =
-      std::make_shared<View>(view_, std::move(geometry), std::move(step), is_grad_enabled());
+      graph::make_recycled<View>(view_, std::move(geometry), std::move(step), is_grad_enabled());
   return state;
 }
 
 std::shared_ptr<TensorState> TensorState::detach() const {
   const AutoGradMode passing(true);
-  auto state = std::make_shared<TensorState>(storage_);
+  auto state = graph::make_recycled<TensorState>(storage_);
   for (const View* view : chain()) state = state->view(view->geometry, view->step);
   return state;
 }

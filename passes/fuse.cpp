@@ -21,8 +21,8 @@ using mlir::Value;
 bool is_fusible(Operation* op) { return op->getNumResults() == 1 && op->getNumRegions() == 0; }
 
 /// The distinct places among `uses`.
-llvm::SmallVector<Use> distinct(llvm::ArrayRef<Use> uses) {
-  llvm::SmallVector<Use> places;
+std::vector<Use> distinct(llvm::ArrayRef<Use> uses) {
+  std::vector<Use> places;
   for (const Use& use : uses) {
     const auto same = llvm::find_if(places, [&](const Use& place) {
       return place.group == use.group && place.element == use.element;
@@ -72,7 +72,7 @@ class Fuser {
   }
 
   Refusal check_inlining(Operation* op, llvm::ArrayRef<Use> uses) {
-    const llvm::SmallVector<Use> places = distinct(uses);
+    const std::vector<Use> places = distinct(uses);
     if (reduces(op) && places.size() > 1) return "it is a reduction that is used in several places";
     for (const Use& use : uses) {
       if (const Refusal refusal = use.group->check(op, use); !refusal.empty()) return refusal;
@@ -85,8 +85,8 @@ class Fuser {
 
   /// A reduction runs once for all its uses. Any other op tells its operands of each loop it is in.
   void compute_in_users(Operation* op, llvm::ArrayRef<Use> uses) {
-    llvm::SmallVector<Use> done;
-    for (const Use& use : reduces(op) ? distinct(uses) : llvm::to_vector(uses)) {
+    std::vector<Use> done;
+    for (const Use& use : reduces(op) ? distinct(uses) : uses.vec()) {
       const auto is_same = [&](const Use& other) {
         return other.group == use.group && other.scope == use.scope && other.element == use.element;
       };
@@ -104,8 +104,8 @@ class Fuser {
     if (outside != nullptr && outside->isBeforeInBlock(first->root())) return false;
 
     const auto own =
-        llvm::filter_to_vector(uses, [&](const Use& use) { return use.group == first; });
-    const llvm::SmallVector<Use> places = distinct(own);
+        llvm::filter_to_vector<2>(uses, [&](const Use& use) { return use.group == first; });
+    const std::vector<Use> places = distinct(own);
     const auto refuses = [&](const Use& use) { return !first->check(op, use).empty(); };
     if (places.size() != 1 || llvm::any_of(own, refuses) ||
         !first->check_store(op, places[0]).empty())

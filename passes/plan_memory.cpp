@@ -139,7 +139,7 @@ class Planner {
         arena_[result] = shared;
       } else {
         const SymInt bytes =
-            sym::round_up(bounds_.capacity(ir::type_of(result).bytes()), core::kAlignment);
+            sym::round_up(bounds_.reserve(ir::type_of(result).bytes()), core::kAlignment);
         arena_[result] = &allocations_.emplace_back(Allocation{step, last_use_[result], bytes});
       }
     }

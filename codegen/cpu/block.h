@@ -26,6 +26,12 @@ struct Block {
   VariableSet untiled{};
 };
 
+inline Block whole_block(const Nest& nest) {
+  Block block{.ranges = {}, .stores = nest.stores, .sequential = nest.sequential};
+  for (const Index& counter : nest.variables) block.ranges.push_back(passes::whole(counter));
+  return block;
+}
+
 /// The general schedule, which is right for any formula. It orders the loops, picks the axis that
 /// runs across lanes, and keeps rows that are used twice in scratch memory.
 Statements schedule_block(const Context& context, Block block);

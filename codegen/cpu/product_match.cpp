@@ -2,12 +2,16 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "weft/codegen/cpu/lanes.h"
+
 namespace weft::codegen::cpu {
 namespace {
 
 /// With fewer rows, packing the right operand costs more than it saves.
 constexpr int64_t kFewestRows = 4;
 constexpr int kMostCombiningCost = 4;
+
+constexpr double kCyclesPerGeneralInstruction = 0.6;
 
 // In cycles for each element.
 constexpr double kCopyCost = 0.12;
@@ -187,6 +191,12 @@ std::optional<Product> match_product(Formula& formula, const Machine& machine, c
       product.batch.counters.push_back(across.front());
       across.erase(across.begin());
     }
+  }
+  // Columns that fill under half a vector may lose to dot products.
+  if (best && 2 * sym::estimate(best->columns.extent()) <= machine.lanes(sum->dtype) &&
+      kCyclesPerGeneralInstruction * choose_lanes(formula, machine, whole_block(nest)).cost <
+          least) {
+    return std::nullopt;
   }
   return best;
 }

@@ -78,9 +78,7 @@ std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
     if (std::optional<Statements> product = schedule_product(context, nest)) {
       phase.body = *std::move(product);
     } else {
-      Block block{.ranges = {}, .stores = nest.stores, .sequential = nest.sequential};
-      for (const Index& counter : nest.variables) block.ranges.push_back(passes::whole(counter));
-      phase.body = schedule_shared_block(context, std::move(block));
+      phase.body = schedule_shared_block(context, whole_block(nest));
     }
   }
   return phases;

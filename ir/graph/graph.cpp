@@ -17,7 +17,7 @@ Graph::Graph(std::span<const NodeRef> roots) {
   };
   boost::container::small_vector<Frame, 32> stack;
   const auto enter = [&](const NodeRef& node) {
-    if (std::exchange(node->visit, visit) != visit) stack.push_back({&node, 0});
+    if (std::exchange(node->visit, visit) != visit) stack.emplace_back(&node, 0);
   };
 
   for (const NodeRef& root : roots) {
@@ -30,11 +30,12 @@ Graph::Graph(std::span<const NodeRef> roots) {
       }
       stack.pop_back();
       node->position = static_cast<int32_t>(entries_.size());
-      entries_.push_back({.node = node.get(),
-                          .op = node->op,
-                          .first_operand = static_cast<int32_t>(operands_.size()),
-                          .operand_count = static_cast<int32_t>(node->inputs.size()),
-                          .outside_references = node.use_count()});
+      Entry& entry = entries_.emplace_back();
+      entry.node = node.get();
+      entry.op = node->op;
+      entry.first_operand = static_cast<int32_t>(operands_.size());
+      entry.operand_count = static_cast<int32_t>(node->inputs.size());
+      entry.outside_references = node.use_count();
       for (const NodeRef& input : node->inputs) {
         operands_.push_back(input->position);
         --entries_[input->position].outside_references;

@@ -21,12 +21,9 @@ void check_size(const Shape& shape) {
 
 }  // namespace
 
-Node::Node(Op op, DType dtype, Shape shape, Inputs inputs, Shape attributes)
-    : op(op),
-      dtype(dtype),
-      shape(std::move(shape)),
-      attributes(std::move(attributes)),
-      inputs(std::move(inputs)) {
+// NOLINTNEXTLINE(modernize-pass-by-value): moving a short list costs as much as copying it.
+Node::Node(Op op, DType dtype, const Shape& shape, Inputs&& inputs, const Shape& attributes)
+    : op(op), dtype(dtype), shape(shape), attributes(attributes), inputs(std::move(inputs)) {
   check_size(this->shape);
   const auto is_symbolic = [](const SymInt& value) { return !value.is_constant(); };
   if (std::ranges::any_of(this->shape, is_symbolic) ||
@@ -53,7 +50,9 @@ Node::Node(Op op, DType dtype, Shape shape, Inputs inputs, Shape attributes)
 }
 
 Node::~Node() {
-  for (NodeRef& input : inputs) release_iteratively(std::move(input));
+  for (NodeRef& input : inputs) {
+    if (!input->is_ready()) release_iteratively(std::move(input));
+  }
 }
 
 void Node::become_data(BufferRef result) {

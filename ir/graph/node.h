@@ -49,11 +49,11 @@ constexpr bool is_costly(Op op) { return op >= Op::kScatterAdd; }
 
 struct Node;
 using NodeRef = std::shared_ptr<Node>;
-using Inputs = boost::container::small_vector<NodeRef, 3>;
+using Inputs = boost::container::small_vector<NodeRef, 4>;
 
 /// One pure value. Evaluation turns it into `kData` and drops its inputs; nothing else changes it.
 struct Node {
-  Node(Op op, DType dtype, Shape shape, Inputs inputs = {}, Shape attributes = {});
+  Node(Op op, DType dtype, const Shape& shape, Inputs&& inputs, const Shape& attributes);
   ~Node();
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;

@@ -16,8 +16,8 @@ inline constexpr int64_t kMaxRank = 16;
 
 /// A short list that converts from one integer, from a brace list and from any range of integers.
 template <class T>
-class SmallList : public boost::container::small_vector<T, 4> {
-  using Base = boost::container::small_vector<T, 4>;
+class SmallList : public boost::container::small_vector<T, 5> {
+  using Base = boost::container::small_vector<T, 5>;
 
  public:
   SmallList() = default;
