@@ -56,6 +56,7 @@ void backward(const Value& root, const Tensor& gradient, bool retain_graph) {
     ready.pop_back();
     const Tensor grad = std::move(progress[tape.get()].grad);
     if (tape->is_leaf) {
+      const std::scoped_lock lock(tape->accumulating);
       if (tape->grad.defined()) {
         tape->grad += grad;
       } else {

@@ -1,5 +1,7 @@
 #include "weft/frontend/eval.h"
 
+#include <unordered_map>
+
 #include "weft/codegen/compiler.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/tape.h"
@@ -38,29 +40,34 @@ void eval(const std::vector<Tensor>& tensors) {
   detail::evaluate(roots);
 }
 
-void eval_updates(std::vector<Update> updates) {
+void eval_updates(const std::vector<Update>& updates) {
   const NoGradGuard no_grad;
-  std::vector<detail::Value> next;
-  std::vector<NodeRef> roots;
-  std::vector<const graph::Node*> released;
-  for (Update& update : updates) {
-    const detail::TensorState& state = update.target.state();
+  // Targets may be views of one base, which then takes their updates one after another.
+  struct Base {
+    detail::TensorState* target;
+    detail::Value next;
+  };
+  std::vector<Base> bases;
+  std::unordered_map<const detail::Storage*, size_t> positions;
+  for (const Update& update : updates) {
+    detail::TensorState& state = update.target.state();
     WEFT_CHECK(
         update.next.dtype() == update.target.dtype() && update.next.sym_sizes() == state.shape(),
         "eval_updates: cannot set ", update.target.dtype(), ' ', state.shape(), " to ",
         update.next.dtype(), ' ', update.next.sym_sizes());
-    add_pending(
-        roots, next.emplace_back(state.base_after_write("eval_updates", update.next.value())).node);
-    const graph::Node* old = state.storage().node().get();
-    // Targets that share their elements would each undo the others' updates.
-    const auto shares = [&](const Update& other) {
-      return &other.target.state().storage() == &state.storage();
-    };
-    WEFT_CHECK(
-        std::ranges::count(released, old) == 0 || std::ranges::count_if(updates, shares) == 1,
-        "eval_updates: two targets, one of shape ", state.shape(), ", share their elements");
-    if (!state.storage().is_exposed()) released.push_back(old);
+    const auto [position, is_new] = positions.try_emplace(&state.storage(), bases.size());
+    Base& base = is_new ? bases.emplace_back() : bases[position->second];
+    base = {&state, state.base_after_write("eval_updates", update.next.value(), base.next.node)};
   }
+
+  std::vector<NodeRef> roots;
+  std::vector<const graph::Node*> released;
+  for (const Base& base : bases) {
+    add_pending(roots, base.next.node);
+    if (!base.target->storage().is_exposed())
+      released.push_back(base.target->storage().node().get());
+  }
+  std::ranges::sort(released);
   for (const Update& update : updates) {
     const detail::TapeRef leaf = update.target.state().leaf();
     if (leaf == nullptr || !leaf->grad.defined()) continue;
@@ -68,9 +75,18 @@ void eval_updates(std::vector<Update> updates) {
     add_pending(roots, leaf->loss.lock());
   }
 
-  detail::evaluate(roots, released);
-  for (size_t i = 0; i < updates.size(); ++i)
-    updates[i].target.state().set_base(std::move(next[i]));
+  // Running statistics and averages would otherwise keep every old value alive. An error in one of
+  // them is for its own reader to meet.
+  const size_t required = roots.size();
+  std::ranges::move(detail::take_pending_writes(), std::back_inserter(roots));
+  try {
+    detail::evaluate(roots, {released});
+  } catch (const Error&) {
+    if (roots.size() == required) throw;
+    roots.resize(required);
+    detail::evaluate(roots, {released});
+  }
+  for (Base& base : bases) base.target->set_base(std::move(base.next));
 }
 
 Explanation explain(const std::vector<Tensor>& tensors) {

@@ -23,9 +23,9 @@ struct Update {
 };
 
 /// Sets each target to its next value, in one program that may overwrite the old values. The
-/// targets' gradients, and the loss that they came from, are computed in it too. If it throws, no
-/// target has changed.
-void eval_updates(std::vector<Update> updates);
+/// targets' gradients, the loss that they came from, and this thread's pending in-place writes are
+/// computed in it too. If it throws, no target has changed.
+void eval_updates(const std::vector<Update>& updates);
 
 /// The kernels that computing these tensors takes, and why each one ends where it does.
 Explanation explain(const std::vector<Tensor>& tensors);

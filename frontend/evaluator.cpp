@@ -28,11 +28,23 @@ std::mutex& graph_mutex() {
   return process_mutex<Graph>();
 }
 
-/// A reshape of a stored value shares its buffer, so storing one means storing what is beneath it.
+/// A reshape of a stored value shares its buffer.
 int32_t beneath_reshapes(const Graph& graph, int32_t position) {
   while (graph.entries()[position].op == Op::kReshape)
     position = graph.operands(graph.entries()[position])[0];
   return position;
+}
+
+/// The results of the graph's loops that something outside it may still read.
+std::vector<graph::NodeRef> other_loop_results(const Graph& graph) {
+  std::vector<graph::NodeRef> results;
+  for (const Graph::Entry& entry : graph.entries()) {
+    if (entry.op != Op::kLoop || entry.outside_references == 0 || entry.node->scopes != 0) continue;
+    for (const std::weak_ptr<graph::Node>& result : entry.node->results) {
+      if (graph::NodeRef live = result.lock()) results.push_back(std::move(live));
+    }
+  }
+  return results;
 }
 
 BufferRef buffer_of(graph::Node& node) {
@@ -66,7 +78,7 @@ Claim::~Claim() {
   for (const Graph::Entry& entry : graph().entries()) entry.node->claim = 0;
 }
 
-void Claim::choose_outputs(std::span<const graph::Node* const> released) {
+void Claim::choose_outputs(const EvaluationOptions& options) {
   const std::span<Graph::Entry> entries = graph().entries();
   struct Facts {
     bool is_needed;     // After this evaluation, by a handle, a tape or a pending node.
@@ -74,7 +86,10 @@ void Claim::choose_outputs(std::span<const graph::Node* const> released) {
   };
   small_vector<Facts, 32> facts(entries.size());
   for (const int32_t root : graph().roots()) {
-    Graph::Entry& stored = entries[beneath_reshapes(graph(), root)];
+    // A reshape that is the only way to its operand is stored itself, as its users will read it.
+    const int32_t base = beneath_reshapes(graph(), root);
+    const bool shares = entries[base].is_argument() || entries[base].outside_references > 0;
+    Graph::Entry& stored = entries[shares ? base : root];
     stored.is_output = !stored.is_argument();
     facts[root].is_needed = true;
   }
@@ -83,7 +98,9 @@ void Claim::choose_outputs(std::span<const graph::Node* const> released) {
   // it.
   for (size_t i = 0; Graph::Entry& entry : entries) {
     Facts& own = facts[i++];
-    if (entry.op == Op::kData) entry.outside_references -= std::ranges::count(released, entry.node);
+    if (entry.op == Op::kData)
+      entry.outside_references -=
+          std::ssize(std::ranges::equal_range(options.released, entry.node));
     own.is_needed |= entry.outside_references > 0;
     own.carries_cost =
         graph::is_costly(entry.op) && entry.op != Op::kLoop && entry.node->scopes == 0;
@@ -95,6 +112,9 @@ void Claim::choose_outputs(std::span<const graph::Node* const> released) {
                    element_count(entries[operand].node->shape) == element_count(entry.node->shape);
           });
     }
+    own.carries_cost |= options.stores_all_held && own.is_needed && entry.node->scopes == 0 &&
+                        entry.operand_count > 0 && entry.op != Op::kLoop &&
+                        !graph::is_view(entry.op);
     entry.is_output |= own.is_needed && own.carries_cost && entry.op != Op::kReshape;
   }
 
@@ -143,15 +163,20 @@ void Claim::commit(std::span<BufferRef> outputs) {
   }
 }
 
-void evaluate(std::span<const graph::NodeRef> roots, std::span<const graph::Node* const> released) {
+void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options) {
   for (const graph::NodeRef& root : roots) {
     WEFT_CHECK(
         root->scopes == 0, "cannot read a tensor of shape ", root->shape,
         " that depends on the inputs of compile() or of a loop: it has no value until they run");
   }
-  Claim claim(roots);
-  claim.choose_outputs(released);
-  claim.run();
+  std::optional<Claim> claim(std::in_place, roots);
+  std::vector<graph::NodeRef> more = other_loop_results(claim->graph());
+  if (!more.empty()) {
+    more.insert(more.begin(), roots.begin(), roots.end());
+    claim.emplace(more);
+  }
+  claim->choose_outputs(options);
+  claim->run();
 }
 
 void limit_pending_work(const graph::NodeRef& node) {
@@ -170,11 +195,16 @@ void limit_pending_work(const graph::NodeRef& node) {
   node->pending_since = now - nodes;
   node->pending_bytes = bytes;
   const bool is_too_much = nodes > kMostPendingNodes / 2 || bytes > kMostPendingBytes / 2;
-  // A view or a broadcast may be far larger than what it reads. The next op on it counts again.
-  const bool is_worth_storing = node->op == Op::kApply || node->op == Op::kExpression ||
-                                node->op == Op::kUpdateSlice || node->op == Op::kReduce;
-  if (is_too_much && is_worth_storing && node->bytes() <= std::max(bytes, kMostPendingBytes))
-    evaluate(node);
+  if (!is_too_much) return;
+  // A broadcast may be far larger than what it reads. A later op is counted again, but not at once.
+  if (node->op == Op::kLoop || graph::is_view(node->op) ||
+      node->bytes() > std::max(bytes, kMostPendingBytes)) {
+    node->pending_since = now - kMostPendingNodes + 8;
+    node->pending_bytes = std::min(bytes, kMostPendingBytes - 1);
+    return;
+  }
+  // Held values that stayed pending would each have the same long graph behind them.
+  evaluate({&node, 1}, {.stores_all_held = true});
 }
 
 }  // namespace weft::detail

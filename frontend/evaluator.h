@@ -7,6 +7,13 @@
 
 namespace weft::detail {
 
+struct EvaluationOptions {
+  /// Sorted. Each has one reference that its holder will drop on success.
+  std::span<const graph::Node* const> released{};
+  /// Stores cheap values too, if something holds them.
+  bool stores_all_held = false;
+};
+
 /// The pending nodes behind some roots, reserved for one thread: no other evaluates them, so they
 /// stay as they are without a lock being held. Threads with separate graphs run side by side.
 class Claim {
@@ -18,9 +25,8 @@ class Claim {
 
   graph::Graph& graph() { return *graph_; }
 
-  /// Marks what evaluating the roots stores, and which buffers it may overwrite. Each of `released`
-  /// has one reference that its holder will drop on success.
-  void choose_outputs(std::span<const graph::Node* const> released = {});
+  /// Marks what evaluating the roots stores, and which buffers it may overwrite.
+  void choose_outputs(const EvaluationOptions& options = {});
 
   /// Runs the marked graph, and turns its outputs into data.
   void run();
@@ -33,8 +39,7 @@ class Claim {
 };
 
 /// Computes the roots, in one program.
-void evaluate(std::span<const graph::NodeRef> roots,
-              std::span<const graph::Node* const> released = {});
+void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options = {});
 inline void evaluate(const graph::NodeRef& root) {
   if (!root->is_ready()) evaluate({&root, 1});
 }

@@ -8,6 +8,7 @@
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/tape.h"
+#include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
 
 namespace weft::detail {
@@ -91,7 +92,11 @@ Value cast(const Value& x, DType dtype) {
 }
 
 Value require(const Value& x, const Value& ok, std::string_view message) {
-  return make(Op::kRequire, x.dtype(), x.shape(), {x.node, ok.node}, message);
+  Value result = make(Op::kRequire, x.dtype(), x.shape(), {x.node, ok.node}, message);
+  // A check stays in its loop, which may run no time at all.
+  if (const Trace* trace = Trace::current(); trace != nullptr && trace->scope() > 0)
+    result.node->scopes |= uint64_t{1} << trace->scope();
+  return result;
 }
 
 Value reshape(const Value& x, const Shape& shape) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <utility>
 
 #include "weft/frontend/autograd.h"
@@ -30,6 +31,7 @@ struct Tape {
   bool is_leaf = false;
 
   // Of a leaf.
+  std::mutex accumulating;
   Tensor grad;
   /// The loss of the last backward pass. An optimiser evaluates it with its step, if it is still
   /// held.

@@ -23,13 +23,31 @@ using detail::Value;
 /// Marks an expression that some thread is collapsing.
 Value collapsing(const Tensor&) { return {}; }
 
+/// Whether `target` is one element of a larger, computed tensor, and the write needs no gradient.
+bool is_plain_element(const Tensor& target) {
+  const detail::Storage& storage = target.state().storage();
+  return element_count(target.sym_sizes()) == 1 && element_count(storage.shape) != 1 &&
+         storage.node()->op == graph::Op::kData &&
+         !(is_grad_enabled() && (target.requires_grad() || target.state().base_requires_grad()));
+}
+
+bool try_write_element(const Tensor& target, Scalar number) {
+  return is_plain_element(target) && target.state().storage().try_write_element(
+                                         target.state().geometry().offset.constant(), number);
+}
+
 /// LibTorch's in-place methods are const, since they change the elements and not the handle.
 Tensor& write(const char* op, const Tensor& target, const Value& next) {
   TensorState& state = target.state();
   WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op,
              ": cannot write shape ", next.shape(), " to a tensor of shape ", state.shape());
-  state.set_base(state.base_after_write(
-      op, detail::expand(detail::cast(next, target.dtype()), state.shape())));
+  const Value converted = detail::cast(next, target.dtype());
+  // Computing one number now costs less than a new value of the whole base.
+  const bool is_number =
+      next.node->scopes == 0 && !detail::wants_gradient(next) && is_plain_element(target);
+  if (!is_number || !try_write_element(target, Tensor(converted).item())) {
+    state.set_base(state.base_after_write(op, detail::expand(converted, state.shape())));
+  }
   return const_cast<Tensor&>(target);
 }
 
@@ -44,27 +62,6 @@ Tensor& overwrite(const char* op, const Tensor& target, const Value& source) {
     });
   }
   return write(op, target, next);
-}
-
-/// Sets one element of a computed tensor with no program, if `target` is one. The memory is copied
-/// only if another value reads it.
-bool try_write_element(const Tensor& target, Scalar number) {
-  TensorState& state = target.state();
-  detail::Storage& storage = state.storage();
-  const graph::NodeRef node = storage.node();
-  if (node->op != graph::Op::kData || element_count(state.shape()) != 1 ||
-      storage.dtype != compute_dtype(storage.dtype) ||
-      storage.trace != detail::Trace::current_id() || (is_grad_enabled() && target.requires_grad()))
-    return false;
-
-  const bool is_shared = node.use_count() > 2 || node->buffer.use_count() > 1;
-  const BufferRef buffer = is_shared && !storage.is_exposed() ? node->buffer->copy() : node->buffer;
-  with_type_of(storage.dtype, [&]<class T>(T) {
-    reinterpret_cast<T*>(buffer->data())[state.geometry().offset.constant()] = number.to<T>();
-  });
-  if (!storage.is_exposed())
-    storage.set_node(detail::data(storage.dtype, storage.shape, buffer).node);
-  return true;
 }
 
 Tensor& write_result(const char* op, const Tensor& target, const Tensor& result) {
@@ -200,6 +197,13 @@ void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
   WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ",
              gradient.sym_sizes(), ", but the tensor ", root.shape());
   detail::backward(root, gradient.to(dtype()), retain_graph);
+}
+
+void Tensor::set_data(const Tensor& source) const {
+  WEFT_CHECK(is_leaf() && (!requires_grad() || source.is_floating_point()),
+             "set_data: cannot give ", source.dtype(), ' ', source.sym_sizes(),
+             " to a tensor that is computed with gradients, or needs floats for them");
+  state().set_storage(std::make_shared<detail::Storage>(source.value().node));
 }
 
 Tensor Tensor::detach() const { return Tensor(state().detach()); }

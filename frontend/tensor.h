@@ -81,6 +81,8 @@ class Tensor {
   Tensor& mutable_grad() const;
   void backward(const Tensor& gradient = {}, bool retain_graph = false) const;
   Tensor detach() const;
+  /// Gives every handle of this leaf a copy of `source`, whatever its dtype and shape.
+  void set_data(const Tensor& source) const;
 
   // Writing. A write through a view reaches its base.
   Tensor& copy_(const Tensor& source) const;

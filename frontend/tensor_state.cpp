@@ -1,6 +1,7 @@
 #include "weft/frontend/tensor_state.h"
 
 #include <cstring>
+#include <set>
 #include <thread>
 
 #include "weft/frontend/evaluator.h"
@@ -21,7 +22,31 @@ graph::NodeRef copy_of(const graph::NodeRef& node) {
   return data(node->dtype, node->shape, std::move(buffer)).node;
 }
 
+thread_local std::vector<std::weak_ptr<Storage>> written;
+
+void note_write(const std::shared_ptr<Storage>& storage) {
+  if (written.size() == written.capacity()) {  // Programs that never step must not grow the list.
+    // The order stays, because it becomes part of a program's key.
+    std::set<std::weak_ptr<Storage>, std::owner_less<>> seen;
+    std::erase_if(written, [&](const std::weak_ptr<Storage>& entry) {
+      return entry.expired() || !seen.insert(entry).second;
+    });
+    written.reserve(2 * written.size());
+  }
+  written.push_back(storage);
+}
+
 }  // namespace
+
+std::vector<graph::NodeRef> take_pending_writes() {
+  std::vector<graph::NodeRef> nodes;
+  for (const std::weak_ptr<Storage>& entry : std::exchange(written, {})) {
+    const std::shared_ptr<Storage> storage = entry.lock();
+    const graph::NodeRef node = storage ? storage->node() : nullptr;
+    if (node && !node->is_ready() && node->scopes == 0) nodes.push_back(node);
+  }
+  return nodes;
+}
 
 /// Held for a few instructions, so that readers on many threads may meet `expose`.
 class Storage::Lock {
@@ -59,13 +84,29 @@ void Storage::set_node(graph::NodeRef node) {
   node_.swap(node);
 }
 
+bool Storage::is_writable() const {
+  return Trace::current() == nullptr || trace == Trace::current_id();
+}
+
+bool Storage::try_write_element(int64_t offset, Scalar number) {
+  const graph::NodeRef current = node();
+  if (current->op != graph::Op::kData || dtype != compute_dtype(dtype) || !is_writable())
+    return false;
+  const BufferRef buffer =
+      is_exposed_ || is_sole_owner(current) ? current->buffer : current->buffer->copy();
+  with_type_of(dtype,
+               [&]<class T>(T) { reinterpret_cast<T*>(buffer->data())[offset] = number.to<T>(); });
+  if (!is_exposed_) set_node(data(dtype, shape, buffer).node);
+  return true;
+}
+
 std::byte* Storage::expose() {
   graph::NodeRef current = node();
   if (is_exposed_) return node()->buffer->data();
   evaluate(current);
   {
     const Lock lock(*this);
-    if (current.use_count() == 2 && current->buffer.use_count() == 1) is_exposed_ = true;
+    if (is_sole_owner(current)) is_exposed_ = true;
   }
   if (!is_exposed_) {  // Other values read this buffer, and must not see the user's writes.
     current = copy_of(current);
@@ -98,14 +139,21 @@ Value TensorState::read(const View& view, const Value& parent) {
 
 Value TensorState::value() const {
   Value value{storage_->node(), base_tape()};
-  const bool is_exposed = storage_->is_exposed();
-  const Buffer* exposed = is_exposed ? value.node->buffer.get() : nullptr;
+  const Buffer* exposed = storage_->is_exposed() ? value.node->buffer.get() : nullptr;
+  // Exposed memory is copied after the steps that narrow it, and before any that repeat it.
+  const auto take_copy = [&] {
+    if (exposed == nullptr) return;
+    evaluate(value.node);
+    if (value.node->buffer.get() == std::exchange(exposed, nullptr))
+      value.node = copy_of(value.node);
+  };
   if (view_) {
-    for (const View* view : chain()) value = read(*view, value);
+    for (const View* view : chain()) {
+      if (!view->step.write) take_copy();
+      value = read(*view, value);
+    }
   }
-  if (!is_exposed) return value;
-  evaluate(value.node);
-  if (value.node->buffer.get() == exposed) value.node = copy_of(value.node);
+  take_copy();
   return value;
 }
 
@@ -117,6 +165,7 @@ bool TensorState::requires_grad() const {
 }
 
 TapeRef TensorState::leaf() const {
+  if (frozen_leaf_ && !requires_grad()) return frozen_leaf_;
   if (view_) return view_->leaf;
   return tape_ && tape_->is_leaf ? tape_ : nullptr;
 }
@@ -128,7 +177,8 @@ void TensorState::set_requires_grad(bool required) {
   WEFT_CHECK(is_floating(storage_->dtype),
              "requires_grad_: only floating-point tensors have gradients, not ", storage_->dtype,
              ' ', shape());
-  const TapeRef tape = required ? make_leaf() : nullptr;
+  TapeRef tape = std::exchange(frozen_leaf_, required ? nullptr : leaf());
+  if (required && !tape) tape = make_leaf();
   if (view_) {
     view_ = graph::make_recycled<View>(view_->parent, view_->geometry, view_->step,
                                        view_->passes_gradients, tape);
@@ -152,8 +202,8 @@ std::shared_ptr<TensorState> TensorState::detach() const {
   return state;
 }
 
-Value TensorState::base_after_write(const char* op, const Value& next) const {
-  WEFT_CHECK(storage_->trace == Trace::current_id(), op,
+Value TensorState::base_after_write(const char* op, const Value& next, graph::NodeRef base) const {
+  WEFT_CHECK(storage_->is_writable(), op,
              ": a compiled function or a loop's body cannot write to a tensor of shape ", shape(),
              " from outside it");
   const Chain views = chain();
@@ -163,8 +213,14 @@ Value TensorState::base_after_write(const char* op, const Value& next) const {
   WEFT_CHECK(!reaches_leaf || !is_grad_enabled(), op, ": cannot write to a leaf of shape ", shape(),
              " that requires a gradient, or to a view of one; use NoGradGuard");
 
-  boost::container::small_vector<Value, 4> parents{{storage_->node(), base_tape()}};
-  if (storage_->is_exposed() && !views.empty()) parents[0].node = copy_of(parents[0].node);
+  const bool hides_gradients = !std::ranges::all_of(views, &View::passes_gradients);
+  WEFT_CHECK(!hides_gradients || !is_grad_enabled() || (!base_tape() && !next.tape), op,
+             ": the view of shape ", shape(),
+             " was made under NoGradGuard, so a write to it cannot be differentiated");
+
+  if (!base)
+    base = storage_->is_exposed() && !views.empty() ? copy_of(storage_->node()) : storage_->node();
+  boost::container::small_vector<Value, 4> parents{{std::move(base), base_tape()}};
   for (const View* view : views) {
     WEFT_CHECK(view->step.write, op, ": cannot write to a view of shape ", shape(),
                " whose elements overlap; clone() it first");
@@ -176,7 +232,15 @@ Value TensorState::base_after_write(const char* op, const Value& next) const {
   return value;
 }
 
+void TensorState::set_storage(std::shared_ptr<Storage> storage) {
+  tape_ = requires_grad() ? leaf() : nullptr;
+  storage_ = std::move(storage);
+  base_.reset();
+  view_.reset();
+}
+
 void TensorState::set_base(Value next) {
+  if (!next.node->is_ready()) note_write(storage_);
   storage_->set_node(std::move(next.node));
   base_tape() = std::move(next.tape);
 }

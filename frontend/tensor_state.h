@@ -3,7 +3,9 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <vector>
 
+#include "weft/frontend/scalar.h"
 #include "weft/frontend/value.h"
 
 /// Views and in-place writes exist only here. The graph is pure: a write makes a new value of the
@@ -23,6 +25,12 @@ class Storage {
   bool is_exposed() const { return is_exposed_; }
   std::byte* expose();
 
+  /// Whether this thread may write to it: a trace may write only to what it created.
+  bool is_writable() const;
+
+  /// Sets one element of a computed value with no program. False if the value is not computed.
+  bool try_write_element(int64_t offset, Scalar number);
+
   /// The trace that created it.
   const uint64_t trace;
   const Shape shape;
@@ -30,10 +38,19 @@ class Storage {
 
  private:
   class Lock;
+  /// Whether no other value reads the buffer of `node`, a copy of `node_`.
+  static bool is_sole_owner(const graph::NodeRef& node) {
+    return node.use_count() == 2 && node->buffer.use_count() == 1;
+  }
+
   mutable std::atomic_flag locked_;
   graph::NodeRef node_;
   std::atomic<bool> is_exposed_;
 };
+
+/// The values that this thread has written in place since its last call, and that are still
+/// pending.
+std::vector<graph::NodeRef> take_pending_writes();
 
 /// Where a view's elements lie in its storage, as PyTorch would have them. This decides what
 /// `reshape` shares and what `data_ptr` points at; kernels never see it.
@@ -60,16 +77,21 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
 
   Value value() const;
   bool requires_grad() const;
-  /// The tape that collects this tensor's gradient; null unless it is a leaf that requires one.
+  bool base_requires_grad() const { return base_tape() != nullptr; }
+  /// The tape that collects this tensor's gradient; null unless it has ever required one as a leaf.
   TapeRef leaf() const;
   void set_requires_grad(bool required);
 
   std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step);
   std::shared_ptr<TensorState> detach() const;
 
-  /// The value that the base takes if this tensor is set to `next`.
-  Value base_after_write(const char* op, const Value& next) const;
+  /// The value that the base takes if this tensor is set to `next`. `base` overrides what it holds
+  /// now.
+  Value base_after_write(const char* op, const Value& next, graph::NodeRef base = nullptr) const;
   void set_base(Value next);
+
+  /// Makes this tensor, with its identity and its gradient, hold other elements.
+  void set_storage(std::shared_ptr<Storage> storage);
 
  private:
   struct View {
@@ -100,6 +122,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
 
   std::shared_ptr<Storage> storage_;
   TapeRef tape_;
+  /// Outlasts `set_requires_grad(false)`, as the gradient does in PyTorch.
+  TapeRef frozen_leaf_;
   // Of a view.
   std::shared_ptr<TensorState> base_;
   std::shared_ptr<const View> view_;

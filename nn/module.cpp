@@ -1,7 +1,6 @@
 #include "weft/nn/module.h"
 
 #include <cmath>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "weft/frontend/eval.h"
@@ -52,21 +51,19 @@ void ModuleBase::train(bool on) {
 }
 
 void ModuleBase::to(DType dtype) {
-  const std::vector<Tensor> originals = parameters();
-  std::unordered_map<const void*, Tensor> converted;
-  for (const Tensor& original : originals) {
-    if (!original.is_floating_point() || original.dtype() == dtype) continue;
-    weft::eval(converted[&original.state()] =
-                   original.detach().to(dtype).requires_grad_(original.requires_grad()));
+  const NoGradGuard no_grad;
+  for (const Tensor& parameter : parameters()) {
+    if (!parameter.is_floating_point() || parameter.dtype() == dtype) continue;
+    parameter.set_data(parameter.to(dtype));
+    weft::eval(parameter);
+    if (parameter.grad().defined()) parameter.mutable_grad() = parameter.grad().to(dtype);
   }
-  for_each_parameter("", [&](const std::string&, Tensor& parameter) {
-    if (const auto found = converted.find(&parameter.state()); found != converted.end())
-      parameter = found->second;
-  });
 }
 
-void ModuleBase::zero_grad() {
-  for (const Tensor& parameter : parameters()) {
+void ModuleBase::zero_grad() { drop_gradients(parameters()); }
+
+void drop_gradients(const std::vector<Tensor>& parameters) {
+  for (const Tensor& parameter : parameters) {
     if (parameter.grad().defined()) parameter.mutable_grad() = Tensor();
   }
 }

@@ -39,8 +39,7 @@ class ModuleBase {
   void eval() { train(false); }
   bool is_training() const { return training_; }
 
-  /// Converts the floating-point parameters. They become new tensors, so make optimisers
-  /// afterwards.
+  /// Converts the floating-point parameters and their gradients, in place.
   void to(DType dtype);
   void zero_grad();
 
@@ -107,6 +106,9 @@ class Module : public ModuleBase {  // NOLINT(bugprone-crtp-constructor-accessib
     }
   }
 };
+
+/// Lets go of the gradients, as PyTorch's `zero_grad` does.
+void drop_gradients(const std::vector<Tensor>& parameters);
 
 /// A new parameter, uniform within 1 / sqrt(fan_in), as PyTorch starts linear and convolution
 /// layers.

@@ -13,9 +13,6 @@ constexpr double kBytesPerKernel = 4096;
 constexpr double kPackingPasses = 4;
 constexpr size_t kLargestCone = 32;
 
-double elements(mlir::Value value) {
-  return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
-}
 double bytes(mlir::Value value) { return elements(value) * size_of(ir::dtype_of(value)); }
 
 /// The cheap ops behind a value, back to values that are in memory anyway.

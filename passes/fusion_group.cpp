@@ -7,17 +7,11 @@ namespace {
 constexpr size_t kMostInstances = 160;
 constexpr size_t kMostBuffers = 64;
 constexpr size_t kMostReductions = 8;
-constexpr size_t kMostDivisions = 48;
-constexpr size_t kMostSplits = 16;
 
 /// A row up to this long is still in cache when its statistics are known.
 constexpr double kLongestRow = 1 << 16;
 /// This many rows keep the threads busy.
 constexpr double kEnoughRows = 32;
-
-double size_of(mlir::Value value) {
-  return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
-}
 
 }  // namespace
 
@@ -28,7 +22,7 @@ Group::Group(mlir::Operation* root, llvm::StringRef reason, const Machine& machi
 }
 
 std::vector<Group::Demand> Group::start() {
-  if (size_of(stored_[0]) == 0) return {};
+  if (elements(stored_[0]) == 0) return {};
   auto scatter = llvm::dyn_cast<ir::ScatterAddOp>(root());
   if (!scatter) return add(root(), {this, {at_}});
   const Use update{this, {add_coordinates(variables_, ir::shape_of(scatter.getIndex()))}};
@@ -113,13 +107,13 @@ Refusal Group::check_reduction(mlir::Operation* op, const Use& use) {
   const mlir::Value result = op->getResult(0);
   if (has_product_) return "its user's kernel already has a product";
   const VariableSet level = refined_counters(use.element.at, ir::shape_of(result));
-  if (variables_.count(level) > size_of(result) ||
+  if (variables_.count(level) > elements(result) ||
       (use.scope != nullptr && !contains(level, refined(use.scope->free | use.scope->bound)))) {
     return "its user would compute it more than once";
   }
   if (is_product(op)) return check_product(op, use);
   if (use.scope != nullptr) return {};
-  return check_level(level, size_of(op->getOperand(0)) / std::max(size_of(result), 1.0));
+  return check_level(level, elements(op->getOperand(0)) / std::max(elements(result), 1.0));
 }
 
 Refusal Group::check_product(mlir::Operation* op, const Use& use) {
@@ -146,7 +140,7 @@ Refusal Group::check_product(mlir::Operation* op, const Use& use) {
   }
   const ir::TensorType rhs = ir::type_of(op->getOperand(1));
   const SymInt matrix = element_count(llvm::drop_begin(rhs.shape(), rhs.rank() - 2));
-  if (sym::estimate(matrix) * weft::size_of(rhs.dtype()) > machine_.packed_operand_bytes()) {
+  if (sym::estimate(matrix) * size_of(rhs.dtype()) > machine_.packed_operand_bytes()) {
     return "its user needs whole rows, and the right operand would not stay in cache";
   }
   return {};
@@ -156,11 +150,9 @@ Refusal Group::check(mlir::Operation* op, const Use& use) {
   if (op->getNumOperands() == 0) return {};
   if (llvm::isa<ir::PackOp>(op)) return "it exists to be stored";
   if (is_sequential(op)) return "its loops run in order";
-  const auto is_intricate = [](const Index& index) {
-    return sym::count_divisions(index) > kMostDivisions;
-  };
+
   if (instances_ >= kMostInstances || operands_.size() + stored_.size() >= kMostBuffers ||
-      llvm::any_of(use.element.at, is_intricate)) {
+      llvm::any_of(use.element.at, sym::is_intricate)) {
     return "its user's kernel is full";
   }
   const bool in_product = use.scope != nullptr && is_product(use.scope->op);
@@ -197,7 +189,7 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
     const VariableSet free = counters(use.element);
     const VariableSet bound = variables_.used_by(inner);
     const double count =
-        std::min(variables_.count(free), size_of(op->getResult(0))) * variables_.count(bound);
+        std::min(variables_.count(free), elements(op->getResult(0))) * variables_.count(bound);
     scope = &scopes_.emplace_back(Scope{use.scope, op, free, bound, count});
     if (use.scope == nullptr) levels_.push_back(use.element.at);
     has_product_ |= is_product(op);
@@ -214,7 +206,7 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
   std::vector<Demand> demands;
   for (mlir::OpOperand& operand : op->getOpOperands()) {
     operands_.insert(operand.get());
-    if (size_of(operand.get()) == 0) continue;
+    if (elements(operand.get()) == 0) continue;
     demands.emplace_back(operand.get(),
                          make_use(operand_element(operand, use.element, inner), scope));
   }

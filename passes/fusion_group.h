@@ -9,6 +9,10 @@
 
 namespace weft::passes {
 
+inline double elements(mlir::Value value) {
+  return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
+}
+
 class Group;
 
 /// The loops of one reduction inside a kernel.

@@ -14,9 +14,6 @@ namespace {
 
 using mlir::Value;
 
-/// Composing reshapes with transposes can grow a map without bound.
-constexpr size_t kMostDivisions = 24;
-
 std::optional<double> constant_value(Value value) {
   auto constant = value.getDefiningOp<ir::ConstantOp>();
   if (!constant) return std::nullopt;
@@ -77,9 +74,7 @@ Value simplify(ir::ViewOp op, mlir::ImplicitLocOpBuilder& builder) {
 
   if (auto inner = source.getDefiningOp<ir::ViewOp>(); inner && inner.is_plain()) {
     const Shape composed = ir::compose(inner.getMap().getValues(), map);
-    if (llvm::all_of(composed, [](const SymInt& index) {
-          return sym::count_divisions(index) <= kMostDivisions;
-        })) {
+    if (llvm::none_of(composed, sym::is_intricate)) {
       source = inner.getSource();
       map = composed;
     }

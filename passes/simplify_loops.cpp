@@ -61,9 +61,8 @@ bool merge_one(Formula& formula, Nest& nest) {
 }  // namespace
 
 void simplify_loops(Formula& formula) {
-  constexpr int kMostSplits = 16;
   for (Nest& nest : formula.nests) {
-    for (int splits = 0; splits < kMostSplits && split_one(formula, nest); ++splits) {
+    for (size_t splits = 0; splits < kMostSplits && split_one(formula, nest); ++splits) {
     }
     while (merge_one(formula, nest)) {
     }

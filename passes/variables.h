@@ -25,6 +25,9 @@ inline bool contains(const VariableSet& all, const VariableSet& some) {
 
 Index substitute(const Index& index, const Substitution& substitution);
 
+/// How often one kernel's counters are split at most.
+inline constexpr size_t kMostSplits = 16;
+
 /// `variable = outer * extent_of(inner) + inner`.
 struct Split {
   Index variable, outer, inner;

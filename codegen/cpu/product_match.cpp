@@ -17,6 +17,8 @@ constexpr double kCyclesPerGeneralInstruction = 0.6;
 constexpr double kCopyCost = 0.12;
 constexpr double kTransposeCost = 0.3;
 constexpr double kGatherCost = 4;
+/// Packing waits for main memory, whereas reading the left operand overlaps with arithmetic.
+constexpr double kStallCost = 0.7;
 
 const Expr* heaviest_sum(const Formula& formula, const std::vector<const Expr*>& expressions) {
   const Expr* heaviest = nullptr;
@@ -100,7 +102,17 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
       cost +=
           static_cast<double>(columns) * depth * move_cost(formula, load->index, product.columns);
   }
+  const auto is_far = [&](double lines) {
+    return lines * depth * size_of(product.sum->dtype) > static_cast<double>(4 * machine.l2_bytes);
+  };
+  if (is_far(static_cast<double>(columns)))
+    cost += static_cast<double>(columns) * depth * kStallCost;
   cost += rows * depth * kTransposeCost;
+  const Expr* left = largest_load(formula, operands.left[0]);
+  if (left != nullptr && is_far(rows) &&
+      move_cost(formula, left->index, product.rows) == kCopyCost) {
+    cost += rows * depth * 2 * kStallCost;  // It is transposed, and copied in narrow strips.
+  }
   if (!product.needs_whole_rows) {
     const double each =
         std::min(move_cost(formula, nest.stores[0].offset, product.columns),

@@ -62,6 +62,7 @@ std::vector<Tensor> while_loop(
   for (const Tensor& initial : carried) {
     results.emplace_back(detail::make(graph::Op::kLoopResult, initial.dtype(), initial.sym_sizes(),
                                       {loop}, {std::ssize(results) + 1}));
+    loop->results.push_back(results.back().value().node);
   }
   return results;
 }

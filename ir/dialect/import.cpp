@@ -16,14 +16,17 @@ using graph::Node;
 using graph::Op;
 using mlir::Value;
 
+constexpr const char* kLeaked =
+    "while_loop: a tensor from inside a loop's body was used after the loop";
+
 class Importer {
  public:
   Importer(mlir::MLIRContext& context, const Graph& graph, bool data_are_weights)
       : builder_(builder_for(context)), graph_(graph), data_are_weights_(data_are_weights) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> run(std::span<const int32_t> results) {
-    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(builder_.getLoc());
-    builder_.setInsertionPointToEnd(module->getBody());
+    module_ = mlir::ModuleOp::create(builder_.getLoc());
+    builder_.setInsertionPointToEnd(module_->getBody());
     auto function =
         mlir::func::FuncOp::create(builder_, kMainFunction, builder_.getFunctionType({}, {}));
     main_ = function.addEntryBlock();
@@ -39,7 +42,7 @@ class Importer {
     function.setType(
         builder_.getFunctionType(main_->getArgumentTypes(), mlir::ValueRange(returned)));
     function.setAllArgAttrs(argument_attributes_);
-    return module;
+    return std::move(module_);
   }
 
  private:
@@ -58,7 +61,7 @@ class Importer {
     for (auto& [loop_scope, body] : llvm::reverse(open_loops_)) {
       if (loop_scope == scope) return body.get();
     }
-    fail("a tensor from inside a loop's body was used after the loop");
+    fail(kLeaked);
   }
 
   llvm::SmallVector<Value> values_at(std::span<const int32_t> positions) const {
@@ -286,6 +289,9 @@ class Importer {
 
   Value loop(llvm::ArrayRef<Value> operands) {
     const mlir::ValueRange initial = operands.take_front(operands.size() / 3);
+    WEFT_CHECK(llvm::equal(open_loops_.back().second->getArguments(),
+                           operands.slice(initial.size(), initial.size())),
+               kLeaked);
     auto op = LoopOp::create(builder_, initial.getTypes(), initial);
     op.getBody().push_back(open_loops_.back().second.release());
     open_loops_.pop_back();
@@ -297,6 +303,7 @@ class Importer {
   mlir::ImplicitLocOpBuilder builder_;
   const Graph& graph_;
   bool data_are_weights_;
+  mlir::OwningOpRef<mlir::ModuleOp> module_;  // Outlives the open loops, which use its values.
   mlir::Block* main_ = nullptr;
   std::vector<std::pair<int, std::unique_ptr<mlir::Block>>> open_loops_;
   std::vector<Value> values_;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "weft/ir/graph/shape.h"
 #include "weft/runtime/buffer.h"
@@ -47,6 +48,11 @@ enum class Op : uint8_t {
 /// Whether computing a node again would cost much more than reading it back.
 constexpr bool is_costly(Op op) { return op >= Op::kScatterAdd; }
 
+/// Whether a node only points into its input.
+constexpr bool is_view(Op op) {
+  return op == Op::kReshape || op == Op::kExpand || op == Op::kPermute || op == Op::kWindow;
+}
+
 struct Node;
 using NodeRef = std::shared_ptr<Node>;
 using Inputs = boost::container::small_vector<NodeRef, 4>;
@@ -74,6 +80,8 @@ struct Node {
   Inputs inputs;
   BufferRef buffer;
   int64_t scalar_bits = 0;
+  /// Of a loop: its `kLoopResult` nodes, so that one run serves them all.
+  std::vector<std::weak_ptr<Node>> results;
 
   /// One bit for each trace whose placeholders this depends on; a named dimension counts as one of
   /// the outermost. Zero if the node can be run.

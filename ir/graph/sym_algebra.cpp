@@ -93,6 +93,13 @@ SymInt extreme(Kind kind, const SymInt& a, const SymInt& b) {
   const bool want_smaller = kind == Kind::kMin;
   if (provably_nonnegative(b - a)) return want_smaller ? a : b;
   if (provably_nonnegative(a - b)) return want_smaller ? b : a;
+  // max(max(x, 0) - c, 0) = max(x - c, 0), which keeps a size that is cropped again and again flat.
+  const SymInt varying = a - a.constant();
+  const Atom* inner = b == 0 && a.constant() <= 0 ? as_atom(varying) : nullptr;
+  if (kind == Kind::kMax && inner != nullptr && inner->kind == Kind::kMax &&
+      (inner->lhs == 0 || inner->rhs == 0)) {
+    return max(inner->lhs + inner->rhs + a.constant(), 0);
+  }
   const auto [first, second] = std::minmax(a, b, Less());
   return make({.kind = kind, .lhs = first, .rhs = second});
 }

@@ -47,6 +47,9 @@ void for_each_atom(const SymInt& value, const std::function<void(const Atom&)>& 
 
 size_t count_divisions(const SymInt& value);
 
+/// Composing reshapes with transposes grows an index without bound. Past this point, it stops.
+inline bool is_intricate(const SymInt& index) { return count_divisions(index) > 24; }
+
 /// Replaces the symbols and variables for which `replace` returns a value, and simplifies.
 using Replacement = std::function<std::optional<SymInt>(const Atom&)>;
 SymInt substitute(const SymInt& value, const Replacement& replace);

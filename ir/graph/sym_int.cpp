@@ -54,9 +54,9 @@ std::optional<SymInt> divide_term(const Term& term, const Term& divisor) {
   return monomial(term.coefficient / divisor.coefficient, std::move(rest));
 }
 
-/// Moves the multiples of `divisor` out of `value`, and returns their quotient.
+/// Moves the multiples of a symbolic `divisor` out of `value`, and returns their quotient.
 SymInt take_multiples(SymInt& value, const SymInt& divisor) {
-  const Term leading = divisor.is_constant() ? Term{divisor.constant(), {}} : divisor.terms()[0];
+  const Term& leading = divisor.terms()[0];
   SymInt quotient;
   for (size_t i = 0; i < value.terms().size();) {
     const std::optional<SymInt> part = divide_term(value.terms()[i], leading);
@@ -189,9 +189,15 @@ SymInt SymInt::floor_divide(const SymInt& a, const SymInt& b) {
     if (a.is_constant()) return floor_quotient(a.constant_, b.constant_);
     if (b.constant_ == 1) return a;
   }
+  if (b.is_constant()) {
+    // Coefficients stay below the divisor, or nested divisions would grow them until they overflow.
+    std::vector<Term> whole = a.terms();
+    for (Term& term : whole) term.coefficient /= b.constant_;
+    const SymInt quotient(0, std::move(whole));
+    return quotient + divide_rest(a - quotient * b, b.constant_);
+  }
   SymInt rest = a;
   const SymInt quotient = take_multiples(rest, b);
-  if (b.is_constant()) return quotient + divide_rest(rest, b.constant_);
   if (rest == 0 || (sym::provably_nonnegative(rest) && sym::provably_less(rest, b)))
     return quotient;
   return quotient + floor_divide_atom(rest, b);

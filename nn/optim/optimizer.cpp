@@ -4,6 +4,7 @@
 
 #include "weft/frontend/autograd.h"
 #include "weft/frontend/ops.h"
+#include "weft/nn/module.h"
 #include "weft/runtime/check.h"
 
 namespace weft::optim {
@@ -28,11 +29,7 @@ const Tensor& Optimizer::State::get(size_t position, const Tensor& parameter) {
   return tensors[position];
 }
 
-void Optimizer::zero_grad() {
-  for (const Tensor& parameter : parameters_) {
-    if (parameter.grad().defined()) parameter.mutable_grad() = Tensor();
-  }
-}
+void Optimizer::zero_grad() { nn::drop_gradients(parameters_); }
 
 void Optimizer::step() {
   const NoGradGuard no_grad;
@@ -42,7 +39,7 @@ void Optimizer::step() {
     if (const Tensor grad = parameters_[i].grad(); grad.defined())
       update(parameters_[i], grad, states_[i], updates);
   }
-  eval_updates(std::move(updates));
+  eval_updates(updates);
   for (size_t i = 0; i < parameters_.size(); ++i)
     states_[i].steps += parameters_[i].grad().defined() ? 1 : 0;
 }
