@@ -2,7 +2,8 @@ weft_layer(frontend
   SOURCES
     autograd.cpp compile.cpp convolve.cpp derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp
     methods.cpp primitives.cpp print.cpp tensor.cpp tensor_state.cpp trace.cpp
-    ops/control_flow.cpp ops/creation.cpp ops/indexing.cpp ops/pointwise.cpp ops/products.cpp
-    ops/random.cpp ops/rearrange.cpp ops/reductions.cpp ops/spatial.cpp ops/views.cpp
+    ops/arithmetic.cpp ops/control_flow.cpp ops/creation.cpp ops/einsum.cpp ops/indexing.cpp
+    ops/pointwise.cpp ops/products.cpp ops/random.cpp ops/rearrange.cpp ops/reductions.cpp
+    ops/spatial.cpp ops/split.cpp ops/views.cpp
   USES weft_graph)
 target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)

@@ -29,6 +29,12 @@ Tensor unless_beaten(const Saved& s, const Tensor& is_beaten) {
   return where(is_beaten, literal(0), where(s.a == s.b, s.grad * literal(0.5), s.grad));
 }
 
+/// Zero at the origin, where the angle has no gradient.
+Tensor inverse_square_radius(const Saved& s) {
+  const Tensor squared = s.a * s.a + s.b * s.b;
+  return where(squared == literal(0), literal(0), reciprocal(squared));
+}
+
 #define WEFT_RULE(op, operand, reads, formula)                                     \
   Derivative {                                                                     \
     ScalarOp::op, operand, reads, [](const Saved& s) -> Tensor { return formula; } \
@@ -39,6 +45,9 @@ constexpr std::array kDerivatives{
     WEFT_RULE(kNeg,     0, kNothing,     -s.grad),
     WEFT_RULE(kAbs,     0, kA,           s.grad * ((s.a > literal(0)).to(s.a.dtype()) - (s.a < literal(0)).to(s.a.dtype()))),
     WEFT_RULE(kFloor,   0, kNothing,     zeros_like(s.grad)),
+    WEFT_RULE(kCeil,    0, kNothing,     zeros_like(s.grad)),
+    WEFT_RULE(kTrunc,   0, kNothing,     zeros_like(s.grad)),
+    WEFT_RULE(kRound,   0, kNothing,     zeros_like(s.grad)),
     WEFT_RULE(kSqrt,    0, kResult,      s.grad / (s.result * literal(2))),
     WEFT_RULE(kExp,     0, kResult,      s.grad * s.result),
     WEFT_RULE(kLog,     0, kA,           s.grad / s.a),
@@ -46,6 +55,19 @@ constexpr std::array kDerivatives{
     WEFT_RULE(kErf,     0, kA,           s.grad * literal(2 * std::numbers::inv_sqrtpi) * exp(-(s.a * s.a))),
     WEFT_RULE(kSin,     0, kA,           s.grad * cos(s.a)),
     WEFT_RULE(kCos,     0, kA,           s.grad * -sin(s.a)),
+    WEFT_RULE(kExpm1,   0, kResult,      s.grad * (s.result + literal(1))),
+    WEFT_RULE(kLog1p,   0, kA,           s.grad / (s.a + literal(1))),
+    WEFT_RULE(kLog2,    0, kA,           s.grad / (s.a * literal(std::numbers::ln2))),
+    WEFT_RULE(kLog10,   0, kA,           s.grad / (s.a * literal(std::numbers::ln10))),
+    WEFT_RULE(kTan,     0, kResult,      s.grad * (literal(1) + s.result * s.result)),
+    WEFT_RULE(kAsin,    0, kA,           s.grad * rsqrt(literal(1) - s.a * s.a)),
+    WEFT_RULE(kAcos,    0, kA,           s.grad * -rsqrt(literal(1) - s.a * s.a)),
+    WEFT_RULE(kAtan,    0, kA,           s.grad / (s.a * s.a + literal(1))),
+    WEFT_RULE(kSinh,    0, kA,           s.grad * cosh(s.a)),
+    WEFT_RULE(kCosh,    0, kA,           s.grad * sinh(s.a)),
+    WEFT_RULE(kAsinh,   0, kA,           s.grad * rsqrt(s.a * s.a + literal(1))),
+    WEFT_RULE(kAcosh,   0, kA,           s.grad * rsqrt(s.a * s.a - literal(1))),
+    WEFT_RULE(kAtanh,   0, kA,           s.grad / (literal(1) - s.a * s.a)),
     WEFT_RULE(kAdd,     0, kNothing,     s.grad),
     WEFT_RULE(kAdd,     1, kNothing,     s.grad),
     WEFT_RULE(kSub,     0, kNothing,     s.grad),
@@ -57,6 +79,10 @@ constexpr std::array kDerivatives{
     WEFT_RULE(kPow,     0, kA | kB,      where(s.b == literal(0), literal(0), s.grad * (s.b * pow(s.a, s.b - literal(1))))),
     WEFT_RULE(kPow,     1, kA | kB | kResult,
               s.grad * where((s.a == literal(0)) & (s.b >= literal(0)), literal(0), s.result * log(s.a))),
+    WEFT_RULE(kAtan2,   0, kA | kB,      s.grad * s.b * inverse_square_radius(s)),
+    WEFT_RULE(kAtan2,   1, kA | kB,      s.grad * -s.a * inverse_square_radius(s)),
+    WEFT_RULE(kFmod,    0, kNothing,     s.grad),
+    WEFT_RULE(kFmod,    1, kA | kB,      -s.grad * trunc(s.a / s.b)),
     WEFT_RULE(kMaximum, 0, kA | kB,      unless_beaten(s, s.a < s.b)),
     WEFT_RULE(kMaximum, 1, kA | kB,      unless_beaten(s, s.b < s.a)),
     WEFT_RULE(kMinimum, 0, kA | kB,      unless_beaten(s, s.a > s.b)),

@@ -5,8 +5,12 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <string_view>
+#include <tuple>
+#include <variant>
 #include <vector>
 
+#include "weft/frontend/ops/options.h"
 #include "weft/frontend/scalar.h"
 #include "weft/frontend/value.h"
 
@@ -15,6 +19,8 @@ namespace weft {
 namespace detail {
 class TensorState;
 }
+
+using TensorOrScalar = std::variant<Tensor, Scalar>;
 
 /// A handle to a lazy array. As in LibTorch, copies and views share their elements. Ops only build
 /// a graph; it runs when a value is read.
@@ -98,14 +104,47 @@ class Tensor {
   WEFT_IN_PLACE(mul_, *=)
   WEFT_IN_PLACE(div_, /=)
 #undef WEFT_IN_PLACE
+  Tensor& add_(const TensorOrScalar& other, Scalar alpha) const;
+  Tensor& sub_(const TensorOrScalar& other, Scalar alpha) const;
+  Tensor& div_(const TensorOrScalar& other, std::optional<std::string_view> rounding_mode) const;
+  Tensor& pow_(Scalar exponent) const;
+  Tensor& pow_(const Tensor& exponent) const;
+  Tensor& lerp_(const Tensor& end, const TensorOrScalar& weight) const;
+  Tensor& clamp_(std::optional<Scalar> min, std::optional<Scalar> max = {}) const;
+  Tensor& clamp_min_(Scalar min) const;
+  Tensor& clamp_max_(Scalar max) const;
+  Tensor& masked_fill_(const Tensor& mask, Scalar value) const;
+  Tensor& tril_(int64_t diagonal = 0) const;
+  Tensor& triu_(int64_t diagonal = 0) const;
+  Tensor& scatter_add_(int64_t dim, const Tensor& index, const Tensor& source) const;
+  Tensor& index_add_(int64_t dim, const Tensor& index, const Tensor& source,
+                     Scalar alpha = 1) const;
+  Tensor& operator%=(const TensorOrScalar& other) const { return remainder_(other); }
+  Tensor& operator&=(const TensorOrScalar& other) const { return bitwise_and_(other); }
+  Tensor& operator|=(const TensorOrScalar& other) const { return bitwise_or_(other); }
+  Tensor& operator^=(const TensorOrScalar& other) const { return bitwise_xor_(other); }
+  Tensor& uniform_(double from = 0, double to = 1) const;
+  Tensor& normal_(double mean = 0, double deviation = 1) const;
+  Tensor& bernoulli_(double p = 0.5) const;
+
+  // New tensors, of this one's dtype unless `options` says otherwise.
+  Tensor new_empty(const Shape& shape, TensorOptions options = {}) const;
+  Tensor new_zeros(const Shape& shape, TensorOptions options = {}) const;
+  Tensor new_ones(const Shape& shape, TensorOptions options = {}) const;
+  Tensor new_full(const Shape& shape, Scalar value, TensorOptions options = {}) const;
 
   // Views.
   Tensor view(const Shape& shape) const;
   Tensor expand(const Shape& shape) const;
   Tensor unfold(int64_t dim, int64_t size, int64_t step) const;
+  Tensor view_as(const Tensor& other) const { return view(other.sym_sizes()); }
+  Tensor reshape_as(const Tensor& other) const { return reshape(other.sym_sizes()); }
+  Tensor expand_as(const Tensor& other) const { return expand(other.sym_sizes()); }
   Tensor operator[](int64_t index) const { return select(0, index); }
 
   Tensor to(DType dtype) const;
+  Tensor type_as(const Tensor& other) const { return to(other.dtype()); }
+  TensorOptions options() const { return dtype(); }
   Tensor contiguous() const { return is_contiguous() ? *this : clone(); }
 
   // The rest call the functions of the same names in ops.h.
@@ -146,14 +185,71 @@ class Tensor {
   Tensor cumsum(int64_t dim) const;
   Tensor softmax(int64_t dim) const;
   Tensor log_softmax(int64_t dim) const;
+  Tensor squeeze() const;
+  Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
+  Tensor diag(int64_t offset = 0) const;
+  Tensor repeat(const IntList& repeats) const;
+  Tensor repeat_interleave(int64_t repeats, std::optional<int64_t> dim = {}) const;
+  Tensor roll(const IntList& shifts, const IntList& dims = {}) const;
+  Tensor index_add(int64_t dim, const Tensor& index, const Tensor& source, Scalar alpha = 1) const;
+  Tensor nonzero() const;
+  Tensor isnan() const;
+  Tensor isinf() const;
+  Tensor isfinite() const;
+  Tensor add(const TensorOrScalar& other, Scalar alpha = 1) const;
+  Tensor sub(const TensorOrScalar& other, Scalar alpha = 1) const;
+  Tensor mul(const TensorOrScalar& other) const;
+  Tensor div(const TensorOrScalar& other, std::optional<std::string_view> rounding_mode = {}) const;
+  Tensor pow(const Tensor& exponent) const;
+  Tensor lerp(const Tensor& end, const TensorOrScalar& weight) const;
+  Tensor clamp_min(Scalar min) const;
+  Tensor clamp_max(Scalar max) const;
+  Tensor maximum(const Tensor& other) const;
+  Tensor minimum(const Tensor& other) const;
+  Tensor max(const Tensor& other) const;
+  Tensor min(const Tensor& other) const;
+  Tensor mm(const Tensor& other) const;
+  Tensor bmm(const Tensor& other) const;
+  Tensor mv(const Tensor& other) const;
+  Tensor dot(const Tensor& other) const;
+  Tensor outer(const Tensor& other) const;
+  Tensor std(const IntList& dims = {}, bool unbiased = true, bool keepdim = false) const;
+  Tensor norm(Scalar p = 2, const IntList& dims = {}, bool keepdim = false) const;
+  Tensor logsumexp(const IntList& dims, bool keepdim = false) const;
+  std::tuple<Tensor, Tensor> max(int64_t dim, bool keepdim = false) const;
+  std::tuple<Tensor, Tensor> min(int64_t dim, bool keepdim = false) const;
+  std::vector<Tensor> split(int64_t size, int64_t dim = 0) const;
+  std::vector<Tensor> split(const IntList& sizes, int64_t dim = 0) const;
+  std::vector<Tensor> split_with_sizes(const IntList& sizes, int64_t dim = 0) const;
+  std::vector<Tensor> chunk(int64_t chunks, int64_t dim = 0) const;
+  std::vector<Tensor> unbind(int64_t dim = 0) const;
+  bool equal(const Tensor& other) const;
+  bool allclose(const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
+                bool equal_nan = false) const;
 
+  // Each of these has a form in place too, such as `abs_`.
   // clang-format off
-#define WEFT_UNARY_METHODS(X)                                                      \
-  X(abs) X(cos) X(erf) X(exp) X(floor) X(log) X(neg) X(reciprocal) X(relu) X(rsqrt) \
-  X(sigmoid) X(sin) X(sqrt) X(square) X(tanh)
+#define WEFT_UNARY_METHODS(X)                                                                  \
+  X(abs) X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(bitwise_not) X(ceil) X(cos)      \
+  X(cosh) X(erf) X(exp) X(expm1) X(floor) X(log) X(log10) X(log1p) X(log2) X(logical_not)      \
+  X(neg) X(reciprocal) X(relu) X(round) X(rsqrt) X(sigmoid) X(sign) X(sin) X(sinh) X(sqrt)     \
+  X(square) X(tan) X(tanh) X(trunc)
+#define WEFT_BINARY_METHODS(X)                                                                 \
+  X(atan2, Tensor) X(logical_and, Tensor) X(logical_or, Tensor) X(logical_xor, Tensor)         \
+  X(bitwise_and, TensorOrScalar) X(bitwise_or, TensorOrScalar) X(bitwise_xor, TensorOrScalar)  \
+  X(floor_divide, TensorOrScalar) X(fmod, TensorOrScalar) X(remainder, TensorOrScalar)         \
+  X(eq, TensorOrScalar) X(ne, TensorOrScalar) X(lt, TensorOrScalar) X(le, TensorOrScalar)      \
+  X(gt, TensorOrScalar) X(ge, TensorOrScalar)
   // clang-format on
-#define WEFT_DECLARE(name) Tensor name() const;
+#define WEFT_DECLARE(name) \
+  Tensor name() const;     \
+  Tensor& name##_() const;
   WEFT_UNARY_METHODS(WEFT_DECLARE)
+#undef WEFT_DECLARE
+#define WEFT_DECLARE(name, Other)        \
+  Tensor name(const Other& other) const; \
+  Tensor& name##_(const Other& other) const;
+  WEFT_BINARY_METHODS(WEFT_DECLARE)
 #undef WEFT_DECLARE
 
   /// What the tensor holds now; later writes to it do not change the result.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstring>
 
 #include "weft/frontend/checks.h"
@@ -18,8 +19,38 @@ Tensor constant(const char* op, const Shape& shape, Scalar value, DType dtype,
   return options.apply_to(detail::filled(shape, value, options.dtype_or(dtype)));
 }
 
+/// The number of steps, whole or not, from `start` to `end`.
+double steps_between(const char* op, Scalar start, Scalar end, Scalar step) {
+  const double steps = (end.real() - start.real()) / step.real();
+  WEFT_CHECK(steps >= 0 && steps < 0x1p62, op, ": cannot go from ", start.real(), " to ",
+             end.real(), " in steps of ", step.real());
+  return steps;
+}
+
+Tensor progression(Scalar start, Scalar step, double count, const TensorOptions& options) {
+  const Tensor values = arange(std::llround(count), kFloat64) * step + start;
+  return options.apply_to(values.to(options.dtype_or(kFloat32)).value());
+}
+
 }  // namespace
 
+Tensor TensorOptions::apply_to(detail::Value value) const {
+  return Tensor(std::move(value)).requires_grad_(requires_grad_);
+}
+
+NestedList::NestedList(std::initializer_list<NestedList> items) {
+  if (items.size() > 0) shape = items.begin()->shape;
+  for (const NestedList& item : items) {
+    WEFT_CHECK(item.shape == shape, "tensor: one list holds items of shapes ", shape, " and ",
+               item.shape);
+    values.insert(values.end(), item.values.begin(), item.values.end());
+  }
+  shape.insert(shape.begin(), std::ssize(items));
+}
+
+Tensor empty(const Shape& shape, TensorOptions options) {
+  return constant("empty", shape, literal(0), kFloat32, options);
+}
 Tensor full(const Shape& shape, Scalar value, TensorOptions options) {
   return constant("full", shape, value, value.category(), options);
 }
@@ -30,11 +61,17 @@ Tensor ones(const Shape& shape, TensorOptions options) {
   return constant("ones", shape, literal(1), kFloat32, options);
 }
 
+Tensor empty_like(const Tensor& model, TensorOptions options) {
+  return model.new_empty(model.sym_sizes(), options);
+}
+Tensor full_like(const Tensor& model, Scalar value, TensorOptions options) {
+  return model.new_full(model.sym_sizes(), value, options);
+}
 Tensor zeros_like(const Tensor& model, TensorOptions options) {
-  return zeros(model.sym_sizes(), options.dtype(options.dtype_or(model.dtype())));
+  return zeros(model.sym_sizes(), options.with_default(model.dtype()));
 }
 Tensor ones_like(const Tensor& model, TensorOptions options) {
-  return ones(model.sym_sizes(), options.dtype(options.dtype_or(model.dtype())));
+  return ones(model.sym_sizes(), options.with_default(model.dtype()));
 }
 
 Tensor arange(const SymInt& end, TensorOptions options) {
@@ -42,12 +79,46 @@ Tensor arange(const SymInt& end, TensorOptions options) {
   return options.apply_to(detail::cast(detail::iota({end}, 0), options.dtype_or(kInt64)));
 }
 
-Tensor arange(int64_t start, int64_t end, int64_t step, TensorOptions options) {
-  WEFT_CHECK(step != 0 && (start == end || (step > 0) == (start < end)), "arange: cannot go from ",
-             start, " to ", end, " in steps of ", step);
-  const Tensor values =
-      arange(sym::ceil_divide(std::abs(end - start), std::abs(step))) * step + start;
+Tensor arange(Scalar start, Scalar end, Scalar step, TensorOptions options) {
+  const double steps = steps_between("arange", start, end, step);
+  if (is_floating(start.category()) || is_floating(end.category()) || is_floating(step.category()))
+    return progression(start, step, std::ceil(steps), options);
+  // Large integers are not exact as doubles.
+  const SymInt count =
+      sym::ceil_divide(std::abs(end.integer() - start.integer()), std::abs(step.integer()));
+  const Tensor values = arange(count) * step + start;
   return options.apply_to(detail::cast(values.value(), options.dtype_or(kInt64)));
+}
+
+Tensor arange(Scalar start, Scalar end, TensorOptions options) {
+  return arange(start, end, 1, options);
+}
+
+Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) {
+  WEFT_CHECK(steps >= 0, "linspace: the number of steps is negative: ", steps);
+  const DType dtype = options.dtype_or(kFloat32);
+  const double first = is_floating(dtype) ? start.real() : std::trunc(start.real());
+  const double last = is_floating(dtype) ? end.real() : std::trunc(end.real());
+  const double step = steps > 1 ? (last - first) / static_cast<double>(steps - 1) : 0;
+  // Each half counts from its own end, so both ends are exact.
+  const Tensor i = arange(steps, kFloat64);
+  const Tensor values =
+      where(i < std::max<int64_t>(steps / 2, 1), first + i * step, last - (steps - 1 - i) * step);
+  return options.apply_to(values.to(dtype).value());
+}
+
+Tensor eye(int64_t rows, TensorOptions options) { return eye(rows, rows, options); }
+
+Tensor eye(int64_t rows, int64_t columns, TensorOptions options) {
+  detail::check_sizes("eye", {rows, columns});
+  const Tensor on_diagonal = arange(rows).unsqueeze(1) == arange(columns);
+  return options.apply_to(on_diagonal.to(options.dtype_or(kFloat32)).value());
+}
+
+Tensor tensor(std::initializer_list<NestedList> items, TensorOptions options) {
+  const NestedList list(items);
+  const Tensor flat = tensor(std::span(list.values), options.requires_grad(false));
+  return options.apply_to(detail::reshape(flat.value(), list.shape));
 }
 
 Tensor tensor(Scalar value, TensorOptions options) { return full({}, value, options); }

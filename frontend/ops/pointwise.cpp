@@ -6,6 +6,7 @@
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/widen.h"
+#include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/tape.h"
 
 namespace weft {
@@ -37,6 +38,30 @@ std::optional<Tensor> simple_power(const Tensor& x, double power) {
   return std::nullopt;
 }
 
+/// By squaring. A negative exponent gives zero, unless the base is 1 or -1.
+Tensor integer_power(const Tensor& base, const Tensor& exponent) {
+  const DType dtype = detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()},
+                                                     {&exponent.sym_sizes(), exponent.dtype()}})
+                          .dtype;
+  WEFT_CHECK(dtype != kBool, "pow: bool tensors are not supported, got shape ", base.sym_sizes());
+  const Tensor bits = exponent.to(dtype);
+  Tensor factor = base.to(dtype);
+  Tensor result = ((bits >= literal(0)) | (abs(factor) == literal(1))).to(dtype);
+  for (int bit = 0; bit < 8 * size_of(dtype); ++bit) {
+    result = where((bits & literal(uint64_t{1} << bit)) != literal(0), result * factor, result);
+    factor = factor * factor;
+  }
+  return result;
+}
+
+/// Integers are whole already.
+template <ScalarOp Op>
+Tensor make_whole(const Tensor& x) {
+  WEFT_CHECK(x.dtype() != kBool, info(Op).name, ": bool tensors are not supported, got shape ",
+             x.sym_sizes());
+  return x.is_floating_point() ? Tensor(detail::express<Op>(x)) : x.clone();
+}
+
 }  // namespace
 
 Tensor pow(const Tensor& base, Scalar exponent) {
@@ -62,11 +87,25 @@ Tensor pow(const Tensor& base, Scalar exponent) {
 }
 
 Tensor pow(const Tensor& base, const Tensor& exponent) {
-  WEFT_CHECK(base.is_floating_point() || exponent.is_floating_point(),
-             "pow: one of two tensors must be floating-point, got ", base.dtype(), ' ',
-             base.sym_sizes(), " and ", exponent.dtype(), ' ', exponent.sym_sizes());
+  if (!base.is_floating_point() && !exponent.is_floating_point())
+    return integer_power(base, exponent);
   return detail::express<ScalarOp::kPow>(base, exponent);
 }
+
+Tensor pow(Scalar base, const Tensor& exponent) {
+  const Tensor power = promoted(exponent, base);
+  return pow(Tensor(detail::scalar(base, power.dtype())), power);
+}
+
+Tensor sign(const Tensor& x) {
+  if (x.dtype() == kBool) return x.clone();
+  return detail::with_zero_gradient(
+      {x}, [&]() -> Tensor { return (x > literal(0)).type_as(x) - (x < literal(0)).type_as(x); });
+}
+
+Tensor ceil(const Tensor& x) { return make_whole<ScalarOp::kCeil>(x); }
+Tensor trunc(const Tensor& x) { return make_whole<ScalarOp::kTrunc>(x); }
+Tensor round(const Tensor& x) { return make_whole<ScalarOp::kRound>(x); }
 
 Tensor square(const Tensor& x) { return pow(x, 2); }
 Tensor reciprocal(const Tensor& x) { return literal(1) / x; }
@@ -134,6 +173,9 @@ Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> m
   return Tensor(std::move(result));
 }
 
+Tensor clamp_min(const Tensor& x, Scalar min) { return clamp(x, min); }
+Tensor clamp_max(const Tensor& x, Scalar max) { return clamp(x, {}, max); }
+
 Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
   WEFT_CHECK(mask.dtype() == kBool, "masked_fill: the mask must be bool, got ", mask.dtype(), ' ',
              mask.sym_sizes());
@@ -143,7 +185,12 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
   return where(mask, full({}, value, x.dtype()), x);
 }
 
-Tensor logical_not(const Tensor& x) { return x == literal(false); }
+Tensor isinf(const Tensor& x) {
+  return x.is_floating_point() ? Tensor(abs(x) == literal(INFINITY)) : zeros_like(x, kBool);
+}
+Tensor isfinite(const Tensor& x) {
+  return x.is_floating_point() ? Tensor(abs(x) < literal(INFINITY)) : ones_like(x, kBool);
+}
 Tensor isnan(const Tensor& x) { return x != x; }  // NOLINT(misc-redundant-expression)
 
 bool equal(const Tensor& a, const Tensor& b) {

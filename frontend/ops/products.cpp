@@ -23,6 +23,11 @@ Value expand_batch(const Value& matrices, const Shape& batch) {
       appended(batch, std::span(matrices.shape().data(), matrices.shape().size()).last(2)));
 }
 
+void check_ranks(const char* op, const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {
+  WEFT_CHECK(a.dim() == a_rank && b.dim() == b_rank, op, ": expected ", a_rank, " and ", b_rank,
+             " dimensions, got shapes ", a.sym_sizes(), " and ", b.sym_sizes());
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
@@ -50,6 +55,43 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
           : detail::matmul(expand_batch(left, *batch), expand_batch(right, *batch));
   if (b.dim() > 1) shape.push_back(b.sym_size(-1));
   return Tensor(detail::reshape(product, shape));
+}
+
+Tensor mm(const Tensor& a, const Tensor& b) {
+  check_ranks("mm", a, 2, b, 2);
+  return matmul(a, b);
+}
+
+Tensor bmm(const Tensor& a, const Tensor& b) {
+  check_ranks("bmm", a, 3, b, 3);
+  WEFT_CHECK(a.sym_size(0) == b.sym_size(0), "bmm: the batches of shapes ", a.sym_sizes(), " and ",
+             b.sym_sizes(), " differ");
+  return matmul(a, b);
+}
+
+Tensor mv(const Tensor& matrix, const Tensor& vector) {
+  check_ranks("mv", matrix, 2, vector, 1);
+  return matmul(matrix, vector);
+}
+
+Tensor dot(const Tensor& a, const Tensor& b) {
+  check_ranks("dot", a, 1, b, 1);
+  return matmul(a, b);
+}
+
+Tensor outer(const Tensor& a, const Tensor& b) {
+  check_ranks("outer", a, 1, b, 1);
+  return a.unsqueeze(1) * b;
+}
+
+Tensor cdist(const Tensor& a, const Tensor& b, double p) {
+  detail::check_floating("cdist", a);
+  detail::check_same_dtype("cdist", a, b);
+  WEFT_CHECK(a.dim() >= 2 && b.dim() >= 2 && a.sym_size(-1) == b.sym_size(-1) &&
+                 detail::broadcast(batch_of(a.value()), batch_of(b.value())),
+             "cdist: the rows of shapes ", a.sym_sizes(), " and ", b.sym_sizes(), " do not match");
+  WEFT_CHECK(p >= 0, "cdist: the order must not be negative, but is ", p);
+  return norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, -1);
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {

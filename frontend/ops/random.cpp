@@ -8,6 +8,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/trace.h"
 
@@ -98,6 +99,50 @@ Tensor randperm(int64_t count, TensorOptions options) {
   }
   return options.apply_to(
       detail::cast(detail::data(kInt64, {count}, std::move(buffer)), options.dtype_or(kInt64)));
+}
+
+Tensor rand_like(const Tensor& model, TensorOptions options) {
+  return rand(model.sym_sizes(), options.with_default(model.dtype()));
+}
+Tensor randn_like(const Tensor& model, TensorOptions options) {
+  return randn(model.sym_sizes(), options.with_default(model.dtype()));
+}
+Tensor randint_like(const Tensor& model, int64_t high, TensorOptions options) {
+  return randint_like(model, 0, high, options);
+}
+Tensor randint_like(const Tensor& model, int64_t low, int64_t high, TensorOptions options) {
+  return randint(low, high, model.sym_sizes(), options.with_default(model.dtype()));
+}
+
+Tensor bernoulli(const Tensor& probabilities) {
+  detail::check_floating("bernoulli", probabilities);
+  return detail::with_zero_gradient({probabilities}, [&] {
+    const Tensor p = probabilities.to(compute_dtype(probabilities.dtype()));
+    const Tensor drawn = (uniform("bernoulli", p.sym_sizes(), p.dtype()) < p).to(kInt64);
+    const Tensor ok = (p >= literal(0)) & (p <= literal(1));
+    return Tensor(detail::require(drawn.value(), ok.value(),
+                                  "bernoulli: a probability does not lie between 0 and 1"))
+        .type_as(probabilities);
+  });
+}
+
+Tensor bernoulli(const Tensor& model, double p) {
+  WEFT_CHECK(p >= 0 && p <= 1, "bernoulli: the probability must lie between 0 and 1, but is ", p);
+  return (uniform("bernoulli", model.sym_sizes(), kFloat32) < p).type_as(model);
+}
+
+Tensor& Tensor::bernoulli_(double p) const { return copy_(bernoulli(*this, p)); }
+
+Tensor& Tensor::uniform_(double from, double to) const {
+  detail::check_floating("uniform_", *this);
+  WEFT_CHECK(from <= to, "uniform_: the range from ", from, " up to ", to, " is empty");
+  return copy_(rand_like(*this) * (to - from) + from);
+}
+
+Tensor& Tensor::normal_(double mean, double deviation) const {
+  detail::check_floating("normal_", *this);
+  WEFT_CHECK(deviation >= 0, "normal_: the standard deviation is negative: ", deviation);
+  return copy_(randn_like(*this, compute_dtype(dtype())) * deviation + mean);
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "weft/frontend/checks.h"
@@ -47,6 +48,24 @@ Tensor arg_reduce(const char* op, Reducer reducer, const Tensor& x, std::optiona
                   bool keepdim) {
   WEFT_CHECK(x.dtype() != kBool, op, ": bool tensors are not supported, got shape ", x.sym_sizes());
   return reduce(op, reducer, x, dim ? IntList{*dim} : IntList{}, keepdim);
+}
+
+/// The gradient goes to the first of equal elements alone.
+std::tuple<Tensor, Tensor> extreme_along(const char* op, Reducer reducer, const Tensor& x,
+                                         int64_t dim, bool keepdim) {
+  const Tensor indices = reduce(op, reducer, x.dtype() == kBool ? x.to(kUInt8) : x, dim, true);
+  const Tensor values = x.gather(dim, indices);
+  if (keepdim) return {values, indices};
+  return {values.squeeze(dim), indices.squeeze(dim)};
+}
+
+/// A square root whose gradient at zero is zero.
+Tensor root_of_squares(const Tensor& total) {
+  return detail::with_gradient(
+      total, [](const Tensor& v) { return v.sqrt(); },
+      [](const Tensor& grad, const Tensor& y) -> Tensor {
+        return where(y == literal(0), literal(0), grad / (y * literal(2)));
+      });
 }
 
 Tensor divide(const Tensor& total, const SymInt& count) {
@@ -111,6 +130,51 @@ Tensor var(const Tensor& x, const IntList& dims, bool unbiased, bool keepdim) {
   return in_full_precision(x, [&](const Tensor& v) {
     return divide(sum(square(v - mean(v.detach(), dims, true)), dims, keepdim), count);
   });
+}
+
+Tensor std(const Tensor& x, const IntList& dims, bool unbiased, bool keepdim) {
+  detail::check_floating("std", x);
+  const IntList axes = reduced_axes("std", x, dims);
+  return in_full_precision(
+      x, [&](const Tensor& v) { return root_of_squares(var(v, axes, unbiased, keepdim)); });
+}
+
+Tensor norm(const Tensor& x, Scalar p, const IntList& dims, bool keepdim) {
+  detail::check_floating("norm", x);
+  const double order = p.real();
+  const auto total = [&](const Tensor& v) {
+    return reduce("norm", Reducer::kSum, v, dims, keepdim);
+  };
+  return in_full_precision(x, [&](const Tensor& v) {
+    if (order == 2) return root_of_squares(total(square(v)));
+    if (order == 0) return total(abs(sign(v)) + isnan(v));
+    if (std::isinf(order))
+      return reduce("norm", order > 0 ? Reducer::kMax : Reducer::kMin, abs(v), dims, keepdim);
+    // The `where` keeps a power's infinite slope at zero out of the gradient.
+    return pow(total(pow(where(v == literal(0), literal(0), abs(v)), order)), 1 / order);
+  });
+}
+
+Tensor logsumexp(const Tensor& x, const IntList& dims, bool keepdim) {
+  const bool is_empty = reduced_count("logsumexp", x, dims) == 0;
+  return in_full_precision(x, [&](const Tensor& v) -> Tensor {
+    if (is_empty) return log(sum(v, dims, keepdim));
+    const Tensor highest = amax(v.detach(), dims, true);
+    const Tensor shift = where(isinf(highest), literal(0), highest);
+    const Tensor total = sum(exp(v - shift), dims, keepdim);
+    return log(total) + shift.reshape_as(total);
+  });
+}
+
+Tensor max(const Tensor& x) { return x.max(); }
+Tensor min(const Tensor& x) { return x.min(); }
+Tensor max(const Tensor& a, const Tensor& b) { return maximum(a, b); }
+Tensor min(const Tensor& a, const Tensor& b) { return minimum(a, b); }
+std::tuple<Tensor, Tensor> max(const Tensor& x, int64_t dim, bool keepdim) {
+  return extreme_along("max", Reducer::kArgMax, x, dim, keepdim);
+}
+std::tuple<Tensor, Tensor> min(const Tensor& x, int64_t dim, bool keepdim) {
+  return extreme_along("min", Reducer::kArgMin, x, dim, keepdim);
 }
 
 Tensor cumsum(const Tensor& x, int64_t dim) {

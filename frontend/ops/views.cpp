@@ -58,7 +58,7 @@ std::optional<Shape> restride(const Geometry& old, const Shape& shape) {
   return strides;
 }
 
-std::optional<Tensor> view_as(const Tensor& x, const Shape& shape) {
+std::optional<Tensor> try_view(const Tensor& x, const Shape& shape) {
   const Geometry old = x.state().geometry();
   std::optional<Shape> strides = restride(old, shape);
   if (!strides) return std::nullopt;
@@ -97,7 +97,7 @@ int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
 }  // namespace
 
 Tensor Tensor::view(const Shape& shape) const {
-  std::optional<Tensor> result = view_as(*this, infer_shape("view", sym_sizes(), shape));
+  std::optional<Tensor> result = try_view(*this, infer_shape("view", sym_sizes(), shape));
   WEFT_CHECK(result, "view: the elements of this view of shape ", sym_sizes(),
              " do not lie as shape ", shape, " needs; use reshape");
   return *result;
@@ -105,7 +105,7 @@ Tensor Tensor::view(const Shape& shape) const {
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape full = infer_shape("reshape", x.sym_sizes(), shape);
-  const std::optional<Tensor> shared = view_as(x, full);
+  const std::optional<Tensor> shared = try_view(x, full);
   return shared ? *shared : x.clone().view(full);
 }
 
@@ -118,6 +118,12 @@ Tensor flatten(const Tensor& x, int64_t start_dim, int64_t end_dim) {
   for (int64_t axis = first + 1; axis <= last; ++axis) shape[first] *= shape[axis];
   shape.erase(shape.begin() + first + 1, shape.begin() + last + 1);
   return reshape(x, shape);
+}
+
+Tensor squeeze(const Tensor& x) {
+  Shape shape = x.sym_sizes();
+  shape.erase(std::ranges::remove(shape, SymInt(1)).begin(), shape.end());
+  return x.view(shape);
 }
 
 Tensor squeeze(const Tensor& x, int64_t dim) {
@@ -233,6 +239,37 @@ Tensor select(const Tensor& x, int64_t dim, int64_t index) {
   WEFT_CHECK(index >= -size && index < size, "select: index ", index,
              " is out of range for dimension ", dim, " of shape ", x.sym_sizes());
   return squeeze(slice_view(x, axis, index < 0 ? index + size : index, 1, 1), axis);
+}
+
+Tensor diagonal(const Tensor& x, int64_t offset, int64_t dim1, int64_t dim2) {
+  const IntList pair = detail::wrap_axes("diagonal", {dim1, dim2}, x.sym_sizes());
+  IntList order;
+  for (int64_t axis = 0; axis < x.dim(); ++axis) {
+    if (axis != pair[0] && axis != pair[1]) order.push_back(axis);
+  }
+  order.insert(order.end(), pair.begin(), pair.end());
+  const Tensor corner =
+      x.permute(order).slice(offset < 0 ? -2 : -1, std::abs(std::max(offset, -INT64_MAX)));
+  const int64_t size = std::min(corner.size(-2), corner.size(-1));
+  const Tensor block = corner.narrow(-2, 0, size).narrow(-1, 0, size);
+
+  // In a flattened square, the diagonal is a slice with a step.
+  Geometry geometry = block.state().geometry();
+  geometry.strides[x.dim() - 2] += geometry.strides.back();
+  geometry.strides.pop_back();
+  geometry.shape.pop_back();
+  Shape flat = geometry.shape;
+  flat.back() *= size;
+  const auto where = [=] {
+    return detail::Slice{flat.ssize() - 1, detail::size_value(0), size, size + 1};
+  };
+  return make_view(
+      block, std::move(geometry),
+      {[=](const Value& parent) { return detail::slice(detail::reshape(parent, flat), where()); },
+       [=](const Value& parent, const Value& view) {
+         return detail::reshape(detail::update_slice(detail::reshape(parent, flat), view, where()),
+                                parent.shape());
+       }});
 }
 
 }  // namespace weft

@@ -33,6 +33,14 @@ Number extreme(ScalarOp beats, Number a, Number b) {
                                 : winner;  // NOLINT(misc-redundant-expression)
 }
 
+/// Truncates, and never traps: the lowest number over -1 wraps, and the frontend reports a zero.
+Number quotient(Number a, Number b) {
+  const Number divisor = select(b == 0, b.like(1), b);
+  if (!is_signed_integer(a.dtype())) return a.with<arith::DivUIOp>(divisor);
+  const Number negates = b == -1;
+  return select(negates, -a, a.with<arith::DivSIOp>(select(negates, b.like(1), divisor)));
+}
+
 /// SplitMix64 (Steele, Lea and Flood, 2014) at position `counter` of the stream `key`.
 Number random_bits(Number key, Number counter) {
   const auto mix = [](Number x, int shift) { return x ^ x.with<arith::ShRUIOp>(x.like(shift)); };
@@ -174,6 +182,12 @@ Number apply(ScalarOp op, llvm::ArrayRef<Number> operands) {
       return floats ? a.with<mlir::math::AbsFOp>() : select(a < 0, -a, a);
     case ScalarOp::kFloor:
       return a.with<mlir::math::FloorOp>();
+    case ScalarOp::kCeil:
+      return a.with<mlir::math::CeilOp>();
+    case ScalarOp::kTrunc:
+      return a.with<mlir::math::TruncOp>();
+    case ScalarOp::kRound:
+      return a.with<mlir::math::RoundEvenOp>();
     case ScalarOp::kSqrt:
       return a.with<mlir::math::SqrtOp>();
     case ScalarOp::kAdd:
@@ -184,6 +198,8 @@ Number apply(ScalarOp op, llvm::ArrayRef<Number> operands) {
       return by_category<arith::MulFOp, arith::MulIOp>(a, b);
     case ScalarOp::kDiv:
       return a.with<arith::DivFOp>(b);
+    case ScalarOp::kQuotient:
+      return quotient(a, b);
     case ScalarOp::kMaximum:
       return extreme(ScalarOp::kGt, a, b);
     case ScalarOp::kMinimum:

@@ -26,6 +26,9 @@ enum class Typing : uint8_t {
   X(kNeg,        "neg",         1, kAny,      1)  \
   X(kAbs,        "abs",         1, kAny,      1)  \
   X(kFloor,      "floor",       1, kFloat,    1)  \
+  X(kCeil,       "ceil",        1, kFloat,    1)  \
+  X(kTrunc,      "trunc",       1, kFloat,    1)  \
+  X(kRound,      "round",       1, kFloat,    1)  \
   X(kSqrt,       "sqrt",        1, kFloat,    8)  \
   X(kExp,        "exp",         1, kFloat,   12)  \
   X(kLog,        "log",         1, kFloat,   20)  \
@@ -33,11 +36,27 @@ enum class Typing : uint8_t {
   X(kErf,        "erf",         1, kFloat,   24)  \
   X(kSin,        "sin",         1, kFloat,   32)  \
   X(kCos,        "cos",         1, kFloat,   32)  \
+  X(kExpm1,      "expm1",       1, kFloat,  200)  \
+  X(kLog1p,      "log1p",       1, kFloat,  200)  \
+  X(kLog2,       "log2",        1, kFloat,  200)  \
+  X(kLog10,      "log10",       1, kFloat,  200)  \
+  X(kTan,        "tan",         1, kFloat,  200)  \
+  X(kAsin,       "asin",        1, kFloat,  200)  \
+  X(kAcos,       "acos",        1, kFloat,  200)  \
+  X(kAtan,       "atan",        1, kFloat,  200)  \
+  X(kSinh,       "sinh",        1, kFloat,  200)  \
+  X(kCosh,       "cosh",        1, kFloat,  200)  \
+  X(kAsinh,      "asinh",       1, kFloat,  200)  \
+  X(kAcosh,      "acosh",       1, kFloat,  200)  \
+  X(kAtanh,      "atanh",       1, kFloat,  200)  \
   X(kAdd,        "add",         2, kAny,      1)  \
   X(kSub,        "sub",         2, kAny,      1)  \
   X(kMul,        "mul",         2, kAny,      1)  \
   X(kDiv,        "div",         2, kFloat,    6)  \
   X(kPow,        "pow",         2, kFloat,  200)  \
+  X(kAtan2,      "atan2",       2, kFloat,  200)  \
+  X(kFmod,       "fmod",        2, kFloat,  200)  \
+  X(kQuotient,   "quotient",    2, kInteger, 40)  \
   X(kMaximum,    "maximum",     2, kAny,      2)  \
   X(kMinimum,    "minimum",     2, kAny,      2)  \
   X(kAnd,        "bitwise_and", 2, kInteger,  1)  \

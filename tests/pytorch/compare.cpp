@@ -55,7 +55,11 @@ Numbers pattern(int64_t count, size_t seed, DType dtype) {
 }
 
 Tensor make_tensor(const Numbers& numbers, const Shape& shape, DType dtype) {
-  return tensor(numbers, dtype).view(shape).clone();
+  // A floating-point `Scalar` would round a large int64.
+  const Tensor flat = is_floating(dtype)
+                          ? tensor(numbers, dtype)
+                          : tensor(std::vector<int64_t>(numbers.begin(), numbers.end()), dtype);
+  return flat.view(shape).clone();
 }
 
 /// The error allowed, relative to an element or to `floor`, whichever is larger.
@@ -184,6 +188,8 @@ void Arguments::read(std::vector<Scalar>& numbers) {
 void Arguments::read(std::vector<Tensor>& tensors) {
   for (const json& spec : take()) tensors.push_back(make_input(spec));
 }
+
+void Arguments::read(std::string_view& text) { text = take().get_ref<const std::string&>(); }
 
 void Arguments::read(DType& dtype) {
   dtype = dtype_named(take()).value();  // NOLINT(bugprone-unchecked-optional-access)

@@ -14,7 +14,7 @@
 /// Compares ops with the calls that record.py has run through PyTorch.
 namespace weft::test {
 
-using Operand = std::variant<Tensor, Scalar>;
+using Operand = TensorOrScalar;
 
 /// The arguments of a recorded call, which are read in order as whatever types the op takes.
 class Arguments {
@@ -57,6 +57,7 @@ class Arguments {
   void read(Shape& shape);
   void read(std::vector<Scalar>& numbers);
   void read(std::vector<Tensor>& tensors);
+  void read(std::string_view& text);
   void read(DType& dtype);
   void read(TensorOptions& options);
   void read(nn::Reduction& reduction);

@@ -70,6 +70,26 @@ Tensor write_through_views(In x, In y) {
   return base * column.unsqueeze(1);
 }
 
+Tensor write_diagonal(In x, In y, int64_t offset) {
+  const Tensor base = x * 2;
+  base.diagonal(offset).mul_(y);
+  return base;
+}
+
+/// One tensor that shows each part's place, shape and elements.
+Tensor weighted(const std::vector<Tensor>& parts) {
+  std::vector<Tensor> pieces{tensor({parts.size()})};
+  for (int place = 0; In part : parts) {
+    pieces.push_back(tensor(part.sizes().vec(), kInt64));
+    pieces.push_back(part.flatten() * ++place);
+  }
+  return cat(pieces);
+}
+
+Tensor either(const std::tuple<Tensor, Tensor>& pair, bool second) {
+  return second ? std::get<1>(pair) : std::get<0>(pair);
+}
+
 std::vector<std::string>& tested_ops() {
   static std::vector<std::string> names;
   return names;
@@ -80,6 +100,7 @@ std::vector<std::string>& tested_ops() {
   TEST_CASE(#name) { compare(#name, __VA_ARGS__); }
 #define FUNCTION(name) OP(name, &weft::name)
 #define METHOD(name) OP(name, &Tensor::name)
+#define NAMED(name) OP(name##_method, &Tensor::name)
 #define BINARY(name, formula) \
   OP(name, on_operands([](const auto& a, const auto& b) { return formula; }))
 #define IN_PLACE(name)                                                                    \
@@ -95,14 +116,29 @@ FUNCTION(zeros)
 FUNCTION(ones)
 FUNCTION(zeros_like)
 FUNCTION(ones_like)
-OP(arange, [](int64_t start, int64_t end, int64_t step, TensorOptions options) { return arange(start, end, step, options); })
+OP(arange, [](Scalar start, Scalar end, Scalar step, TensorOptions options) { return arange(start, end, step, options); })
+OP(arange_to, [](double end) { return arange(end); })
+OP(eye, [](int64_t rows, int64_t columns, TensorOptions options) { return eye(rows, columns, options); })
+OP(bernoulli, [](In p) { return bernoulli(p); })
+OP(type_as, [](In x, In other) { return x.type_as(other).detach(); })
+FUNCTION(linspace)
+FUNCTION(empty)
+FUNCTION(empty_like)
+FUNCTION(full_like)
+FUNCTION(rand_like)
+FUNCTION(randn_like)
+METHOD(new_empty)
+METHOD(new_zeros)
+METHOD(new_ones)
+METHOD(new_full)
 OP(tensor, [](const std::vector<Scalar>& values, TensorOptions options) { return tensor(values, options); })
 METHOD(to)
 
 // Elementwise.
 WEFT_UNARY_METHODS(METHOD)
-FUNCTION(logical_not)
-OP(isnan, [](In x) { return isnan(x); })
+METHOD(isnan)
+METHOD(isinf)
+METHOD(isfinite)
 FUNCTION(gelu)
 BINARY(add, a + b)
 BINARY(sub, a - b)
@@ -122,14 +158,51 @@ BINARY(ge, a >= b)
 OP(where, [](In condition, const Operand& a, const Operand& b) {
   return std::visit([&](const auto&... choices) -> Tensor { return where(condition, choices...); }, a, b);
 })
-METHOD(pow)
+OP(pow, [](In base, Scalar exponent) { return base.pow(exponent); })
+OP(pow_of_number, [](Scalar base, In exponent) { return pow(base, exponent); })
 OP(pow_tensor, [](In base, In exponent) { return pow(base, exponent); })
 METHOD(clamp)
 METHOD(masked_fill)
 FUNCTION(equal)
 FUNCTION(allclose)
+METHOD(clamp_min)
+METHOD(clamp_max)
+METHOD(atan2)
+METHOD(lerp)
+METHOD(logical_and)
+METHOD(logical_or)
+METHOD(logical_xor)
+METHOD(fmod)
+NAMED(mul)
+NAMED(eq)
+NAMED(ne)
+NAMED(lt)
+NAMED(le)
+NAMED(gt)
+NAMED(ge)
+NAMED(bitwise_and)
+NAMED(bitwise_or)
+NAMED(bitwise_xor)
+OP(add_scaled, &Tensor::add)
+OP(sub_scaled, &Tensor::sub)
+OP(div_rounding, &Tensor::div)
+OP(floor_divide, [](In a, const Operand& b) { return a.floor_divide(b).detach(); })
+BINARY(remainder, a % b)
 
 // In place.
+IN_PLACE(remainder_)
+IN_PLACE(bitwise_xor_)
+IN_PLACE(lt_)
+OP(exp_, [](In x) { return x.clone().exp_(); })
+OP(abs_, [](In x) { return x.clone().abs_(); })
+OP(sign_, [](In x) { return x.clone().sign_(); })
+OP(logical_not_, [](In x) { return x.detach().clone().logical_not_(); })
+OP(clamp_, [](In x, Scalar min, Scalar max) { return x.clone().clamp_(min, max); })
+OP(lerp_, [](In x, In end, Scalar weight) { return x.clone().lerp_(end, weight); })
+OP(masked_fill_, [](In x, In mask, Scalar value) { return x.clone().masked_fill_(mask, value); })
+OP(triu_, [](In x, int64_t diagonal) { return x.clone().triu_(diagonal); })
+OP(index_add_, [](In x, int64_t dim, In index, In source) { return x.clone().index_add_(dim, index, source); })
+OP(write_diagonal, &write_diagonal)
 IN_PLACE(add_)
 IN_PLACE(sub_)
 IN_PLACE(mul_)
@@ -142,7 +215,8 @@ OP(write_through_views, &write_through_views)
 METHOD(reshape)
 METHOD(view)
 METHOD(flatten)
-METHOD(squeeze)
+OP(squeeze, [](In x, int64_t dim) { return x.squeeze(dim); })
+OP(squeeze_all, [](In x) { return x.squeeze(); })
 METHOD(unsqueeze)
 METHOD(permute)
 METHOD(transpose)
@@ -160,8 +234,28 @@ FUNCTION(cat)
 FUNCTION(constant_pad_nd)
 METHOD(tril)
 METHOD(triu)
+METHOD(view_as)
+METHOD(reshape_as)
+METHOD(expand_as)
+METHOD(diagonal)
+METHOD(diag)
+METHOD(repeat)
+METHOD(repeat_interleave)
+METHOD(roll)
+FUNCTION(stack)
+FUNCTION(hstack)
+FUNCTION(vstack)
+FUNCTION(dstack)
+FUNCTION(pad)
+OP(split, [](In x, int64_t size, int64_t dim) { return weighted(x.split(size, dim)); })
+OP(split_with_sizes, [](In x, Ints sizes, int64_t dim) { return weighted(x.split(sizes, dim)); })
+OP(chunk, [](In x, int64_t chunks, int64_t dim) { return weighted(x.chunk(chunks, dim)); })
+OP(unbind, [](In x, int64_t dim) { return weighted(x.unbind(dim)); })
 
 // Indexing.
+METHOD(index_add)
+METHOD(nonzero)
+FUNCTION(one_hot)
 METHOD(gather)
 METHOD(index_select)
 METHOD(scatter_add)
@@ -175,8 +269,14 @@ METHOD(amin)
 METHOD(any)
 METHOD(all)
 METHOD(var)
-METHOD(max)
-METHOD(min)
+METHOD(std)
+METHOD(norm)
+METHOD(logsumexp)
+OP(norm_0, [](In x) { return x.detach().norm(0); })
+OP(max, [](In x) { return max(x); })
+OP(max_along, [](In x, int64_t dim, bool keep, bool indices) { return either(x.max(dim, keep), indices); })
+OP(min, [](In x) { return min(x); })
+OP(min_along, [](In x, int64_t dim, bool keep, bool indices) { return either(x.min(dim, keep), indices); })
 METHOD(argmax)
 METHOD(argmin)
 METHOD(cumsum)
@@ -186,6 +286,13 @@ FUNCTION(layer_norm)
 
 // Products and windows.
 METHOD(matmul)
+METHOD(mm)
+METHOD(bmm)
+METHOD(mv)
+METHOD(dot)
+METHOD(outer)
+FUNCTION(cdist)
+FUNCTION(einsum)
 FUNCTION(linear)
 FUNCTION(conv2d)
 FUNCTION(max_pool2d)

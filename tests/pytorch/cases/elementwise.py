@@ -46,7 +46,7 @@ def typed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def in_place(method: str) -> Callable[..., Any]:
-    return lambda x, other: getattr(x.clone(), method)(other)
+    return lambda x, *args: getattr(x.clone(), method)(*args)
 
 
 def tensors_only(cases: list[Case]) -> list[Case]:
@@ -79,9 +79,28 @@ op("zeros_like", each([transposed(2, 3), NARROW], [None, "float64"]), typed(torc
 op("ones_like", each([f(), mask(3)], [None, "int16"]), typed(torch.ones_like))
 op(
     "arange",
-    each([0, 5], [5, -12], [1, -4, 0], [None]) + each([-2], [15], [1], ["float32", "int8"]),
+    each([0, 5], [5, -12], [1, -4, 0], [None])
+    + each([-2], [15], [1], ["float32", "int8"])
+    + each([0, -0.5], [1, 2.0, inf], [0.3, -0.5], [None, "float64"]),
     typed(torch.arange),
 )
+op("arange_to", each([2.5, 0.0, -1.0]), torch.arange)
+op(
+    "linspace",
+    each([-1], [2.5], [0, 1, 2, 17, -1], [None]) + each([9.5], [-3], [6], ["int32", "float64"]),
+    typed(torch.linspace),
+)
+op("eye", [*each([0, 3, -1], [2, 3], [None]), (2, 17, "bool")], typed(torch.eye))
+op("full_like", each([f(2), NARROW], [2.5, 300], [None, "float64"]), typed(torch.full_like))
+op("new_full", each([f(2), NARROW], [[1, 2]], [2.5], [None, "bool"]), typed(torch.Tensor.new_full))
+for name in ("new_zeros", "new_ones"):
+    op(name, each([NARROW], [[2], [-1]], [None, "float16"]), typed(getattr(torch.Tensor, name)))
+op("new_empty", types([NARROW], [[2], [-1]], [None, "float16"]), typed(torch.Tensor.new_empty))
+op("empty", types([[2, 3], [-1]], [None, "int8"]), typed(torch.empty))
+for name in ("empty_like", "rand_like", "randn_like"):
+    op(name, types([T([2], "float16"), NARROW], [None, "float64"]), typed(getattr(torch, name)))
+op("bernoulli", each([of(0, 1, 1, 0), of(0, 1, dtype="float16"), of(0.5, 1.5), of(nan), NARROW]))
+op("type_as", [(f(3), NARROW), (NARROW, T([], "float64"))], lambda x, y: x.type_as(y).detach())
 op(
     "tensor",
     each([[1, 2], [1, 2.5], [True, False], [], [2**62 + 1]], [None])
@@ -145,6 +164,9 @@ op(
         (of(*EDGES, shape=[6, 1]), of(*EDGES)),
         (f(5), index(0, 1, 2, 3, -2)),
         (index(1, 2, 3), f(3)),
+        (index(-2, -1, 0, 1, 3, shape=[5, 1]), index(-3, -2, 0, 1, 5, 70)),
+        (NARROW, of(3, dtype="int8")),
+        (mask(2), mask(2)),
         (f(2), f(3)),
     ],
     torch.pow,

@@ -1,5 +1,7 @@
 """Ops along axes."""
 
+from math import inf
+
 import torch
 
 from .inputs import (
@@ -58,3 +60,29 @@ op(
         *types(KINDS, [[3]], [None, f(3)], [None], [1e-5]),
     ],
 )
+op(
+    "std",
+    [(x, dims or [0, 1], True, keep) for x, dims, keep in REDUCTIONS]
+    + each([of(1000.5, 1001, 1001.5, 1002), of(2, 2), f(1)], [[0]], [False, True], [False]),
+)
+op(
+    "logsumexp",
+    [*((x, dims or [0, 1], keep) for x, dims, keep in REDUCTIONS), (of(1000, 0), [0], False)],
+)
+op(
+    "norm",
+    [(x, 2, dims, keep) for x, dims, keep in REDUCTIONS]
+    + each(
+        [of(0, 0, 0, 1, -2, 2, 0, 3, 0.5, shape=[3, 3])], [2, 1, 3, 0.5, inf, -inf], [[1]], [False]
+    )
+    + each([f(2, 5)], [-1, 2.5], [[0]], [True]),
+    lambda x, p, dims, keep: torch.linalg.vector_norm(x, p, dims or None, keep),
+)
+op("norm_0", each([NANS, of(0, 2, -0.0, inf)]), lambda x: torch.norm(x.detach(), 0))
+for name in ("max", "min"):
+    op(
+        f"{name}_along",
+        each([TIES, NANS, transposed(3, 17), mask(2, 3), f(0, 2), f()], [0, -1], [False], [0, 1])
+        + each([f(2, 3)], [1, 2], [True], [0, 1]),
+        lambda x, dim, keep, part, name=name: getattr(torch, name)(x, dim, keep)[part],
+    )

@@ -1,6 +1,9 @@
 """Views, rearrangements and indexing."""
 
+from typing import Any
+
 import torch
+from torch.nn import functional
 
 from .inputs import (
     GRID,
@@ -16,6 +19,21 @@ from .inputs import (
     transposed,
 )
 from .table import op
+
+
+def weighted(parts: list[Any]) -> Any:
+    """One tensor that shows each part's place, shape and elements."""
+    pieces = [torch.tensor([len(parts)])]
+    for place, part in enumerate(parts):
+        pieces += [torch.tensor(part.shape, dtype=torch.int64), part.flatten() * (place + 1)]
+    return torch.cat(pieces)
+
+
+def write_diagonal(x: Any, y: Any, offset: int) -> Any:
+    base = x * 2
+    base.diagonal(offset).mul_(y)
+    return base
+
 
 # Views and rearrangements.
 RESHAPES = (
@@ -88,6 +106,63 @@ for name in ("tril", "triu"):
         each([f(3, 4)], [0, -1, 9])
         + each([transposed(2, 3, 2), mask(3, 3), NANS, f(0, 2), f(3)], [1]),
     )
+op("squeeze_all", each([f(1, 3, 1), f(1), f(), f(0, 1)]), torch.squeeze)
+for name in ("view_as", "reshape_as", "expand_as"):
+    op(name, each([transposed(2, 3), f(1, 6)], [mask(6), mask(2, 6)]), getattr(torch.Tensor, name))
+op(
+    "diagonal",
+    each([f(3, 4)], [0, 2, -1, 3, 9, -9], [0], [1])
+    + each([transposed(3, 2, 4)], [1], [-1, 0], [0, 1, 3])
+    + each([f(3), f()], [0], [0], [-1]),
+)
+op("write_diagonal", [(f(3, 4), f(3), 1), (transposed(4, 3), f(), -2)], write_diagonal)
+op("diag", each([f(3), f(1), f(0), strided(2, 3), mask(2), f(), f(1, 1, 1)], [0, -2]))
+op(
+    "split",
+    each([f(2, 5)], [2, 5, 9, 0, -1], [1]) + each([f(0), f()], [0, 2], [0]),
+    lambda *args: weighted(torch.split(*args)),
+)
+op(
+    "split_with_sizes",
+    each([transposed(5, 2)], [[1, 0, 4], [2, 2], [6, -1], [5, 1]], [0, 2]),
+    lambda *args: weighted(torch.split_with_sizes(*args)),
+)
+op(
+    "chunk",
+    [*each([f(2, 6), f(0)], [1, 4, 0], [-1]), (f(), 1, 0)],
+    lambda *args: weighted(torch.chunk(*args)),
+)
+op("unbind", each([f(2, 3), f(2), f()], [0, 1]), lambda *args: weighted(torch.unbind(*args)))
+op(
+    "stack",
+    each([[f(2, 3), transposed(2, 3), f(2, 3)]], [0, 1, -1, 3])
+    + each([[f(), index(1, shape=[])], [f(0), f(0)], [f(2), f(3)], []], [0]),
+)
+for name in ("hstack", "vstack", "dstack"):
+    op(
+        name,
+        each([[f(), f()], [f(2), f(2)], [f(2, 1), f(2, 3)], [f(1, 2, 2)] * 2, [f(2), f(1, 2)], []]),
+    )
+op(
+    "repeat",
+    each([transposed(2, 3)], [[2, 3], [2, 1, 1], [0, 1], [2], [1, -1]]) + each([f()], [[], [3]]),
+    torch.Tensor.repeat,
+)
+op("repeat_interleave", [*each([strided(2, 3)], [2, 0, -1], [None, 0, -1, 2]), (f(), 2, None)])
+op(
+    "roll",
+    each([f(3, 5)], [[1], [-7], [5]], [[], [1]])
+    + each([transposed(3, 4)], [[1, -1]], [[0, 1], [1, 1], [0], [], [0, 2]])
+    + each([f(0), f(), mask(4)], [[1]], [[], [0]]),
+)
+PADDINGS = [[2, 1], [-1, 2], [0, 4], [5, 0], [1, 2, 2, 0], [1], [1] * 6]
+op(
+    "pad",
+    each([f(1, 3, 4)], PADDINGS, ["reflect", "replicate", "circular"], [None])
+    + each([f(2, 3)], [[1, 1]], ["constant", "reflect", "wrap"], [None, 1.5])
+    + each([T([1, 3], "int32"), f(3)], [[1, 1]], ["replicate", "circular"], [None]),
+    functional.pad,
+)
 
 # Indexing.
 op(
@@ -135,4 +210,27 @@ op(
         (f(3), f(3)),
         (f(3), mask(2)),
     ],
+)
+op(
+    "nonzero",
+    each([mask(17), T([2, 3, 4], "int8"), NANS, f(), of(0, shape=[]), f(2, 0), of(0, -0.0)]),
+)
+op(
+    "index_add",
+    [
+        *each(
+            [f(3, 2)], [0], [index(2, 0, 2), index(0, 1, 3), index(0), f(3)], [f(3, 2)], [1, -0.5]
+        ),
+        (transposed(2, 3), -1, of(1, 1, dtype="int32"), strided(2, 2), 1),
+        (NARROW, 0, index(1, 1, 0, 4, 4), NARROW, 2),
+        (f(), 0, index(0), f(), 1),
+        (f(3), 0, T([0], "int64"), f(0), 1),
+        (f(3), 0, index(0), index(1), 1),
+    ],
+    lambda *args: torch.index_add(*args[:-1], alpha=args[-1]),
+)
+op(
+    "one_hot",
+    each([GRID, index(0, shape=[]), index(-1, 1), T([0], "int64"), NARROW], [-1, 1, 4, 0]),
+    functional.one_hot,
 )

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "weft/frontend/tensor.h"
+
+namespace weft {
+
+// Products and windows. A list with one number stands for that number on each spatial axis.
+Tensor matmul(const Tensor& a, const Tensor& b);
+Tensor mm(const Tensor& a, const Tensor& b);
+Tensor bmm(const Tensor& a, const Tensor& b);
+Tensor mv(const Tensor& matrix, const Tensor& vector);
+Tensor dot(const Tensor& a, const Tensor& b);
+Tensor outer(const Tensor& a, const Tensor& b);
+/// The distance, in the norm of order `p`, from each row of `a` to each row of `b`.
+Tensor cdist(const Tensor& a, const Tensor& b, double p = 2);
+/// Contracts the operands from left to right.
+Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias = {});
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},
+              const IntList& stride = 1, const IntList& padding = 0, const IntList& dilation = 1,
+              int64_t groups = 1);
+/// No `stride` means the kernel's size.
+Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride = {},
+                  const IntList& padding = 0, const IntList& dilation = 1);
+Tensor dropout(const Tensor& input, double p, bool train);
+
+}  // namespace weft
