@@ -26,8 +26,8 @@ using TensorOrScalar = std::variant<Tensor, Scalar>;
 /// a graph; it runs when a value is read.
 class Tensor {
  public:
-  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one could be no default argument
-  // below.
+  // A defaulted constructor could not be a default argument below.
+  // NOLINTNEXTLINE(modernize-use-equals-default)
   Tensor() noexcept {}
   explicit Tensor(detail::Value value);
   explicit Tensor(std::shared_ptr<detail::TensorState> state) : state_(std::move(state)) {}

@@ -61,7 +61,7 @@ struct Term {
 };
 
 /// `subscripts` with its ellipsis, if any, spelt out as `count` labels.
-std::string spell_out(std::string subscripts, int64_t count) {
+std::string spell_out(const std::string& subscripts, int64_t count) {
   const size_t dots = subscripts.find(kEllipsis);
   std::string labels =
       dots == kNowhere ? subscripts : std::string(subscripts).erase(dots, kEllipsis.size());

@@ -15,7 +15,7 @@
 namespace weft {
 namespace {
 
-std::atomic<uint64_t> seed = 67280421310721;
+std::atomic<uint64_t> current_seed = 67280421310721;
 std::atomic<int64_t> draws = 0;
 
 Tensor random_bits(const char* op, const Shape& shape) {
@@ -25,7 +25,7 @@ Tensor random_bits(const char* op, const Shape& shape) {
              "the model, or pass the random numbers in");
   using detail::express;
   const Tensor key =
-      express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(seed.load())), ++draws);
+      express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(current_seed.load())), ++draws);
   return express<ScalarOp::kRandomBits>(key, arange(element_count(shape)).reshape(shape));
 }
 
@@ -54,8 +54,8 @@ Tensor uniform(const char* op, const Shape& shape, DType dtype) {
 
 }  // namespace
 
-void manual_seed(uint64_t value) {
-  seed = value;
+void manual_seed(uint64_t seed) {
+  current_seed = seed;
   draws = 0;
 }
 

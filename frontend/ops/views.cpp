@@ -227,7 +227,7 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
   // Unclipped ends give the same span, and a simpler formula for a symbolic size.
   constexpr int64_t kFar = int64_t{1} << 60;
   const SymInt from = start.value_or(0) < 0 ? first : std::min(start.value_or(0), kFar);
-  const SymInt to = end.value_or(-1) < 0 ? size + std::max(end.value_or(0), -kFar) : clip(*end);
+  const SymInt to = end && *end >= 0 ? clip(*end) : size + std::max(end.value_or(0), -kFar);
   const SymInt span = sym::max(to - from, 0);
   const int64_t usable_step = span.is_constant() ? std::min(step, span.constant() + 1) : step;
   return slice_view(x, axis, first, sym::ceil_divide(span, usable_step), usable_step);

@@ -100,9 +100,9 @@ mlir::Type Number::type_for(DType dtype) const {
   return lanes() > 0 ? mlir::VectorType::get(lanes(), element) : element;
 }
 
-Number Number::broadcast(int64_t count) const {
-  if (count == 0 || lanes() > 0) return *this;
-  const auto type = mlir::VectorType::get(count, value_.getType());
+Number Number::broadcast(int64_t lanes) const {
+  if (lanes == 0 || this->lanes() > 0) return *this;
+  const auto type = mlir::VectorType::get(lanes, value_.getType());
   return {*builder_, builder_->createOrFold<mlir::vector::BroadcastOp>(type, value_), dtype_};
 }
 
