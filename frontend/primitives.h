@@ -25,7 +25,8 @@ Value iota(const Shape& shape, int64_t axis);
 Value cast(const Value& x, DType dtype);
 /// Broadcasts the operands to `shape`.
 Value apply(ScalarOp op, DType dtype, const Shape& shape, std::span<const Value> operands);
-/// `x`, with an error at evaluation wherever `ok` is false. `{}` in the message is that element.
+/// The int64 `x`, with an error at evaluation wherever `ok` is false. `{}` in the message is that
+/// element.
 Value require(const Value& x, const Value& ok, std::string_view message);
 
 Value reshape(const Value& x, const Shape& shape);

@@ -18,7 +18,6 @@ namespace {
 
 constexpr int64_t kSmallestPooled = int64_t{32} << 10;
 constexpr int64_t kLargestBuffer = int64_t{1} << 46;
-constexpr int64_t kHugePage = int64_t{2} << 20;
 constexpr int64_t kPage = 4096;
 
 std::atomic<int64_t> live_bytes;

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+/// Buffers at least this large ask for huge pages.
+inline constexpr int64_t kHugePage = int64_t{2} << 20;
+
 /// Host memory for one tensor or one run of a program.
 class Buffer {
  public:

@@ -28,6 +28,9 @@ Number compare(Number a, Number b, arith::CmpFPredicate floats,
 
 /// NaN wins. In this form x86 needs one comparison and one masked `max`.
 Number extreme(ScalarOp beats, Number a, Number b) {
+  const bool is_maximum = beats == ScalarOp::kGt;
+  if (is_signed_integer(a.dtype()))
+    return is_maximum ? a.with<arith::MaxSIOp>(b) : a.with<arith::MinSIOp>(b);
   const Number winner = select(apply(beats, {a, b}), a, b);
   return is_floating(a.dtype()) ? select(a == a, winner, a)
                                 : winner;  // NOLINT(misc-redundant-expression)

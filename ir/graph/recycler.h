@@ -20,14 +20,14 @@ class Recycler {
   bool operator==(const Recycler&) const = default;
 
   T* allocate(size_t count) {
-    Spares& spares = spares_;
+    Spares& spares = thread_spares;
     if (count != 1 || spares.first == nullptr) return std::allocator<T>().allocate(count);
     ++spares.room;
     return reinterpret_cast<T*>(std::exchange(spares.first, spares.first->next));
   }
 
   void deallocate(T* object, size_t count) {
-    Spares& spares = spares_;
+    Spares& spares = thread_spares;
     if (count != 1 || spares.room == 0) return std::allocator<T>().deallocate(object, count);
     if (spares.first == nullptr) {
       [[maybe_unused]] static thread_local const Drain at_thread_exit;
@@ -46,12 +46,13 @@ class Recycler {
   };
   struct Drain {
     ~Drain() {
-      while (spares_.first != nullptr) std::allocator<T>().deallocate(Recycler().allocate(1), 1);
-      spares_.room = 0;
+      while (thread_spares.first != nullptr)
+        std::allocator<T>().deallocate(Recycler().allocate(1), 1);
+      thread_spares.room = 0;
     }
   };
 
-  static constinit inline thread_local Spares spares_{nullptr, 4096};
+  static constinit inline thread_local Spares thread_spares{nullptr, 4096};
 };
 
 template <class T, class... Arguments>

@@ -83,7 +83,8 @@ bool check_artifact(RandomProgram& program, Dice& dice, int64_t named) {
 
 TEST_CASE("a random program gives the same values fused as op by op") {
   const uint64_t first = setting("WEFT_RANDOM_SEED", 0);
-  const uint64_t seed = GENERATE_COPY(range(first, first + setting("WEFT_RANDOM_PROGRAMS", 60)));
+  const uint64_t seed =
+      GENERATE_COPY(Catch::Generators::range(first, first + setting("WEFT_RANDOM_PROGRAMS", 60)));
   INFO("WEFT_RANDOM_SEED=" << seed);
   RandomProgram program(seed);
   INFO(program);
