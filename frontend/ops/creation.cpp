@@ -94,6 +94,11 @@ Tensor arange(Scalar start, Scalar end, TensorOptions options) {
   return arange(start, end, 1, options);
 }
 
+Tensor range(Scalar start, Scalar end, Scalar step, TensorOptions options) {
+  return progression(start, step, std::floor(steps_between("range", start, end, step)) + 1,
+                     options);
+}
+
 Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) {
   WEFT_CHECK(steps >= 0, "linspace: the number of steps is negative: ", steps);
   const DType dtype = options.dtype_or(kFloat32);

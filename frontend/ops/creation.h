@@ -35,6 +35,8 @@ Tensor arange(Scalar start, Scalar end, TensorOptions options = {});
 Tensor arange(std::floating_point auto end, TensorOptions options = {}) {
   return arange(0, end, options);
 }
+/// Unlike `arange`, includes `end` and gives float32 by default.
+Tensor range(Scalar start, Scalar end, Scalar step = 1, TensorOptions options = {});
 Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options = {});
 Tensor eye(int64_t rows, TensorOptions options = {});
 Tensor eye(int64_t rows, int64_t columns, TensorOptions options = {});

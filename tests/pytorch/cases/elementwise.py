@@ -86,6 +86,11 @@ op(
 )
 op("arange_to", each([2.5, 0.0, -1.0]), torch.arange)
 op(
+    "range",
+    [*each([1], [4, 1, 0], [1, 0.7, -1, 0], [None]), (0, 6, 2, "int32")],
+    typed(torch.range),
+)
+op(
     "linspace",
     each([-1], [2.5], [0, 1, 2, 17, -1], [None]) + each([9.5], [-3], [6], ["int32", "float64"]),
     typed(torch.linspace),
