@@ -1,12 +1,10 @@
 #include <mutex>
 
-#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar/ADCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/LICM.h>
@@ -26,6 +24,20 @@ void allow_unfused_fma(llvm::Module& module) {
     function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(
         &module, llvm::Intrinsic::fmuladd, {function.getReturnType()}));
     function.eraseFromParent();
+  }
+}
+
+/// Strength reduction rebuilds addresses from their formulas, and will not move one out of a loop
+/// if it contains a division by a variable, as every worker's share does. `freeze` hides the
+/// division.
+void hide_divisions(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (instruction.getOpcode() != llvm::Instruction::UDiv ||
+        llvm::isa<llvm::Constant>(instruction.getOperand(1)))
+      continue;
+    llvm::Value* frozen = llvm::IRBuilder<>(instruction.getNextNode()).CreateFreeze(&instruction);
+    instruction.replaceUsesWithIf(frozen,
+                                  [&](const llvm::Use& use) { return use.getUser() != frozen; });
   }
 }
 
@@ -51,7 +63,9 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   passes.addPass(llvm::InstSimplifyPass());
   passes.addPass(llvm::SimplifyCFGPass());
   for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) passes.run(function, function_analyses);
+    if (function.isDeclaration()) continue;
+    passes.run(function, function_analyses);
+    hide_divisions(function);
   }
 }
 

@@ -74,8 +74,8 @@ class Pricer {
   }
 
   void visit(const Expr* expr, std::optional<Index> across) {
-    if (!seen_.insert(expr).second) return;
     across = within(across, expr->free);
+    if (!seen_.insert({expr, across ? id_of(*across) : -1}).second) return;
     if (expr->kind == Expr::Kind::kReduce && !across) return visit_own_loops(expr);
     const double each = expr->kind == Expr::Kind::kLoad
                             ? access_cost(expr->index, across, true, expr->guards.empty())
@@ -113,7 +113,7 @@ class Pricer {
   const Block& block_;
   VariableSet enclosing_;
   LaneChoice choice_;
-  llvm::DenseSet<const Expr*> seen_;
+  llvm::DenseSet<std::pair<const Expr*, int>> seen_;
   int depth_ = 0;
 };
 

@@ -144,8 +144,15 @@ class ProductScheduler {
     left_only.operands = {operands_.left[0]};
     depth_ranges_ = order_ranges(formula_, &left_only);
 
+    // Each group of panels reads the left operand again. If that means copying it, groups are
+    // wider.
+    const bool copies_left = llvm::any_of(operands_.left, [&](const Expr* left) {
+      return !is_plain_load(left) || is_transposed(left);
+    });
+    const int64_t panels = std::min<int64_t>(
+        sym::ceil_divide(sym::estimate(columns_), panel_width_).constant(), copies_left ? 4 : 1);
     const int64_t deepest =
-        context_.machine.packed_operand_bytes() / (panel_width_ * size_of(dtype_));
+        context_.machine.packed_operand_bytes() / (panels * panel_width_ * size_of(dtype_));
     const auto is_ragged = [](const Range& range) {
       return range.count != extent_of(range.variable);
     };
@@ -153,7 +160,7 @@ class ProductScheduler {
         variables_.count(passes::bound_by(product_.sum)) <= static_cast<double>(deepest))
       return;
 
-    int64_t room = deepest / 2;
+    int64_t room = panels > 1 ? deepest : deepest / 2;
     size_t cut = depth_ranges_.size() - 1;
     for (; cut > 0 && estimate_extent(depth_ranges_[cut].variable) <= room; --cut)
       room /= estimate_extent(depth_ranges_[cut].variable);
