@@ -31,6 +31,17 @@ WEFT_UNARY_METHODS(WEFT_DEFINE)
 WEFT_BINARY_METHODS(WEFT_DEFINE)
 #undef WEFT_DEFINE
 
+#define WEFT_IN_PLACE(method, symbol)                 \
+  Tensor& Tensor::method(const Tensor& other) const { \
+    return store(#method, *this, *this symbol other); \
+  }                                                   \
+  Tensor& Tensor::method(Scalar other) const { return store(#method, *this, *this symbol other); }
+WEFT_IN_PLACE(add_, +)
+WEFT_IN_PLACE(sub_, -)
+WEFT_IN_PLACE(mul_, *)
+WEFT_IN_PLACE(div_, /)
+#undef WEFT_IN_PLACE
+
 Tensor Tensor::t() const { return weft::t(*this); }
 Tensor Tensor::clone() const { return weft::clone(*this); }
 Tensor Tensor::reshape(const Shape& shape) const { return weft::reshape(*this, shape); }

@@ -64,14 +64,6 @@ Tensor& overwrite(const char* op, const Tensor& target, const Value& source) {
   return write(op, target, next);
 }
 
-Tensor& write_result(const char* op, const Tensor& target, const Tensor& result) {
-  const bool loses_category = (result.is_floating_point() && !target.is_floating_point()) ||
-                              (result.dtype() != kBool && target.dtype() == kBool);
-  WEFT_CHECK(!loses_category, op, ": cannot write a ", result.dtype(), " result to a tensor of ",
-             target.dtype(), ' ', target.sym_sizes());
-  return write(op, target, result.value());
-}
-
 }  // namespace
 
 Tensor::Tensor(Value value)
@@ -220,17 +212,5 @@ Tensor& Tensor::fill_(Scalar value) const {
   if (try_write_element(*this, value)) return const_cast<Tensor&>(*this);
   return overwrite("fill_", *this, detail::scalar(value, dtype()));
 }
-
-#define WEFT_IN_PLACE(method, symbol)                        \
-  Tensor& Tensor::method(const Tensor& other) const {        \
-    return write_result(#method, *this, *this symbol other); \
-  }                                                          \
-  Tensor& Tensor::method(Scalar other) const {               \
-    return write_result(#method, *this, *this symbol other); \
-  }
-WEFT_IN_PLACE(add_, +)
-WEFT_IN_PLACE(sub_, -)
-WEFT_IN_PLACE(mul_, *)
-WEFT_IN_PLACE(div_, /)
 
 }  // namespace weft

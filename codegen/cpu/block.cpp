@@ -12,8 +12,8 @@
 namespace weft::codegen::cpu {
 namespace {
 
-/// About a microsecond of work, which is what handing a share to another core costs.
-constexpr int64_t kInstructionsPerWorker = 8192;
+/// About two microseconds of work, which is what moving a share and its data to another core costs.
+constexpr int64_t kInstructionsPerWorker = 16384;
 /// A loop with this many tiles divides evenly enough among the workers.
 constexpr int64_t kEnoughTiles = 16;
 /// Independent sums that hide the latency of an addition.
