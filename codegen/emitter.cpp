@@ -81,7 +81,7 @@ Emitter::Numbers Emitter::emit_tail(const Index& variable, const Index& begin, c
 
 void Emitter::emit(const Statements& statements) {
   for (const Statement& statement : statements)
-    std::visit([&](const auto& each) { emit(each); }, statement);
+    std::visit([this](const auto& each) { this->emit(each); }, statement);
 }
 
 void Emitter::emit(const Loop& loop) {

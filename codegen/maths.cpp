@@ -19,7 +19,7 @@ constexpr int kOneInExponent = 1 << 23;
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
 constexpr double kRounder = 0x1.8p23;
 /// ln 2 in two parts; a small whole number times the first is exact.
-constexpr double kLn2High = 0x1.62e4p-1;
+constexpr double kLn2High = static_cast<int>(std::numbers::ln2 * 0x1p15) * 0x1p-15;
 constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
 Number magnitude(Number x) { return apply(ScalarOp::kAbs, {x}); }

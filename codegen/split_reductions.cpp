@@ -71,8 +71,9 @@ void split_long_reductions(Formula& formula, int64_t most_blocks) {
                               formula.buffers[load->code].space == KernelBuffer::Space::kWorkspace;
         std::optional<Nest> partials =
             is_total ? std::nullopt : split(formula, nest, expr, most_blocks);
-        if (partials) nests.push_back(*std::move(partials));
-        return partials.has_value();
+        if (!partials) return false;
+        nests.push_back(*std::move(partials));
+        return true;
       });
     }
     nests.push_back(std::move(nest));

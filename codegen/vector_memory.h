@@ -9,7 +9,7 @@ using ir::Number;
 /// 0, 1, 2, ... in the lanes of a vector.
 Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dtype);
 
-Number first_lane(Number vector);
+Number first_lane(Number x);
 
 /// Branches to `rare` if `condition` holds in any lane, and otherwise gives `usual`.
 Number if_any(Number condition, llvm::function_ref<Number()> rare, Number usual);

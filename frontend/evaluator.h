@@ -23,6 +23,7 @@ class Claim {
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it.
   graph::Graph& graph() { return *graph_; }
 
   /// Marks what evaluating the roots stores, and which buffers it may overwrite.

@@ -15,7 +15,7 @@ struct ConvOptions {
 
 struct Conv2d : Module<Conv2d> {
   Conv2d(int64_t in_channels, int64_t out_channels, const IntList& kernel_size,
-         ConvOptions options = {});
+         ConvOptions given = {});
 
   Tensor forward(const Tensor& input) const {
     return conv2d(input, weight, bias, options.stride, options.padding, options.dilation,

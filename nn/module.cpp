@@ -50,7 +50,7 @@ void ModuleBase::train(bool on) {
                  [on](const std::string&, ModuleBase& child) { child.train(on); }});
 }
 
-void ModuleBase::to(DType dtype) {
+void ModuleBase::to(DType dtype) const {
   const NoGradGuard no_grad;
   for (const Tensor& parameter : parameters()) {
     if (!parameter.is_floating_point() || parameter.dtype() == dtype) continue;
@@ -60,7 +60,7 @@ void ModuleBase::to(DType dtype) {
   }
 }
 
-void ModuleBase::zero_grad() { drop_gradients(parameters()); }
+void ModuleBase::zero_grad() const { drop_gradients(parameters()); }
 
 void drop_gradients(const std::vector<Tensor>& parameters) {
   for (const Tensor& parameter : parameters) {

@@ -40,8 +40,8 @@ class ModuleBase {
   bool is_training() const { return training_; }
 
   /// Converts the floating-point parameters and their gradients, in place.
-  void to(DType dtype);
-  void zero_grad();
+  void to(DType dtype) const;
+  void zero_grad() const;
 
  private:
   void for_each_parameter(const std::string& prefix,

@@ -103,7 +103,7 @@ std::optional<Split> Variables::find_split(const Index& index) {
     }
   });
   for (const auto& [variable, inner] : candidates) {
-    const Split split{variable, add(extent_of(variable) / inner), add(inner)};
+    Split split{variable, add(extent_of(variable) / inner), add(inner)};
     if (sym::count_divisions(substitute(index, split.substitution())) < sym::count_divisions(index))
       return split;
     entries_.resize(entries_.size() - 2);

@@ -38,9 +38,9 @@ Tensor Data::weight(const Sizes& shape) {
   return by_hand() ? input(shape) : read(job_.weights.at(weights_taken_++), shape);
 }
 
-void Data::initialize(std::vector<Tensor> parameters) {
+void Data::initialize(const std::vector<Tensor>& parameters) {
   const NoGradGuard no_grad;
-  for (Tensor& parameter : parameters) {
+  for (const Tensor& parameter : parameters) {
     if (!by_hand()) {
       const ArrayFile& file = job_.weights.at(weights_taken_++);
       parameter.copy_(read(file, file.shape));

@@ -24,7 +24,7 @@ class Data {
   weft::Tensor input(const Sizes& shape);
   weft::Tensor labels(int64_t batch, int64_t classes);
   weft::Tensor weight(const Sizes& shape);
-  void initialize(std::vector<weft::Tensor> parameters);
+  void initialize(const std::vector<weft::Tensor>& parameters);
 
  private:
   bool by_hand() const { return job_.inputs.empty(); }

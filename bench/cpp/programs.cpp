@@ -18,7 +18,7 @@ namespace {
 using namespace weft;
 
 // A call builds the graph anew and computes it, as a user's loop would.
-Loaded timed(auto build) {
+Loaded timed(auto&& build) {
   const auto latest = std::make_shared<Tensor>();
   const auto call = [=]() mutable {
     *latest = Tensor();  // frees the last output first, as the peers do

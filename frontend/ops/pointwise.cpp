@@ -140,7 +140,18 @@ Tensor relu(const Tensor& x) {
 Tensor gelu(const Tensor& x) {
   detail::check_floating("gelu", x);
   return in_full_precision(x, [](const Tensor& v) {
-    return v * literal(0.5) * (erf(v * literal(std::numbers::sqrt2 / 2)) + literal(1));
+    const auto twice_cdf = [](const Tensor& z) -> Tensor {
+      return erf(z * literal(std::numbers::sqrt2 / 2)) + literal(1);
+    };
+    // The gradient keeps the input alone, where those of the parts would keep three tensors.
+    const Tensor input(Value{v.value().node});
+    Value result = (input * literal(0.5) * twice_cdf(input)).value();
+    detail::record(result, v.value(), [=](const Tensor& grad) -> Tensor {
+      const Tensor density = exp(input * input * literal(-0.5)) *
+                             literal(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+      return grad * (twice_cdf(input) * literal(0.5) + input * density);
+    });
+    return Tensor(std::move(result));
   });
 }
 

@@ -8,6 +8,7 @@
 #include "weft/ir/graph/sym_algebra.h"
 #include "weft/runtime/check.h"
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): argument-dependent lookup must find these.
 namespace weft {
 
 static llvm::hash_code hash_value(const Shape& shape) {
@@ -28,6 +29,7 @@ static llvm::hash_code hash_value(const Layout& layout) {
 }  // namespace ir
 
 }  // namespace weft
+// NOLINTEND(misc-use-anonymous-namespace)
 
 // clang-format off
 #include "weft/generated/dialect.cpp.inc"
@@ -55,7 +57,7 @@ ParseResult parse_call(AsmParser& parser, llvm::StringRef function, SymInt& resu
   }
   if (function == "min" || function == "max") {
     result = function == "min" ? sym::min(a, b) : sym::max(a, b);
-  } else if (function == "div" && !(b.is_constant() && b.constant() <= 0)) {
+  } else if (function == "div" && (!b.is_constant() || b.constant() > 0)) {
     result = a / b;
   } else {
     return parser.emitError(parser.getCurrentLocation(),

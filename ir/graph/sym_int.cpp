@@ -197,7 +197,7 @@ SymInt SymInt::floor_divide(const SymInt& a, const SymInt& b) {
     return quotient + divide_rest(a - quotient * b, b.constant_);
   }
   SymInt rest = a;
-  const SymInt quotient = take_multiples(rest, b);
+  SymInt quotient = take_multiples(rest, b);
   if (rest == 0 || (sym::provably_nonnegative(rest) && sym::provably_less(rest, b)))
     return quotient;
   return quotient + floor_divide_atom(rest, b);

@@ -15,7 +15,7 @@ struct AdamOptions {
 
 class Adam : public Optimizer {
  public:
-  explicit Adam(std::vector<Tensor> parameters, AdamOptions options = {});
+  explicit Adam(std::vector<Tensor> parameters, AdamOptions given = {});
 
   /// May be changed between steps.
   AdamOptions options;

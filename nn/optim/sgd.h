@@ -14,7 +14,7 @@ struct SGDOptions {
 
 class SGD : public Optimizer {
  public:
-  explicit SGD(std::vector<Tensor> parameters, SGDOptions options = {});
+  explicit SGD(std::vector<Tensor> parameters, SGDOptions given = {});
 
   /// May be changed between steps.
   SGDOptions options;

@@ -52,6 +52,7 @@ constexpr const auto& kSchedule = weft_artifact_schedule;
 
 thread_local char create_message[kMessageBytes];
 
+// NOLINTNEXTLINE(modernize-avoid-variadic-functions): this way the compiler checks each format.
 __attribute__((format(printf, 3, 4))) weft_status refuse(weft_status status, char* message,
                                                          const char* format, ...) {
   va_list arguments;
