@@ -16,6 +16,14 @@ Range range_to_split(const Formula& formula, const Expr* reduction) {
   });
 }
 
+/// Whether each result reads a stretch of memory of its own, which one thread can take.
+bool reduces_rows(const Formula& formula, const Expr* reduction) {
+  const Expr* load = largest_load(formula, reduction);
+  return load != nullptr && passes::contains(load->free, reduction->free) &&
+         formula.variables.stride(load->index, order_ranges(formula, reduction).back().variable) ==
+             1;
+}
+
 /// Returns the nest that computes the partial results, if `reduction` is worth splitting.
 std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
                           int64_t most_blocks) {
@@ -25,6 +33,9 @@ std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
       variables.count(passes::bound_by(reduction)) < 4 * variables.count(reduction->free)) {
     return std::nullopt;
   }
+  if (4 * variables.count(reduction->free) >= static_cast<double>(most_blocks) &&
+      reduces_rows(formula, reduction))
+    return std::nullopt;
   const double work = passes::total_cost(formula, Store{0, 0, reduction});
   const int64_t wanted = std::min(most_blocks, static_cast<int64_t>(work / kSmallestBlock));
   if (wanted < 4) return std::nullopt;

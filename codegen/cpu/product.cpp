@@ -80,9 +80,11 @@ class ProductScheduler {
       append(body, over_strips(std::move(strip)));
     }
 
-    context_.phase.summary =
-        concat("product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_,
-               "x", panel_width_, " register tiles");
+    context_.phase.summary = concat(
+        "product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_, "x",
+        panel_width_, " register tiles",
+        packed_width(formula_, operands_.right[0], product_.columns) > 0 ? ", on packed weights"
+                                                                         : "");
     return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(body));
   }
 

@@ -54,6 +54,7 @@ TEST_CASE("two models with a symbolic batch, in one process") {
   INFO(compiled.explanation());
   CHECK(compiled.explanation().kernels.size() == 2);
   CHECK_FALSE(runs(compiled.explanation(), "pack"));
+  CHECK_THAT(compiled.explanation().kernels[0].schedule, Catch::Contains("on packed weights"));
 
   const LoadedModel loaded_mlp(compiled, {300});
   const LoadedModel loaded_net(compile(net, {{"images", {dim("batch"), 1, 14, 14}}}), {300});
