@@ -187,11 +187,18 @@ void TensorState::set_requires_grad(bool required) {
   }
 }
 
-std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step) {
+const ViewStep* TensorState::replaceable_step() const {
+  return view_ && !view_->leaf && view_->passes_gradients == is_grad_enabled() ? &view_->step
+                                                                               : nullptr;
+}
+
+std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step,
+                                               bool replaces_last) {
   auto state = graph::make_recycled<TensorState>(storage_);
   state->base_ = base_ ? base_ : shared_from_this();
   state->view_ =
-      graph::make_recycled<View>(view_, std::move(geometry), std::move(step), is_grad_enabled());
+      graph::make_recycled<View>(replaces_last ? view_->parent : view_, std::move(geometry),
+                                 std::move(step), is_grad_enabled());
   return state;
 }
 

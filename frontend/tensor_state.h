@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "weft/frontend/scalar.h"
@@ -61,9 +62,20 @@ struct Geometry {
 };
 
 struct ViewStep {
+  struct Stride {
+    int64_t axis;
+    SymInt start;
+    int64_t step;
+  };
+
   std::function<Value(const Value& parent)> read;
   /// Null if elements of the view overlap.
   std::function<Value(const Value& parent, const Value& view)> write;
+
+  // A slice of a slice, or a reshape of a reshape, takes its parent's place. A tensor that is
+  // consumed piece by piece then keeps a short chain.
+  std::optional<Stride> slice{};
+  bool is_reshape = false;
 };
 
 class TensorState : public std::enable_shared_from_this<TensorState> {
@@ -82,7 +94,9 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   TapeRef leaf() const;
   void set_requires_grad(bool required);
 
-  std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step);
+  /// The last step of this view, if a new view may replace it.
+  const ViewStep* replaceable_step() const;
+  std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step, bool replaces_last = false);
   std::shared_ptr<TensorState> detach() const;
 
   /// The value that the base takes if this tensor is set to `next`. `base` overrides what it holds

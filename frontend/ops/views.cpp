@@ -16,10 +16,11 @@ using detail::Geometry;
 using detail::Value;
 using detail::wrap_axis;
 
-Tensor make_view(const Tensor& x, Geometry geometry, detail::ViewStep step) {
+Tensor make_view(const Tensor& x, Geometry geometry, detail::ViewStep step,
+                 bool replaces_last = false) {
   WEFT_CHECK(geometry.shape.ssize() <= kMaxRank, "a tensor has at most ", kMaxRank,
              " dimensions, but ", geometry.shape, " has more");
-  return Tensor(x.state().view(std::move(geometry), std::move(step)));
+  return Tensor(x.state().view(std::move(geometry), std::move(step), replaces_last));
 }
 
 /// `shape` with its -1, if any, replaced.
@@ -62,11 +63,14 @@ std::optional<Tensor> try_view(const Tensor& x, const Shape& shape) {
   const Geometry old = x.state().geometry();
   std::optional<Shape> strides = restride(old, shape);
   if (!strides) return std::nullopt;
-  return make_view(x, {shape, *std::move(strides), old.offset},
-                   {[shape](const Value& parent) { return detail::reshape(parent, shape); },
-                    [](const Value& parent, const Value& view) {
-                      return detail::reshape(view, parent.shape());
-                    }});
+  detail::ViewStep step{
+      .read = [shape](const Value& parent) { return detail::reshape(parent, shape); },
+      .write = [](const Value& parent,
+                  const Value& view) { return detail::reshape(view, parent.shape()); },
+      .is_reshape = true};
+  const detail::ViewStep* last = x.state().replaceable_step();
+  return make_view(x, {shape, *std::move(strides), old.offset}, std::move(step),
+                   last != nullptr && last->is_reshape);
 }
 
 /// `start` is a run-time argument, so walking along a tensor compiles once.
@@ -76,17 +80,28 @@ Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymI
   geometry.offset += start * geometry.strides[axis];
   geometry.shape[axis] = length;
   geometry.strides[axis] *= step;
-  const auto where = [=] {
+
+  detail::ViewStep::Stride stride{axis, start, step};
+  const detail::ViewStep* last = x.state().replaceable_step();
+  const std::optional<detail::ViewStep::Stride> outer =
+      last != nullptr ? last->slice : std::nullopt;
+  const bool merges = outer && outer->axis == axis;
+  if (merges) stride = {axis, outer->start + start * outer->step, step * outer->step};
+
+  const auto where = [stride, length] {
+    const SymInt& first = stride.start;
     return detail::Slice{
-        axis,
-        start.is_constant() ? detail::scalar(start.constant(), kInt64) : detail::size_value(start),
-        length, step};
+        stride.axis,
+        first.is_constant() ? detail::scalar(first.constant(), kInt64) : detail::size_value(first),
+        length, stride.step};
   };
   return make_view(x, std::move(geometry),
                    {[where](const Value& parent) { return detail::slice(parent, where()); },
                     [where](const Value& parent, const Value& view) {
                       return detail::update_slice(parent, view, where());
-                    }});
+                    },
+                    stride},
+                   merges);
 }
 
 int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {

@@ -30,6 +30,19 @@ TEST_CASE("a backward pass longer than the limit on pending work takes few progr
   CHECK(programs_built() - before < 10);
 }
 
+TEST_CASE("a tensor that is consumed slice by slice compiles nothing new") {
+  const Tensor base = computed(arange(3004));
+  Tensor rest = base.slice(0, 1);
+  CHECK(values(rest.slice(0, 0, 4, 2) * 2) == Values{2, 6});
+  const int64_t before = programs_built();
+  for (int i = 1; i < 3000; ++i) rest = rest.slice(0, 1);
+  CHECK(values(rest.slice(0, 0, 4, 2) * 2) == Values{6000, 6004});
+  CHECK(programs_built() == before);
+
+  rest.slice(0, 1, 4, 2).slice(0, 0, 2).fill_(-1);
+  CHECK(values(base.slice(0, 3000)) == Values{3000, -1, 3002, -1});
+}
+
 TEST_CASE("reshapes and transposes compose without overflow") {
   Tensor x = computed(arange(6 * 10 * 14)).view({6, 10, 14});
   std::vector<int64_t> expected = x.to_vector<int64_t>();
