@@ -92,6 +92,7 @@ def run(function: Callable[..., Any], case: Case) -> dict[str, object]:
 
 
 def main() -> None:
+    torch.set_num_threads(1)  # some of PyTorch's gradients round differently on more
     warnings.simplefilter("ignore")
     with Path(__file__).with_name("recorded.jsonl").open("w") as file:
         for name, (function, cases) in OPS.items():
