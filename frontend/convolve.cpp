@@ -1,7 +1,5 @@
 // The convolution primitive. Both its gradients are convolutions again.
 
-#include <numeric>
-
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/ir/graph/sym_algebra.h"
@@ -13,13 +11,8 @@ namespace {
 /// ones.
 constexpr int64_t kLeading = 3;
 
-Shape spatial(const Shape& shape) {
-  return std::span(shape.data(), shape.size()).subspan(kLeading);
-}
-
 Value permute_leading(const Value& x, const IntList& leading) {
-  IntList axes = IntList::filled(x.rank(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
+  IntList axes = axis_range(x.rank());
   std::ranges::copy(leading, axes.begin());
   return permute(x, axes);
 }
@@ -124,9 +117,11 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   record(result, image, [filter, geometry, from = image.shape()](const Tensor& grad) {
     return Tensor(image_gradient(grad.value(), filter, geometry, from));
   });
-  record(result, filter, [padded, geometry, taps = spatial(filter.shape())](const Tensor& grad) {
-    return Tensor(filter_gradient(grad.value(), padded, geometry, taps));
-  });
+  record(
+      result, filter,
+      [padded, geometry, taps = filter.shape().last(geometry.strides.ssize())](const Tensor& grad) {
+        return Tensor(filter_gradient(grad.value(), padded, geometry, taps));
+      });
   return result;
 }
 

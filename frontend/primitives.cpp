@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/expression.h"
@@ -39,8 +38,7 @@ Value fold(const Value& x, const Window& window, const Shape& shape) {
 }
 
 Value transposed(const Value& x) {
-  IntList axes = IntList::filled(x.rank(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
+  IntList axes = axis_range(x.rank());
   std::swap(axes[x.rank() - 1], axes[x.rank() - 2]);
   return permute(x, axes);
 }

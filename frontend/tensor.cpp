@@ -11,7 +11,6 @@
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
-#include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
 
 namespace weft {

@@ -48,7 +48,7 @@ void choose_layouts(ir::KernelOp kernel) {
     const bool is_private = llvm::all_of(result.getUsers(), llvm::IsaPred<ir::KernelOp>);
     if (axis >= type.rank() - 1 || !is_private || type.layout() != ir::Layout()) continue;
 
-    ir::Layout layout{.order = llvm::to_vector(llvm::seq(type.rank()))};
+    ir::Layout layout{.order = axis_range(type.rank())};
     std::rotate(layout.order.begin() + axis, layout.order.begin() + axis + 1, layout.order.end());
     result.setType(type.with_layout(layout));
   }

@@ -28,7 +28,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
 
       ir::Layout layout{.panel_axis = type.rank() - 1};
       if (llvm::isa<ir::ConvOp>(op)) {  // Input channels go innermost, as they lie in the image.
-        layout = {.order = llvm::to_vector(llvm::seq(type.rank())), .panel_axis = 1};
+        layout = {.order = axis_range(type.rank()), .panel_axis = 1};
         std::rotate(layout.order.begin() + 2, layout.order.begin() + 3, layout.order.end());
       }
       const int64_t columns = type.shape()[layout.panel_axis].constant();

@@ -8,19 +8,10 @@ namespace {
 
 using detail::Value;
 
-Shape batch_of(const Value& matrices) {
-  return std::span(matrices.shape().data(), matrices.shape().size() - 2);
-}
-
-Shape appended(Shape shape, std::span<const SymInt> sizes) {
-  shape.insert(shape.end(), sizes.begin(), sizes.end());
-  return shape;
-}
+Shape batch_of(const Value& matrices) { return matrices.shape().first(matrices.rank() - 2); }
 
 Value expand_batch(const Value& matrices, const Shape& batch) {
-  return detail::expand(
-      matrices,
-      appended(batch, std::span(matrices.shape().data(), matrices.shape().size()).last(2)));
+  return detail::expand(matrices, followed_by(batch, matrices.shape().last(2)));
 }
 
 void check_ranks(const char* op, const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
@@ -18,10 +17,7 @@ using detail::in_full_precision;
 /// In rising order; none for a 0-d tensor.
 IntList reduced_axes(const char* op, const Tensor& x, const IntList& dims) {
   IntList axes = detail::wrap_axes(op, dims, x.sym_sizes());
-  if (dims.empty() || x.dim() == 0) {
-    axes.resize(x.dim());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
+  if (dims.empty() || x.dim() == 0) return axis_range(x.dim());
   std::ranges::sort(axes);
   return axes;
 }
@@ -221,8 +217,7 @@ Tensor layer_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& 
     if (parameter.dtype() != compute_dtype(x.dtype()))
       detail::check_same_dtype("layer_norm", x, parameter);
   }
-  IntList dims = IntList::filled(rank, 0);
-  std::iota(dims.begin(), dims.end(), -rank);
+  const IntList dims = axis_range(rank, -rank);
 
   return in_full_precision(x, [&](const Tensor& v) {
     const Tensor centred = v - mean(v, dims, true);

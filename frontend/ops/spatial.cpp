@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
@@ -24,17 +23,13 @@ IntList per_axis(const char* op, const char* option, const IntList& given, int64
   return given.ssize() == rank ? given : IntList::filled(rank, given[0]);
 }
 
-Shape last_sizes(const Tensor& x, int64_t count) {
-  return std::span(x.sym_sizes().data(), x.sym_sizes().size()).last(count);
-}
-
 /// Checks the options that convolutions and pools share, and counts the window's positions.
 detail::Convolution slide(const char* op, const Tensor& input, const Shape& window,
                           const IntList& stride, const IntList& padding, const IntList& dilation) {
   const int64_t rank = window.ssize();
   WEFT_CHECK(input.dim() == rank + 1 || input.dim() == rank + 2, op, ": expected an input with ",
              rank + 1, " or ", rank + 2, " dimensions, got shape ", input.sym_sizes());
-  WEFT_CHECK(element_count(last_sizes(input, rank + 1)) != 0, op, ": an input of shape ",
+  WEFT_CHECK(element_count(input.sym_sizes().last(rank + 1)) != 0, op, ": an input of shape ",
              input.sym_sizes(), " has no channels or no pixels");
   detail::Convolution geometry{per_axis(op, "stride", stride, rank, 1),
                                per_axis(op, "dilation", dilation, rank, 1),
@@ -51,11 +46,6 @@ detail::Convolution slide(const char* op, const Tensor& input, const Shape& wind
   return geometry;
 }
 
-Shape followed_by(Shape leading, const Shape& rest) {
-  leading.insert(leading.end(), rest.begin(), rest.end());
-  return leading;
-}
-
 Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tensor& weight,
                    const Tensor& bias, const IntList& stride, const IntList& padding,
                    const IntList& dilation, int64_t groups) {
@@ -64,7 +54,7 @@ Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tens
   detail::check_same_dtype(op, input, weight);
   WEFT_CHECK(input.dtype() != kBool, op, ": bool tensors are not supported");
   const detail::Convolution geometry =
-      slide(op, input, last_sizes(weight, rank), stride, padding, dilation);
+      slide(op, input, weight.sym_sizes().last(rank), stride, padding, dilation);
   const SymInt outputs = weight.sym_size(0);
   const SymInt channels = weight.sym_size(1);
   WEFT_CHECK(groups >= 1 && outputs != 0 && outputs % groups == 0 &&
@@ -75,9 +65,10 @@ Tensor convolution(const char* op, int64_t rank, const Tensor& input, const Tens
   const bool is_batched = input.dim() == rank + 2;
   const SymInt batch = is_batched ? input.sym_size(0) : 1;
   const Value image = detail::reshape(
-      input.value(), followed_by({batch, groups, channels}, last_sizes(input, rank)));
+      input.value(), followed_by({batch, groups, channels}, input.sym_sizes().last(rank)));
   const Value filter = detail::reshape(
-      weight.value(), followed_by({groups, outputs / groups, channels}, last_sizes(weight, rank)));
+      weight.value(),
+      followed_by({groups, outputs / groups, channels}, weight.sym_sizes().last(rank)));
   const Shape shape =
       followed_by(is_batched ? Shape{batch, outputs} : Shape{outputs}, geometry.positions);
   Tensor result(detail::reshape(detail::convolve(image, filter, geometry), shape));
@@ -103,9 +94,7 @@ Value padded_windows(Value x, const IntList& window, const detail::Convolution& 
 }
 
 Value reduce_last(const Value& x, Reducer reducer, int64_t count) {
-  IntList axes = IntList::filled(count, 0);
-  std::iota(axes.begin(), axes.end(), x.rank() - count);
-  return detail::reduce(x, reducer, axes);
+  return detail::reduce(x, reducer, axis_range(count, x.rank() - count));
 }
 
 Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList& kernel_size,
@@ -128,7 +117,7 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
   const Value windows = padded_windows(input.value(), window, geometry, lowest);
   Value result = reduce_last({windows.node}, Reducer::kMax, rank);
   detail::record(
-      result, windows, [=, pixels = last_sizes(input, rank)](const Tensor& grad) -> Tensor {
+      result, windows, [=, pixels = input.sym_sizes().last(rank)](const Tensor& grad) -> Tensor {
         const Shape spread = followed_by(grad.sym_sizes(), Shape::filled(rank, 1));
         Tensor first(reduce_last({windows.node}, Reducer::kArgMax, rank));
         if (std::ranges::count(geometry.low_padding, 0) < rank) {

@@ -1,7 +1,6 @@
 // Each view gives its geometry, how to read it from its parent, and how to write it back.
 
 #include <algorithm>
-#include <numeric>
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/ops.h"
@@ -175,8 +174,7 @@ Tensor permute(const Tensor& x, const IntList& dims) {
 Tensor transpose(const Tensor& x, int64_t dim0, int64_t dim1) {
   const int64_t first = wrap_axis("transpose", dim0, x.sym_sizes());
   const int64_t second = wrap_axis("transpose", dim1, x.sym_sizes());
-  IntList axes = IntList::filled(x.dim(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
+  IntList axes = axis_range(x.dim());
   if (first != second) std::swap(axes[first], axes[second]);
   return permute(x, axes);
 }

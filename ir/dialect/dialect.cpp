@@ -142,7 +142,7 @@ llvm::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnost
     return error() << "a size is negative";
   }
   if (!layout.order.empty() &&
-      !std::ranges::is_permutation(layout.order, llvm::to_vector(llvm::seq(shape.ssize())))) {
+      !std::ranges::is_permutation(layout.order, axis_range(shape.ssize()))) {
     return error() << "the order must name each axis once";
   }
   const bool names_axis = layout.panel_axis >= 0 && layout.panel_axis < shape.ssize();

@@ -37,6 +37,13 @@ class SmallList : public boost::container::small_vector<T, 5> {
     return list;
   }
 
+  SmallList first(int64_t count) const {
+    return std::ranges::subrange(this->begin(), this->begin() + count);
+  }
+  SmallList last(int64_t count) const {
+    return std::ranges::subrange(this->end() - count, this->end());
+  }
+
   int64_t ssize() const { return static_cast<int64_t>(this->size()); }
 
   std::vector<T> vec() const { return {this->begin(), this->end()}; }
@@ -53,6 +60,18 @@ inline SymInt element_count(const Shape& shape) {
   SymInt count = 1;
   for (const SymInt& size : shape) count *= size;
   return count;
+}
+
+inline Shape followed_by(Shape leading, const Shape& rest) {
+  leading.insert(leading.end(), rest.begin(), rest.end());
+  return leading;
+}
+
+/// `count` neighbouring axes, from `first`.
+inline IntList axis_range(int64_t count, int64_t first = 0) {
+  IntList axes;
+  for (int64_t axis = first; axis < first + count; ++axis) axes.push_back(axis);
+  return axes;
 }
 
 /// Row-major strides, in elements.
