@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "weft/frontend/expression.h"
+#include "weft/frontend/ops/creation.h"
 #include "weft/frontend/tape.h"
 #include "weft/runtime/check.h"
 
@@ -80,4 +81,20 @@ void backward(const Value& root, const Tensor& gradient, bool retain_graph) {
 }
 
 }  // namespace detail
+
+void Tensor::backward(const Tensor& gradient, std::optional<bool> retain, bool create_graph) const {
+  const bool retain_graph = retain.value_or(create_graph);
+  const detail::Value root = value();
+  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(),
+             " does not require a gradient");
+  if (!gradient.defined()) {
+    WEFT_CHECK(element_count(root.shape()) == 1,
+               "backward: without a gradient, expected one element, got shape ", root.shape());
+    return detail::backward(root, ones_like(*this), retain_graph);
+  }
+  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ",
+             gradient.sym_sizes(), ", but the tensor ", root.shape());
+  detail::backward(root, gradient.to(dtype()), retain_graph);
+}
+
 }  // namespace weft

@@ -176,20 +176,6 @@ Tensor& Tensor::mutable_grad() const {
   return leaf->grad;
 }
 
-void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
-  const Value root = value();
-  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(),
-             " does not require a gradient");
-  if (!gradient.defined()) {
-    WEFT_CHECK(element_count(root.shape()) == 1,
-               "backward: without a gradient, expected one element, got shape ", root.shape());
-    return detail::backward(root, ones_like(*this), retain_graph);
-  }
-  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ",
-             gradient.sym_sizes(), ", but the tensor ", root.shape());
-  detail::backward(root, gradient.to(dtype()), retain_graph);
-}
-
 void Tensor::set_data(const Tensor& source) const {
   WEFT_CHECK(is_leaf() && (!requires_grad() || source.is_floating_point()),
              "set_data: cannot give ", source.dtype(), ' ', source.sym_sizes(),
@@ -198,6 +184,11 @@ void Tensor::set_data(const Tensor& source) const {
 }
 
 Tensor Tensor::detach() const { return Tensor(state().detach()); }
+
+Tensor& Tensor::detach_() const {
+  state().drop_tape();
+  return const_cast<Tensor&>(*this);
+}
 
 Tensor Tensor::to(DType dtype) const {
   return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -85,8 +86,15 @@ class Tensor {
   /// Undefined until a backward pass has reached this leaf.
   Tensor grad() const;
   Tensor& mutable_grad() const;
-  void backward(const Tensor& gradient = {}, bool retain_graph = false) const;
+  /// `retain_graph` defaults to `create_graph`.
+  void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = {},
+                bool create_graph = false) const;
+  /// Makes a backward pass fill `grad()` although this is no leaf.
+  void retain_grad() const;
+  /// `hook` sees this tensor's gradient, and replaces it if it returns a defined tensor.
+  unsigned register_hook(std::function<Tensor(Tensor)> hook) const;
   Tensor detach() const;
+  Tensor& detach_() const;
   /// Gives every handle of this leaf a copy of `source`, whatever its dtype and shape.
   void set_data(const Tensor& source) const;
 

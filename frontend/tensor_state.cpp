@@ -187,6 +187,12 @@ void TensorState::set_requires_grad(bool required) {
   }
 }
 
+void TensorState::drop_tape() {
+  WEFT_CHECK(!view_, "detach_: the tensor of shape ", shape(), " is a view; use detach()");
+  if (tape_ && tape_->is_leaf) frozen_leaf_ = tape_;
+  tape_ = nullptr;
+}
+
 const ViewStep* TensorState::replaceable_step() const {
   return view_ && !view_->leaf && view_->passes_gradients == is_grad_enabled() ? &view_->step
                                                                                : nullptr;

@@ -93,6 +93,7 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   /// The tape that collects this tensor's gradient; null unless it has ever required one as a leaf.
   TapeRef leaf() const;
   void set_requires_grad(bool required);
+  void drop_tape();
 
   /// The last step of this view, if a new view may replace it.
   const ViewStep* replaceable_step() const;
