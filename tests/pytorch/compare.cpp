@@ -1,6 +1,7 @@
 #include "compare.h"
 
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <iomanip>
 #include <map>
@@ -19,13 +20,21 @@ using Numbers = std::vector<long double>;
 
 constexpr size_t kGradientSeed = 9;
 
-const std::map<std::string, std::vector<json>>& recorded_calls() {
+struct Call {
+  json arguments;
+  json results;  ///< A list, or "error".
+  json grads;
+};
+
+const std::map<std::string, std::vector<Call>>& recorded_calls() {
   static const auto calls = [] {
-    std::map<std::string, std::vector<json>> by_op;
-    std::ifstream file(WEFT_RECORDED);
-    for (std::string line; std::getline(file, line);) {
-      const json call = json::parse(line);
-      by_op[call["op"]].push_back(call);
+    std::map<std::string, std::vector<Call>> by_op;
+    for (const auto& entry : std::filesystem::directory_iterator(WEFT_RECORDED)) {
+      std::ifstream file(entry.path());
+      for (std::string line; std::getline(file, line);) {
+        json fields = json::parse(line);
+        by_op[fields[0]].push_back({fields[1], fields[2], fields.size() > 3 ? fields[3] : json()});
+      }
     }
     return by_op;
   }();
@@ -34,6 +43,15 @@ const std::map<std::string, std::vector<json>>& recorded_calls() {
 
 std::optional<DType> dtype_named(const std::string& name) {
   return find_by_name<DType>(kDTypes, name);
+}
+
+/// A recorded tensor has its dtype's name as a key, and its shape under that.
+std::pair<DType, Shape> type_of(const json& spec) {
+  for (const auto& [key, sizes] : spec.items()) {
+    if (const std::optional<DType> dtype = dtype_named(key))
+      return {*dtype, sizes.get<std::vector<int64_t>>()};
+  }
+  throw std::invalid_argument("not a tensor: " + spec.dump());
 }
 
 Numbers parse(const std::string& text) {
@@ -93,9 +111,30 @@ void check_values(const Tensor& actual, const std::string& recorded, long double
   }
 }
 
-void check_call(const json& recorded, const std::function<Tensor(Arguments&)>& call) {
-  Arguments arguments(recorded["args"]);
-  if (recorded.contains("error")) {
+/// Sends a fixed gradient back from each result that has one.
+void run_backward(const Results& results) {
+  for (size_t seed = kGradientSeed; const Tensor& result : results) {
+    if (!result.requires_grad()) continue;
+    result.backward(make_tensor(pattern(result.numel(), seed++, result.dtype()), result.sym_sizes(),
+                                result.dtype()),
+                    /*retain_graph=*/true);
+  }
+}
+
+void check_gradients(const std::vector<Tensor>& leaves, const json& grads, long double relative) {
+  for (size_t input = 0; input < grads.size(); ++input) {
+    CAPTURE(input);
+    const Tensor grad = leaves[input].grad();
+    CHECK(grad.defined() == !grads[input].is_null());
+    if (!grad.defined() || grads[input].is_null()) continue;
+    CHECK(grad.dtype() == leaves[input].dtype());
+    check_values(grad, grads[input], std::max(tolerance(grad.dtype()), relative), 1);
+  }
+}
+
+void check_call(const Call& recorded, const std::function<Results(Arguments&)>& call) {
+  Arguments arguments(recorded.arguments);
+  if (recorded.results == "error") {
     CHECK_THROWS_MATCHES(eval(call(arguments)), Error,
                          Catch::Predicate<Error>([](const Error& error) {
                            return !std::string_view(error.what()).starts_with("internal");
@@ -103,36 +142,38 @@ void check_call(const json& recorded, const std::function<Tensor(Arguments&)>& c
     return;
   }
 
-  const Tensor result = call(arguments);
-  CHECK(name_of(result.dtype()) == recorded["dtype"].get<std::string>());
-  CHECK(result.sizes().vec() == recorded["shape"].get<std::vector<int64_t>>());
-  if (!recorded.contains("values")) return;
-
-  CHECK(result.requires_grad() == recorded.contains("grads"));
-  const json grads = recorded.value("grads", json::array());
-  std::vector<Tensor> outputs{result.clone()};
-  if (result.requires_grad()) {
-    result.backward(make_tensor(pattern(result.numel(), kGradientSeed, result.dtype()),
-                                result.sym_sizes(), result.dtype()));
+  const Results results = call(arguments);
+  REQUIRE(results.size() == recorded.results.size());
+  std::vector<Tensor> outputs;
+  for (size_t part = 0; part < results.size(); ++part) {
+    CAPTURE(part);
+    const json& expected = recorded.results[part];
+    const auto [dtype, shape] = type_of(expected);
+    CHECK(name_of(results[part].dtype()) == name_of(dtype));
+    CHECK(results[part].sym_sizes() == shape);
+    if (!expected.contains("values")) continue;
+    CHECK(results[part].requires_grad() == expected.contains("grad"));
+    outputs.push_back(results[part].clone());
   }
+  if (outputs.empty()) return;
+
+  run_backward(results);
   for (const Tensor& leaf : arguments.leaves()) {
     if (leaf.grad().defined()) outputs.push_back(leaf.grad());
   }
   eval(outputs);
 
   // Sums of the pattern's numbers cancel, so their errors are measured against those numbers.
-  const bool is_chosen = recorded["args"][0].contains("values");
-  check_values(outputs[0], recorded["values"], tolerance(result.dtype()), is_chosen ? 0 : 1);
-  for (size_t input = 0; input < grads.size(); ++input) {
-    CAPTURE(input);
-    const Tensor grad = arguments.leaves()[input].grad();
-    CHECK(grad.defined() == !grads[input].is_null());
-    if (!grad.defined() || grads[input].is_null()) continue;
-    CHECK(grad.dtype() == arguments.leaves()[input].dtype());
-    // PyTorch's gradient has been rounded to the result's dtype on its way.
-    const long double relative = std::max(tolerance(grad.dtype()), tolerance(result.dtype()));
-    check_values(grad, grads[input], relative, 1);
+  const bool is_chosen = recorded.arguments[0].contains("values");
+  long double coarsest = 0;
+  for (size_t part = 0; part < results.size(); ++part) {
+    CAPTURE(part);
+    const long double relative = tolerance(results[part].dtype());
+    check_values(outputs[part], recorded.results[part]["values"], relative, is_chosen ? 0 : 1);
+    coarsest = std::max(coarsest, relative);
   }
+  // PyTorch's gradient has been rounded to the results' dtypes on its way.
+  check_gradients(arguments.leaves(), recorded.grads, coarsest);
 }
 
 Scalar to_scalar(const json& number) {
@@ -143,21 +184,25 @@ Scalar to_scalar(const json& number) {
 
 }  // namespace
 
-const json& Arguments::take() { return recorded_.at(position_++); }
+const json& Arguments::take() { return recorded_->at(position_++); }
 
-bool Arguments::skip_null() { return recorded_.at(position_).is_null() && take().is_null(); }
+bool Arguments::skip_null() { return recorded_->at(position_).is_null() && take().is_null(); }
+
+void Arguments::read_list(const std::function<void()>& read_element) {
+  const json& list = take();
+  const json* outer = std::exchange(recorded_, &list);
+  const size_t resume = std::exchange(position_, 0);
+  while (position_ < list.size()) read_element();
+  recorded_ = outer;
+  position_ = resume;
+}
 
 Tensor Arguments::make_input(const json& spec) {
-  Tensor leaf;
-  for (const auto& [key, sizes] : spec.items()) {
-    const std::optional<DType> dtype = dtype_named(key);
-    if (!dtype) continue;
-    const Shape shape = sizes.get<std::vector<int64_t>>();
-    const int64_t count = element_count(shape).constant();
-    leaf = make_tensor(
-        spec.contains("values") ? parse(spec["values"]) : pattern(count, leaves_.size(), *dtype),
-        shape, *dtype);
-  }
+  const auto [dtype, shape] = type_of(spec);
+  const int64_t count = element_count(shape).constant();
+  Tensor leaf = make_tensor(
+      spec.contains("values") ? parse(spec["values"]) : pattern(count, leaves_.size(), dtype),
+      shape, dtype);
   leaves_.push_back(leaf.requires_grad_(leaf.is_floating_point()));
   const std::string view = spec.value("view", "");
   if (view == "transposed") return leaf.transpose(0, -1);
@@ -181,14 +226,6 @@ void Arguments::read(IntList& list) {
 
 void Arguments::read(Shape& shape) { shape = next<IntList>(); }
 
-void Arguments::read(std::vector<Scalar>& numbers) {
-  for (const json& number : take()) numbers.push_back(to_scalar(number));
-}
-
-void Arguments::read(std::vector<Tensor>& tensors) {
-  for (const json& spec : take()) tensors.push_back(make_input(spec));
-}
-
 void Arguments::read(std::string_view& text) { text = take().get_ref<const std::string&>(); }
 
 void Arguments::read(DType& dtype) {
@@ -206,17 +243,22 @@ void Arguments::read(nn::Reduction& reduction) {
   reduction = by_name.at(take());
 }
 
-void compare_calls(const std::string& name, const std::function<Tensor(Arguments&)>& call) {
-  for (const json& recorded : recorded_calls().at(name)) {
-    INFO(name << recorded["args"]);
+void compare_calls(const std::string& name, const std::function<Results(Arguments&)>& call) {
+  for (const Call& recorded : recorded_calls().at(name)) {
+    INFO(name << recorded.arguments);
     CHECK_NOTHROW(check_call(recorded, call));
   }
 }
 
-std::vector<std::string> recorded_ops() {
-  std::vector<std::string> names;
-  for (const auto& [name, calls] : recorded_calls()) names.push_back(name);
+std::vector<std::string>& tested_ops() {
+  static std::vector<std::string> names;
   return names;
+}
+
+TEST_CASE("every recorded op has a row") {
+  std::vector<std::string> recorded;
+  for (const auto& [name, calls] : recorded_calls()) recorded.push_back(name);
+  CHECK_THAT(tested_ops(), Catch::UnorderedEquals(recorded));
 }
 
 }  // namespace weft::test

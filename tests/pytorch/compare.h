@@ -19,7 +19,7 @@ using Operand = TensorOrScalar;
 /// The arguments of a recorded call, which are read in order as whatever types the op takes.
 class Arguments {
  public:
-  explicit Arguments(const nlohmann::json& recorded) : recorded_(recorded) {}
+  explicit Arguments(const nlohmann::json& recorded) : recorded_(&recorded) {}
 
   template <class T>
   T next() {
@@ -50,47 +50,56 @@ class Arguments {
   void read(std::optional<T>& value) {
     if (!skip_null()) value = next<T>();
   }
+  template <class T>
+  void read(std::vector<T>& values) {
+    read_list([&] { values.push_back(next<T>()); });
+  }
   void read(Scalar& number);
   void read(Tensor& tensor);
   void read(Operand& operand);
   void read(IntList& list);
   void read(Shape& shape);
-  void read(std::vector<Scalar>& numbers);
-  void read(std::vector<Tensor>& tensors);
   void read(std::string_view& text);
   void read(DType& dtype);
   void read(TensorOptions& options);
   void read(nn::Reduction& reduction);
 
+  void read_list(const std::function<void()>& read_element);
   bool skip_null();
   const nlohmann::json& take();
   Tensor make_input(const nlohmann::json& spec);
 
-  const nlohmann::json& recorded_;
+  const nlohmann::json* recorded_;
   size_t position_ = 0;
   std::vector<Tensor> leaves_;
 };
 
-/// Checks the dtype, shape, values and gradients of each call recorded under `name`, or that it is
-/// an error.
-void compare_calls(const std::string& name, const std::function<Tensor(Arguments&)>& call);
+using Results = std::vector<Tensor>;
+
+inline Results results_of(Results tensors) { return tensors; }
+inline Results results_of(const Tensor& result) { return {result}; }
+inline Results results_of(Scalar number) { return {tensor(number)}; }
+template <class... Parts>
+Results results_of(const std::tuple<Parts...>& parts) {
+  return std::apply([](const auto&... part) { return Results{part...}; }, parts);
+}
+
+/// Checks the dtypes, shapes, values and gradients of each call recorded under `name`, or that it
+/// is an error.
+void compare_calls(const std::string& name, const std::function<Results(Arguments&)>& call);
 
 /// The same for a function, a method or a lambda, whose parameters say how to read the arguments.
 template <class Function>
 void compare(const std::string& name, Function function) {
   compare_calls(name, [&](Arguments& arguments) {
-    return [&]<class... Types>(std::tuple<Types...>*) -> Tensor {
-      auto result = std::apply(
-          function, std::tuple<std::decay_t<Types>...>{arguments.next<std::decay_t<Types>>()...});
-      if constexpr (std::is_same_v<decltype(result), bool>) {
-        return tensor(result);
-      } else {
-        return result;
-      }
+    return [&]<class... Types>(std::tuple<Types...>*) {
+      return results_of(std::apply(
+          function, std::tuple<std::decay_t<Types>...>{arguments.next<std::decay_t<Types>>()...}));
     }(static_cast<boost::callable_traits::args_t<Function>*>(nullptr));
   });
 }
 
-std::vector<std::string> recorded_ops();
+/// The names of the table's rows.
+std::vector<std::string>& tested_ops();
 
 }  // namespace weft::test

@@ -1,9 +1,10 @@
-"""Runs the calls of cases/ through PyTorch eager, and writes recorded.jsonl.
+"""Runs the calls of cases/ through PyTorch eager, and writes recorded/FAMILY.jsonl.
 
-Each line is one call: the op, its arguments, and either `error` or the result and gradients.
-The committed file is from PyTorch 2.16. To remake it: python tests/pytorch/record.py
+Each line is one call: the op, its arguments, and then "error", or its results and any gradients.
+The committed files are from PyTorch 2.16.
 """
 
+import argparse
 import json
 import math
 import warnings
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from cases import OPS
+from cases import FAMILIES
 from cases.inputs import Case, T, TypesOnly
 
 GRADIENT_SEED = 9
@@ -61,7 +62,16 @@ def encode(argument: object) -> object:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def run(function: Callable[..., Any], case: Case) -> dict[str, object]:
+def describe(tensor: Any, with_values: bool) -> dict[str, object]:
+    fields: dict[str, object] = {str(tensor.dtype).removeprefix("torch."): list(tensor.shape)}
+    if with_values:
+        fields["values"] = text(tensor)
+    if with_values and tensor.requires_grad:
+        fields["grad"] = True
+    return fields
+
+
+def run(function: Callable[..., Any], case: Case) -> list[object]:
     leaves: list[Any] = []
 
     def build(argument: object) -> object:
@@ -74,31 +84,37 @@ def run(function: Callable[..., Any], case: Case) -> dict[str, object]:
 
     arguments = [build(argument) for argument in case]
     try:
-        result = torch.as_tensor(function(*arguments))
+        returned = function(*arguments)
     except (RuntimeError, IndexError, ValueError):
-        return {"error": True}
-    outcome: dict[str, object] = {
-        "dtype": str(result.dtype).removeprefix("torch."),
-        "shape": list(result.shape),
-    }
-    if isinstance(case, TypesOnly):
-        return outcome
-    outcome["values"] = text(result)
-    if result.requires_grad:
-        gradient = pattern(result.numel(), GRADIENT_SEED, result.dtype)
-        result.backward(torch.tensor(gradient, dtype=result.dtype).reshape(result.shape))
-        outcome["grads"] = [None if leaf.grad is None else text(leaf.grad) for leaf in leaves]
+        return ["error"]
+    parts = returned if isinstance(returned, tuple | list) else [returned]
+    results = [torch.as_tensor(part) for part in parts]
+    with_values = not isinstance(case, TypesOnly)
+    outcome: list[object] = [[describe(result, with_values) for result in results]]
+    roots = [result for result in results if result.requires_grad]
+    if roots and with_values:
+        seeds = [
+            make_leaf(T(root.shape, str(root.dtype).removeprefix("torch.")), GRADIENT_SEED + place)
+            for place, root in enumerate(roots)
+        ]
+        torch.autograd.backward(roots, seeds)
+        outcome.append([None if leaf.grad is None else text(leaf.grad) for leaf in leaves])
     return outcome
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", default=list(FAMILIES), metavar="FAMILY")
+    arguments = parser.parse_args()
     torch.set_num_threads(1)  # some of PyTorch's gradients round differently on more
     warnings.simplefilter("ignore")
-    with Path(__file__).with_name("recorded.jsonl").open("w") as file:
-        for name, (function, cases) in OPS.items():
-            for case in cases:
-                line = {"op": name, "args": encode(list(case)), **run(function, case)}
-                print(json.dumps(line, separators=(",", ":")), file=file)
+    for family in arguments.families:
+        ops = FAMILIES[family]
+        with (Path(__file__).with_name("recorded") / f"{family}.jsonl").open("w") as file:
+            for op in ops:
+                for case in op.cases:
+                    line = [op.name, encode(list(case)), *run(op.function, case)]
+                    print(json.dumps(line, separators=(",", ":")), file=file)
 
 
 if __name__ == "__main__":

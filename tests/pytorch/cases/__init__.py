@@ -1,6 +1,11 @@
-"""Each op as PyTorch computes it, and the calls to record. ops.cpp has a row of the same name."""
+"""Each op as PyTorch computes it, and the calls to record: one module for each family."""
 
-from . import arithmetic, elementwise, layers, products, reductions, shapes
-from .table import OPS
+import importlib
+import pkgutil
 
-__all__ = ["OPS", "arithmetic", "elementwise", "layers", "products", "reductions", "shapes"]
+from .table import FAMILIES
+
+__all__ = ["FAMILIES"]
+
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")

@@ -1,16 +1,13 @@
-"""Creation, conversion, elementwise ops and writes in place."""
+"""Elementwise ops, and their forms in place."""
 
 import operator
-from collections.abc import Callable
 from math import inf, nan
-from typing import Any
 
 import torch
 from torch.nn import functional
 
 from .inputs import (
     ARITHMETIC,
-    DTYPES,
     EDGES,
     KINDS,
     NANS,
@@ -20,6 +17,9 @@ from .inputs import (
     PROMOTIONS,
     SPECIAL,
     TIES,
+    TINY,
+    TOO_LARGE,
+    VECTORS,
     ZERO_D,
     Case,
     T,
@@ -29,97 +29,18 @@ from .inputs import (
     mask,
     of,
     strided,
-    transposed,
     types,
     unary,
 )
-from .table import op
+from .table import family, in_place
 
-
-def as_dtype(name: str | None) -> Any:
-    return name and getattr(torch, name)
-
-
-def typed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The last argument names a dtype."""
-    return lambda *args: function(*args[:-1], dtype=as_dtype(args[-1]))
-
-
-def in_place(method: str) -> Callable[..., Any]:
-    return lambda x, *args: getattr(x.clone(), method)(*args)
+op = family("elementwise")
 
 
 def tensors_only(cases: list[Case]) -> list[Case]:
     return [case for case in cases if all(isinstance(argument, T) for argument in case)]
 
 
-def write_through_views(x: Any, y: Any) -> Any:
-    base = x * 2
-    column = base.t()[1]
-    base[0] = y
-    column.add_(base[1, 0].clone())
-    base[:, ::2].mul_(3)
-    return base * column.unsqueeze(1)
-
-
-TINY = [NARROW, T([5], "uint8"), T([5], "float16"), mask(5)]
-TOO_LARGE = [300, -1, -1e9, nan]
-
-# Creation and conversion.
-op(
-    "full",
-    each([[2, 3]], [*NUMBERS, nan], [None])
-    + each([[], [0], [-1]], [1.5], ["float16"])
-    + each([[2]], TOO_LARGE, ["uint8", "float16"]),
-    typed(torch.full),
-)
-op("zeros", each([[2, 3], [-1]], [None, "int8"]), typed(torch.zeros))
-op("ones", each([[], [17]], [None, "bool"]), typed(torch.ones))
-op("zeros_like", each([transposed(2, 3), NARROW], [None, "float64"]), typed(torch.zeros_like))
-op("ones_like", each([f(), mask(3)], [None, "int16"]), typed(torch.ones_like))
-op(
-    "arange",
-    each([0, 5], [5, -12], [1, -4, 0], [None])
-    + each([-2], [15], [1], ["float32", "int8"])
-    + each([0, -0.5], [1, 2.0, inf], [0.3, -0.5], [None, "float64"]),
-    typed(torch.arange),
-)
-op("arange_to", each([2.5, 0.0, -1.0]), torch.arange)
-op(
-    "range",
-    [*each([1], [4, 1, 0], [1, 0.7, -1, 0], [None]), (0, 6, 2, "int32")],
-    typed(torch.range),
-)
-op(
-    "linspace",
-    each([-1], [2.5], [0, 1, 2, 17, -1], [None]) + each([9.5], [-3], [6], ["int32", "float64"]),
-    typed(torch.linspace),
-)
-op("eye", [*each([0, 3, -1], [2, 3], [None]), (2, 17, "bool")], typed(torch.eye))
-op("full_like", each([f(2), NARROW], [2.5, 300], [None, "float64"]), typed(torch.full_like))
-op("new_full", each([f(2), NARROW], [[1, 2]], [2.5], [None, "bool"]), typed(torch.Tensor.new_full))
-for name in ("new_zeros", "new_ones"):
-    op(name, each([NARROW], [[2], [-1]], [None, "float16"]), typed(getattr(torch.Tensor, name)))
-op("new_empty", types([NARROW], [[2], [-1]], [None, "float16"]), typed(torch.Tensor.new_empty))
-op("empty", types([[2, 3], [-1]], [None, "int8"]), typed(torch.empty))
-for name in ("empty_like", "rand_like", "randn_like"):
-    op(name, types([T([2], "float16"), NARROW], [None, "float64"]), typed(getattr(torch, name)))
-op("bernoulli", each([of(0, 1, 1, 0), of(0, 1, dtype="float16"), of(0.5, 1.5), of(nan), NARROW]))
-op("type_as", [(f(3), NARROW), (NARROW, T([], "float64"))], lambda x, y: x.type_as(y).detach())
-op(
-    "tensor",
-    each([[1, 2], [1, 2.5], [True, False], [], [2**62 + 1]], [None])
-    + each([[0.1, 3]], ["bfloat16", "int32", "bool"]),
-    typed(torch.tensor),
-)
-op(
-    "to",
-    each([of(0.0, -0.0, 0.1, 1.9, 100.5), NARROW], DTYPES)
-    + each([SPECIAL], ["bool", "float16", "bfloat16"]),
-    lambda x, name: x.to(as_dtype(name)),
-)
-
-# Elementwise.
 for name in ("neg", "abs", "floor", "sqrt", "exp", "log", "tanh", "erf", "sin", "cos"):
     op(name, unary())
 for name in ("square", "reciprocal", "rsqrt", "sigmoid", "relu", "logical_not", "isnan"):
@@ -222,7 +143,85 @@ op(
     ],
 )
 
+
+PAIRS: Case = (of(*EDGES, shape=[6, 1]), of(*EDGES))
+HALVES = of(0.5, 1.5, 2.5, -0.5, -1.5, 0.49999997, -0.2, -0.0, 8388609, nan, -inf)
+
+for name in ("expm1", "log1p", "log2", "log10", "asin", "acos", "atan"):
+    op(name, unary())
+for name in ("sinh", "cosh", "asinh", "acosh", "atanh", "sign", "isinf", "isfinite"):
+    op(name, unary())
+# PyTorch's float16 gradient squares a rounded tangent. Weft's rounds once, as this does.
+op("tan", unary(), lambda x: x.float().tan().half() if x.dtype == torch.float16 else x.tan())
+for name in ("ceil", "round", "trunc"):
+    op(name, unary(special=HALVES))
+op("atan2", [PAIRS, (f(17), f(2, 1)), (NARROW, NARROW), *types(KINDS, KINDS)])
+op("bitwise_not", each([NARROW, mask(5), T([5], "uint8")]) + types(VECTORS))
+for name in ("logical_and", "logical_or", "logical_xor"):
+    op(name, [PAIRS, (NARROW, mask(5)), (f(2), f(3)), *types(KINDS, KINDS)])
+for name in ("eq", "ne", "lt", "le", "gt", "ge", "mul", "bitwise_and", "bitwise_or", "bitwise_xor"):
+    op(f"{name}_method", each([NARROW], [index(-1), 100]), getattr(torch, name))
+for name in ("add", "sub"):
+    op(
+        f"{name}_scaled",
+        [
+            *each([f(2, 3)], [f(3), 2], [1, -2.5]),
+            (NARROW, NARROW, 3),
+            (T([5], "float16"), T([5], "float16"), 0.5),
+            *types(KINDS, [mask(3), T([3], "int32")], NUMBERS),
+        ],
+        lambda a, b, alpha, name=name: getattr(torch, name)(a, b, alpha=alpha),
+    )
+
+DIVISIONS: list[Case] = [
+    (of(7, -7, 1, 0.0, -0.0, 6, shape=[6, 1]), of(2, -2, 0.1)),
+    (index(7, -7, 6, 0, 2**62 + 1, shape=[5, 1]), index(2, -2, -1)),
+    (NARROW, of(-1, 3, -128, 5, -7, dtype="int8")),
+    (of(200, 7, dtype="uint8"), of(255, 3, 2, dtype="uint8", shape=[3, 1])),
+    (T([17], "int32"), -3),
+    (strided(17), 0.75),
+    (T([5], "float16"), T([], "float64")),
+    (index(1, 2), index(1, 0)),
+    (index(1, 2), 0),
+    (f(2), f(3)),
+    *types(KINDS, [*KINDS, 2, 0.5]),
+]
+op(
+    "div_rounding",
+    [(*case, mode) for case in [PAIRS, *DIVISIONS] for mode in ("trunc", "floor")]
+    + each([index(7, -7)], [2], [None, "up"]),
+    lambda a, b, mode: torch.div(a, b, rounding_mode=mode),
+)
+op("floor_divide", DIVISIONS[:5], lambda a, b: torch.floor_divide(a, b).detach())
+op("fmod", [PAIRS, *DIVISIONS])
+op("remainder", [PAIRS, *DIVISIONS, (7, index(2, -2))], operator.mod)
+op(
+    "pow_of_number",
+    each([2, 0.5, 0], [of(*EDGES), index(0, 3, 10)]) + types([2, 0.5], KINDS),
+    torch.pow,
+)
+op(
+    "lerp",
+    [
+        *each([f(2, 17)], [f(17)], [0, 0.25, 1, -2, f(2, 1), T([17], "float64")]),
+        (T([5], "float16"), T([5], "float16"), 0.75),
+        (f(2), T([2], "float64"), 0.5),
+        (f(2), f(3), 0.5),
+        (NARROW, NARROW, 1),
+    ],
+)
+for name in ("clamp_min", "clamp_max"):
+    op(name, each([SPECIAL, NARROW], [1, 0.5]) + types(KINDS, [0, 0.5]))
+
 # In place.
+for name in ("exp_", "abs_", "sign_"):
+    op(name, each([f(5), NARROW]), in_place(name))
+for name in ("remainder_", "bitwise_xor_", "lt_"):
+    op(name, each([NARROW], [3, 0.5, index(7), index(1, 2, shape=[2, 1])]), in_place(name))
+op("logical_not_", each([of(0, 2), NARROW]), lambda x: x.detach().clone().logical_not_())
+op("clamp_", each([f(5), NARROW], [0, -0.5], [1]), in_place("clamp_"))
+op("lerp_", [(f(5), f(5), 0.25), (f(1), f(5), 0.25)], in_place("lerp_"))
+op("masked_fill_", [(f(2, 3), mask(3), 1), (f(3), mask(2, 3), 1)], in_place("masked_fill_"))
 WRITES: list[Case] = [
     (f(2, 3), f(3)),
     (f(3), 2),
@@ -239,4 +238,3 @@ op(
     in_place("copy_"),
 )
 op("fill_", each([f(2), f(1), *TINY], [2.5, *TOO_LARGE]), in_place("fill_"))
-op("write_through_views", [(f(2, 3), f(3)), (transposed(4, 17), f())], write_through_views)

@@ -65,6 +65,8 @@ SPECIAL = of(nan, inf, -inf, 0.0, -0.0, 1, -1, 0.5, -2.5, 3, 1e-3, 20, -20, 100,
 EDGES = (nan, inf, -inf, 0.0, 1.5, -2)
 NARROW = of(-128, 127, -1, 0, 100, dtype="int8")
 GRID = index(0, 2, 2, 1, shape=[2, 2])
+TINY = [NARROW, T([5], "uint8"), T([5], "float16"), mask(5)]
+TOO_LARGE = [300, -1, -1e9, nan]
 
 PROMOTIONS = [
     *types(VECTORS, VECTORS),

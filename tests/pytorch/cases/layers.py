@@ -8,17 +8,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .inputs import (
-    GRID,
-    VECTORS,
-    T,
-    each,
-    f,
-    index,
-    of,
-)
+from .inputs import GRID, VECTORS, T, each, f, index, of
 from .products import CONVOLUTIONS, LINEARS, POOLS
-from .table import op
+from .table import family
+
+op = family("layers")
 
 
 def through(layer: Any, x: Any, weight: Any, bias: Any) -> Any:

@@ -4,17 +4,11 @@ from math import inf, nan
 
 from torch.nn import functional
 
-from .inputs import (
-    DTYPES,
-    Case,
-    T,
-    each,
-    f,
-    of,
-    strided,
-    transposed,
-)
-from .table import op
+from .inputs import DTYPES, Case, T, each, f, of, strided, transposed
+from .table import family
+
+op = family("products")
+
 
 op(
     "matmul",

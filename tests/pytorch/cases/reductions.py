@@ -19,7 +19,10 @@ from .inputs import (
     transposed,
     types,
 )
-from .table import op
+from .table import family
+
+op = family("reductions")
+
 
 for name in ("sum", "mean", "amax", "amin", "any", "all"):
     op(
@@ -82,7 +85,7 @@ op("norm_0", each([NANS, of(0, 2, -0.0, inf)]), lambda x: torch.norm(x.detach(),
 for name in ("max", "min"):
     op(
         f"{name}_along",
-        each([TIES, NANS, transposed(3, 17), mask(2, 3), f(0, 2), f()], [0, -1], [False], [0, 1])
-        + each([f(2, 3)], [1, 2], [True], [0, 1]),
-        lambda x, dim, keep, part, name=name: getattr(torch, name)(x, dim, keep)[part],
+        each([TIES, NANS, transposed(3, 17), mask(2, 3), f(0, 2), f()], [0, -1], [False])
+        + each([f(2, 3)], [1, 2], [True]),
+        getattr(torch, name),
     )

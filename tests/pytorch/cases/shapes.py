@@ -1,32 +1,23 @@
-"""Views, rearrangements and indexing."""
+"""Views and rearrangements."""
 
 from typing import Any
 
 import torch
 from torch.nn import functional
 
-from .inputs import (
-    GRID,
-    NANS,
-    NARROW,
-    T,
-    each,
-    f,
-    index,
-    mask,
-    of,
-    strided,
-    transposed,
-)
-from .table import op
+from .inputs import NANS, NARROW, T, each, f, index, mask, strided, transposed
+from .table import family, in_place
+
+op = family("shapes")
 
 
-def weighted(parts: list[Any]) -> Any:
-    """One tensor that shows each part's place, shape and elements."""
-    pieces = [torch.tensor([len(parts)])]
-    for place, part in enumerate(parts):
-        pieces += [torch.tensor(part.shape, dtype=torch.int64), part.flatten() * (place + 1)]
-    return torch.cat(pieces)
+def write_through_views(x: Any, y: Any) -> Any:
+    base = x * 2
+    column = base.t()[1]
+    base[0] = y
+    column.add_(base[1, 0].clone())
+    base[:, ::2].mul_(3)
+    return base * column.unsqueeze(1)
 
 
 def write_diagonal(x: Any, y: Any, offset: int) -> Any:
@@ -35,7 +26,6 @@ def write_diagonal(x: Any, y: Any, offset: int) -> Any:
     return base
 
 
-# Views and rearrangements.
 RESHAPES = (
     each([f(2, 3, 2), transposed(4, 3), strided(2, 6)], [[-1], [2, 2, 3], [5], [-1, -1], [-2, -6]])
     + each([f(0, 3)], [[3, 0], [-1], [0, -1]])
@@ -120,19 +110,16 @@ op("diag", each([f(3), f(1), f(0), strided(2, 3), mask(2), f(), f(1, 1, 1)], [0,
 op(
     "split",
     each([f(2, 5)], [2, 5, 9, 0, -1], [1]) + each([f(0), f()], [0, 2], [0]),
-    lambda *args: weighted(torch.split(*args)),
 )
 op(
     "split_with_sizes",
     each([transposed(5, 2)], [[1, 0, 4], [2, 2], [6, -1], [5, 1]], [0, 2]),
-    lambda *args: weighted(torch.split_with_sizes(*args)),
 )
 op(
     "chunk",
     [*each([f(2, 6), f(0)], [1, 4, 0], [-1]), (f(), 1, 0)],
-    lambda *args: weighted(torch.chunk(*args)),
 )
-op("unbind", each([f(2, 3), f(2), f()], [0, 1]), lambda *args: weighted(torch.unbind(*args)))
+op("unbind", each([f(2, 3), f(2), f()], [0, 1]))
 op(
     "stack",
     each([[f(2, 3), transposed(2, 3), f(2, 3)]], [0, 1, -1, 3])
@@ -164,73 +151,5 @@ op(
     functional.pad,
 )
 
-# Indexing.
-op(
-    "gather",
-    each([f(3, 3), transposed(4, 3), f(1, 3), f(3)], [0, -1], [GRID])
-    + each([f(3), NARROW], [0], [index(2, 2, 0), index(5), index(-1), T([0], "int64"), f(1)])
-    + each([f()], [0], [index(0, shape=[]), index(0, 0)]),
-)
-op(
-    "index_select",
-    each(
-        [strided(3, 4)],
-        [0, 1],
-        [
-            index(2, 0, 2),
-            index(1, shape=[]),
-            of(1, dtype="int32"),
-            T([0], "int64"),
-            index(4),
-            index(-1),
-            GRID,
-        ],
-    )
-    + each([f(), f(0), f(1, 3)], [0], [index(0), index(0, 1)]),
-)
-op(
-    "scatter_add",
-    each([f(3, 3)], [0, 1], [GRID], [f(2, 2), transposed(2, 2), f(1, 2), T([2, 2], "float64")])
-    + each([f(3)], [0], [index(1, 1, 1), index(0, 3, 1)], [f(3)])
-    + [
-        (NARROW, 0, index(1, 1, 0, 4, 4), NARROW),
-        (mask(3), 0, index(1, 1, 0), mask(3)),
-        (f(), 0, index(0, shape=[]), f()),
-        (f(3), 0, T([0], "int64"), f(0)),
-    ],
-)
-op(
-    "masked_select",
-    [
-        (f(17), mask(17)),
-        (transposed(3, 4), mask(4)),
-        (f(2), of(0, 0, dtype="bool")),
-        (f(), mask(5)),
-        (f(0), mask(0)),
-        (f(3), f(3)),
-        (f(3), mask(2)),
-    ],
-)
-op(
-    "nonzero",
-    each([mask(17), T([2, 3, 4], "int8"), NANS, f(), of(0, shape=[]), f(2, 0), of(0, -0.0)]),
-)
-op(
-    "index_add",
-    [
-        *each(
-            [f(3, 2)], [0], [index(2, 0, 2), index(0, 1, 3), index(0), f(3)], [f(3, 2)], [1, -0.5]
-        ),
-        (transposed(2, 3), -1, of(1, 1, dtype="int32"), strided(2, 2), 1),
-        (NARROW, 0, index(1, 1, 0, 4, 4), NARROW, 2),
-        (f(), 0, index(0), f(), 1),
-        (f(3), 0, T([0], "int64"), f(0), 1),
-        (f(3), 0, index(0), index(1), 1),
-    ],
-    lambda *args: torch.index_add(*args[:-1], alpha=args[-1]),
-)
-op(
-    "one_hot",
-    each([GRID, index(0, shape=[]), index(-1, 1), T([0], "int64"), NARROW], [-1, 1, 4, 0]),
-    functional.one_hot,
-)
+op("triu_", [(f(3, 3), 1)], in_place("triu_"))
+op("write_through_views", [(f(2, 3), f(3)), (transposed(4, 17), f())], write_through_views)

@@ -1,0 +1,22 @@
+#include "pytorch/table.h"
+
+namespace weft::test {
+namespace {
+
+// clang-format off
+METHOD(matmul)
+METHOD(mm)
+METHOD(bmm)
+METHOD(mv)
+METHOD(dot)
+METHOD(outer)
+FUNCTION(cdist)
+FUNCTION(einsum)
+FUNCTION(linear)
+FUNCTION(conv2d)
+FUNCTION(max_pool2d)
+FUNCTION(dropout)
+// clang-format on
+
+}  // namespace
+}  // namespace weft::test
