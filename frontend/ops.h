@@ -6,6 +6,7 @@
 #include "weft/frontend/ops/arithmetic.h"
 #include "weft/frontend/ops/control_flow.h"
 #include "weft/frontend/ops/creation.h"
+#include "weft/frontend/ops/indexing.h"
 #include "weft/frontend/ops/pointwise.h"
 #include "weft/frontend/ops/products.h"
 #include "weft/frontend/ops/reductions.h"
