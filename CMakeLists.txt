@@ -17,6 +17,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GNUInstallDirs)
+include(cmake/FileLibraries.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Mlir.cmake)
 
@@ -34,7 +35,7 @@ add_library(weft SHARED $<TARGET_OBJECTS:weft_runtime> $<TARGET_OBJECTS:weft_gra
 add_library(weft::weft ALIAS weft)
 weft_expose(weft weft.h runtime ir/graph frontend nn)
 target_compile_features(weft PUBLIC cxx_std_20)
-target_link_libraries(weft PUBLIC Boost::headers PRIVATE weft_codegen ZLIB::ZLIB)
+target_link_libraries(weft PUBLIC Boost::headers PRIVATE weft_codegen weft_file_libraries ZLIB::ZLIB)
 target_link_options(weft PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map,-Bsymbolic-functions,--no-undefined)
 set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION}

@@ -4,6 +4,7 @@
 #include "weft/frontend/compile.h"
 #include "weft/frontend/eval.h"
 #include "weft/frontend/expression.h"
+#include "weft/frontend/files/files.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/tensor.h"
 #include "weft/nn/activation.h"

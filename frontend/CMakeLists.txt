@@ -7,3 +7,9 @@ weft_layer(frontend
     ops/spatial.cpp ops/split.cpp ops/views.cpp
   USES weft_graph)
 target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)
+
+# Tensor files.
+target_sources(weft_frontend PRIVATE
+  files/disk.cpp files/elements.cpp files/files.cpp files/npy.cpp files/npz.cpp files/raw.cpp
+  files/safetensors.cpp)
+target_link_libraries(weft_frontend PRIVATE weft_file_libraries)
