@@ -87,6 +87,7 @@ Replacement::Replacement(const fs::path& path) {
   check_system(!exists || faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0, "replace it");
   target_ = behind_links(fs::absolute(path));
   create_beside_target();
+  (void)setvbuf(file_.get(), reinterpret_cast<char*>(pending_.data()), _IOFBF, pending_.size());
   if (!exists) return;
 
   // Only root may give a file away, and some file systems have neither owners nor modes.

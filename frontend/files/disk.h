@@ -43,6 +43,8 @@ class Replacement {
   std::filesystem::path target_;
   /// Empty while the file has no name.
   Temporary temporary_;
+  /// Gathers small writes, such as libzip's. It must outlive `file_`.
+  Buffer pending_{int64_t{512} << 10};
   File file_;
   size_t bytes_since_write_back_ = 0;
 };

@@ -161,8 +161,9 @@ bool looks_like_zip(std::string_view file) {
 
 TensorMap read_npz(std::string_view file) {
   ZipError error;
-  const Archive archive = open_archive(
-      zip_source_buffer_create(file.data(), file.size(), 0, &error), ZIP_RDONLY, error);
+  const Archive archive =
+      open_archive(zip_source_buffer_create(file.data(), file.size(), 0, &error),
+                   ZIP_RDONLY | ZIP_CHECKCONS, error);
   WEFT_CHECK(archive, "it is a truncated or damaged zip archive: ", zip_error_strerror(&error));
   const std::vector<zip_stat_t> members = list_members(archive.get());
   refuse_pytorch_archive(members);

@@ -22,7 +22,8 @@ namespace weft::files {
 
 [[noreturn]] inline void refuse_torchscript() {
   refuse_python_format("TorchScript, as from torch.jit.save or LibTorch's torch::save",
-                       "torch.jit.load(PATH, map_location='cpu').state_dict()");
+                       "torch.jit.load(PATH, map_location='cpu').state_dict()"
+                       "  # newer PyTorch has no torch.jit.load");
 }
 
 }  // namespace weft::files

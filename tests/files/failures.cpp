@@ -106,7 +106,8 @@ TEST_CASE("an archive with any byte changed is refused, or gives the same elemen
     bytes[position] ^= 0x10;
     std::istringstream changed(bytes);
     try {
-      REQUIRE(identical(load_file(changed), expected));
+      const TensorMap loaded = load_file(changed);
+      REQUIRE(identical(loaded, expected));
     } catch (const Error& error) {
       REQUIRE_THAT(error.what(), Catch::StartsWith("load: stream: "));
     }
