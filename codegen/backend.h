@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "weft/ir/dialect/number.h"
@@ -10,8 +9,6 @@ namespace weft::codegen {
 using ir::apply;
 using ir::Number;
 
-using Table = std::array<float, 32>;
-
 /// The few things that the shared emitter must ask a target.
 class Backend {
  public:
@@ -20,21 +17,41 @@ class Backend {
   /// What the names in the target's C maths library start with.
   virtual std::string library_prefix() const { return ""; }
 
-  /// Whether `look_up` and `scale` exist.
+  /// The size of a vector register; zero where threads take the place of lanes.
+  virtual int64_t vector_bytes() const { return 0; }
+
+  /// The letter for the instruction set in the names of the vector function ABI.
+  virtual char vector_abi() const { return 0; }
+
+  /// Whether `fma` rounds once. Otherwise it is a product and a sum.
+  virtual bool has_fma() const { return true; }
+
+  virtual bool converts_float16() const { return true; }
+
+  /// Whether `look_up`, `scale`, `exponent` and `mantissa` exist.
   virtual bool has_register_tables() const { return false; }
 
-  /// The entry that the low five bits of the int32 `index` pick.
-  virtual Number look_up(const Table& table, Number index) const { return {}; }
+  /// The entry that the low bits of `index` pick: one of 32 float32s for an int32, and one of 16
+  /// float64s for an int64.
+  virtual Number look_up(llvm::ArrayRef<double> table, Number index) const { return {}; }
 
-  /// `x * 2^floor(exponent)` in float32, with one rounding.
+  /// `x * 2^floor(exponent)`, with one rounding.
   virtual Number scale(Number x, Number exponent) const { return {}; }
+
+  /// `floor(log2(|x|))`.
+  virtual Number exponent(Number x) const { return {}; }
+
+  /// `x / 2^exponent(x)`; one for zero and infinity, and NaN for a negative `x`.
+  virtual Number mantissa(Number x) const { return {}; }
 
   /// The int32 `x` of the thread in this warp whose number differs by xor with `distance`.
   virtual Number exchange(Number x, int distance) const { return {}; }
 };
 
-/// Emits any elementwise op but a cast. Common float32 functions are expanded inline, within 4 ULP;
-/// the rest call the maths library.
+/// Emits any elementwise op but a cast. A lane's result depends neither on the other lanes nor on
+/// their number.
 Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend);
+
+Number emit_cast(Number x, DType dtype, const Backend& backend);
 
 }  // namespace weft::codegen

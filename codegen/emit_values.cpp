@@ -182,7 +182,7 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kApply: {
       const auto operands = llvm::map_to_vector<3>(
           expr->operands, [&](const Expr* operand) { return value(operand); });
-      if (expr->is(ScalarOp::kCast)) return operands[0].cast(expr->dtype);
+      if (expr->is(ScalarOp::kCast)) return emit_cast(operands[0], expr->dtype, backend_);
       return emit_scalar_op(static_cast<ScalarOp>(expr->code), operands, backend_);
     }
     case Expr::Kind::kRequire:

@@ -1,9 +1,11 @@
 #include "weft/codegen/jit.h"
 
 #include <llvm/ADT/StringMap.h>
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include "weft/codegen/lower.h"
+#include "weft/codegen/maths/library.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/process_mutex.h"
 
@@ -35,6 +37,8 @@ struct Jit {
     builder.setJITTargetMachineBuilder(
         orc::JITTargetMachineBuilder(llvm::Triple(LLVM_HOST_TRIPLE)));
     linker = check(builder.setPlatformSetUp(orc::setUpInactivePlatform).create());
+    linker->getProcessSymbolsJITDylib()->addGenerator(
+        check(orc::DynamicLibrarySearchGenerator::Load(maths::kVectorLibrary, '\0')));
   }
 
   std::unique_ptr<orc::LLJIT> linker;

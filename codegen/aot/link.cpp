@@ -2,11 +2,13 @@
 
 #include <lld/Common/Driver.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
 #include "weft/codegen/aot/embedded.h"
 #include "weft/codegen/files.h"
+#include "weft/codegen/maths/library.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/process_mutex.h"
 
@@ -25,6 +27,13 @@ void run_lld(const std::vector<std::string>& arguments) {
   const std::scoped_lock lock(process_mutex<Lld>());
   WEFT_CHECK(lld::lldMain(argv, out, out, {{lld::Gnu, &lld::elf::link}}).retCode == 0,
              "cannot link the model: ", messages);
+}
+
+bool calls_vector_library(const std::string& object) {
+  const auto file = llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "kernel"}));
+  return llvm::any_of(file->symbols(), [](const llvm::object::SymbolRef& symbol) {
+    return llvm::cantFail(symbol.getName()).starts_with(maths::kVectorSymbolPrefix);
+  });
 }
 
 }  // namespace
@@ -58,8 +67,10 @@ std::string link_library(const std::vector<std::string>& objects, const std::str
       file("core.o", core_object())};
   for (const std::string& object : objects)
     arguments.push_back(file(concat(arguments.size(), ".o"), object));
+  std::vector<std::string> libraries{"libc.so.6", "libm.so.6"};
+  if (llvm::any_of(objects, calls_vector_library)) libraries.emplace_back(maths::kVectorLibrary);
   // Empty stand-ins record the dependency on the C library without one being at hand.
-  for (const std::string library : {"libc.so.6", "libm.so.6"}) {
+  for (const std::string& library : libraries) {
     run_lld({"-soname", library, "-o", folder + library, "--format=binary", file("empty", "")});
     arguments.push_back(folder + library);
   }

@@ -146,6 +146,16 @@ TEST_CASE("a narrowing store of a one-element tail stays inside its output") {
                      arange(17, kInt32));
 }
 
+TEST_CASE("maths from the C library's vector functions") {
+  const auto maths = [](const Tensor& x) {
+    const Tensor wide = x.to(kFloat64);
+    return Tensors{atan(x) + sin(x * 1e9), pow(abs(wide), wide) + erf(wide), fmod(x * 1e20, 3),
+                   x.to(kFloat16)};
+  };
+  const LoadedModel loaded(compile(maths, {{"x", {dim("count")}}}), {100});
+  for (const int64_t count : {1, 37}) check_against_lazy(loaded, maths, Dice(6).tensor({count}));
+}
+
 TEST_CASE("a size that depends on values") {
   const auto positives = [](const Tensor& x) {
     const Tensor chosen = x.masked_select(x > 0);

@@ -1,7 +1,14 @@
 weft_add_test(random_programs fusion_property.cpp random_program.cpp random_ops.cpp)
 target_link_libraries(test_random_programs PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(maths_sweep OBJECT maths_sweep.cpp)
+target_include_directories(maths_sweep PUBLIC ..)
+target_link_libraries(maths_sweep PUBLIC weft::weft)
+add_executable(weft-accuracy accuracy_report.cpp)
+target_link_libraries(weft-accuracy PRIVATE maths_sweep)
+
 weft_add_test(numerics accuracy.cpp convolutions.cpp products.cpp vector_edges.cpp)
+target_link_libraries(test_numerics PRIVATE maths_sweep)
 foreach(level v3 v2)
   weft_add_run(numerics_${level} test_numerics)
   set_property(TEST numerics_${level} APPEND PROPERTY ENVIRONMENT WEFT_CPU=x86-64-${level})

@@ -1,9 +1,9 @@
-#include <bit>
 #include <limits>
 #include <numeric>
 
 #include <catch2/catch.hpp>
 
+#include "compiler/maths_sweep.h"
 #include "compiler/reference.h"
 
 namespace weft::test {
@@ -11,60 +11,66 @@ namespace {
 
 using Limits = std::numeric_limits<float>;
 
-/// The special values, the edges of `exp`'s range, and every 4099th bit pattern.
-std::vector<float> sweep() {
-  std::vector<float> inputs;
-  for (const float special :
-       {0.0F, 1.0F, Limits::denorm_min(), Limits::min(), Limits::max(), Limits::infinity(),
-        Limits::quiet_NaN(), 87.33654F, 88.72283F, 88.72284F, 103.27893F, 103.97208F}) {
-    inputs.insert(inputs.end(), {special, -special, std::nextafter(special, 0.0F)});
+TEST_CASE("maths is as accurate as promised over the whole range") {
+  const DType dtype = GENERATE(kFloat32, kFloat64);
+  const Operands operands = sweep_operands(dtype, 60'000, 1);
+  for (const MathsFunction& function : maths_functions()) {
+    const WorstError worst = worst_error(function, operands);
+    CAPTURE(function.name, dtype, worst.x, worst.y);
+    CHECK(worst.ulp <= function.promised_ulp);
   }
-  for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 4099)
-    inputs.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
-  return inputs;
 }
 
-/// Infinite for a wrong sign, even a zero's, and for a wrong NaN or infinity.
-double error_in_ulp(float actual, double exact) {
-  if (std::isnan(exact) || std::isnan(actual))
-    return std::isnan(exact) == std::isnan(actual) ? 0 : INFINITY;
-  if (std::signbit(actual) != std::signbit(exact)) return INFINITY;
-  if (std::isinf(static_cast<float>(exact))) return std::isinf(actual) ? 0 : INFINITY;
-  const int exponent = std::max(std::ilogb(exact), Limits::min_exponent - 1);
-  return std::ldexp(std::abs(actual - exact), Limits::digits - 1 - exponent);
-}
-
-TEST_CASE("float32 maths is within 4 ULP over the whole range") {
-  struct Function {
-    const char* name;
-    Tensor (Tensor::*compiled)() const;
-    double (*exact)(double);
+TEST_CASE("maths gives the same bits in any lane, in a tail and in scalar code") {
+  const DType dtype = GENERATE(kFloat32, kFloat64);
+  const auto [x, y] = sweep_operands(dtype, 3000, 2);
+  const auto all = [](const Tensor& a, const Tensor& b) {
+    Tensors results;
+    for (const MathsFunction& function : maths_functions())
+      results.push_back(function.compiled(a, b));
+    return values_of(stack(results, -1));
   };
-  const Function function = GENERATE(values<Function>({{"exp", &Tensor::exp, std::exp},
-                                                       {"log", &Tensor::log, std::log},
-                                                       {"tanh", &Tensor::tanh, std::tanh},
-                                                       {"erf", &Tensor::erf, std::erf},
-                                                       {"sin", &Tensor::sin, std::sin},
-                                                       {"cos", &Tensor::cos, std::cos}}));
-  std::vector<float> inputs = sweep();
-  const Tensor x = from_blob(inputs.data(), {std::ssize(inputs)});
-  const std::vector<float> results = (x.*function.compiled)().to_vector<float>();
-
-  double worst_error = 0;
-  float worst_input = 0;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const double error = error_in_ulp(results[i], function.exact(inputs[i]));
-    if (error <= worst_error) continue;
-    worst_error = error;
-    worst_input = inputs[i];
+  const std::vector<double> whole = all(x, y);
+  const auto width = std::ssize(maths_functions());
+  // Any neighbours, any place in a vector, and a scalar.
+  for (const int64_t length : {37, 1}) {
+    for (int64_t start = 0; start + length <= x.numel(); start += length + 12) {
+      CAPTURE(dtype, start, length);
+      const auto part = [&](const Tensor& t) { return stored(t.narrow(0, start, length).clone()); };
+      const auto first = whole.begin() + (start * width);
+      REQUIRE_THAT(mismatch(all(part(x), part(y)), {first, first + (length * width)}),
+                   Catch::Equals(""));
+    }
   }
-  CAPTURE(function.name, worst_input);
-  CHECK(worst_error <= 4);
+}
 
-  // 37 elements end in a partial vector at every width.
-  const Tensor repeated = stored(full({37}, 0.7));
-  const std::vector<double> same = values_of((repeated.*function.compiled)());
-  CHECK(same == std::vector(same.size(), same[0]));
+TEST_CASE("results that the dtype holds exactly are exact") {
+  const DType dtype = GENERATE(kFloat32, kFloat64);
+  const double limit = dtype == kFloat32 ? 0x1p24 : 0x1p53;
+  const auto of = [&](const std::vector<double>& values) {
+    return tensor_of(values, {std::ssize(values)}, dtype);
+  };
+  const auto check = [&](const Tensor& actual, const std::vector<double>& expected) {
+    CHECK_THAT(mismatch(values_of(actual), expected), Catch::Equals(""));
+  };
+  std::vector<double> bases;
+  std::vector<double> exponents;
+  std::vector<double> powers;
+  for (int base = -5000; base <= 5000; ++base) {
+    double power = 1;
+    for (int exponent = 0; exponent < 60 && std::abs(power) < limit; ++exponent, power *= base) {
+      bases.push_back(base);
+      exponents.push_back(exponent);
+      powers.push_back(power);
+    }
+  }
+  CAPTURE(dtype);
+  check(pow(of(bases), of(exponents)), powers);
+  check(log2(of({0x1p-149, 0.5, 1, 1024, 0x1p127})), {-149, -1, 0, 10, 127});
+  check(log10(of({1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8})), {0, 1, 2, 3, 4, 5, 6, 7, 8});
+  const Tensor zero = of({0});
+  check(cat({exp(zero), cos(zero), cosh(zero), exp(zero), tanh(of({30})), erf(of({30}))}),
+        std::vector(6, 1.0));
 }
 
 TEST_CASE("long sums are as accurate as pairwise summation") {

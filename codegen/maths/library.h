@@ -1,0 +1,23 @@
+#pragma once
+
+#include "weft/codegen/backend.h"
+
+namespace weft::codegen::maths {
+
+/// glibc's vector maths. Each of its symbols starts with the vector function ABI's prefix.
+inline constexpr const char* kVectorLibrary = "libmvec.so.1";
+inline constexpr llvm::StringLiteral kVectorSymbolPrefix = "_ZGV";
+
+/// Applies `function` to whole registers, so that scalars and vectors of any length get the same
+/// bits. The operands have equal lanes and equal widths.
+Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend,
+                    llvm::function_ref<Number(llvm::ArrayRef<Number>)> function);
+
+/// Calls the function of `op`'s name, in its vector form if it has one.
+Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend);
+
+/// `usual`, except in the lanes where `is_rare` holds: those are the library's.
+Number library_where(Number is_rare, ScalarOp op, llvm::ArrayRef<Number> operands, Number usual,
+                     const Backend& backend);
+
+}  // namespace weft::codegen::maths

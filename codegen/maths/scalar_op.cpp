@@ -1,0 +1,75 @@
+#include "weft/codegen/maths/functions.h"
+#include "weft/codegen/maths/library.h"
+
+namespace weft::codegen {
+namespace {
+
+/// The functions that networks are made of. Null for any other.
+Number expand_common(ScalarOp op, Number x, const Backend& backend) {
+  switch (op) {
+    case ScalarOp::kExp:
+      return maths::exp(x, backend);
+    case ScalarOp::kLog:
+      return maths::log(x, backend);
+    case ScalarOp::kTanh:
+      return maths::tanh(x);
+    case ScalarOp::kErf:
+      return x.dtype() == kFloat32 ? maths::erf(x, backend) : Number();
+    case ScalarOp::kSin:
+      return maths::sin(x, backend);
+    case ScalarOp::kCos:
+      return maths::cos(x, backend);
+    default:
+      return {};
+  }
+}
+
+/// Adds the functions that the vector library lacks, or in which it is clearly slower.
+Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
+  switch (op) {
+    case ScalarOp::kExpm1:
+      return maths::expm1(x);
+    case ScalarOp::kLog2:
+      return maths::log2(x, backend);
+    case ScalarOp::kLog10:
+      return maths::log10(x, backend);
+    case ScalarOp::kLog1p:
+      return maths::log1p(x, backend);
+    case ScalarOp::kAtanh:
+      return maths::atanh(x, backend);
+    case ScalarOp::kPow:
+      return maths::pow(x, y, backend);
+    case ScalarOp::kFmod:
+      return maths::fmod(x, y, backend);
+    default:
+      return expand_common(op, x, backend);
+  }
+}
+
+}  // namespace
+
+Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend) {
+  const int64_t lanes = std::max(operands.front().lanes(), operands.back().lanes());
+  const auto all = llvm::map_to_vector<3>(operands, [&](Number x) { return x.broadcast(lanes); });
+  const Number x = all.front();
+  // No CPU divides vectors of integers.
+  if (op == ScalarOp::kQuotient && lanes > 0) return maths::quotient(x, all.back());
+  if (const Number result = ir::apply(op, operands)) return result;
+
+  Number expanded;
+  if (backend.vector_bytes() > 0) {
+    expanded = expand_for_cpu(op, x, all.back(), backend);
+  } else if (x.dtype() == kFloat32) {
+    expanded = expand_common(op, x, backend);
+  }
+  return expanded ? expanded : maths::call_library(op, all, backend);
+}
+
+Number emit_cast(Number x, DType dtype, const Backend& backend) {
+  if (backend.converts_float16() || x.dtype() == dtype) return x.cast(dtype);
+  // LLVM would call a helper for each lane, and one that artifacts do not have.
+  if (x.dtype() == kFloat16) return maths::float16_to_float32(x).cast(dtype);
+  return dtype == kFloat16 ? maths::float32_to_float16(x.cast(kFloat32)) : x.cast(dtype);
+}
+
+}  // namespace weft::codegen

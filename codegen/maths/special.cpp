@@ -1,0 +1,111 @@
+#include <numbers>
+
+#include "weft/codegen/maths/bits.h"
+#include "weft/codegen/maths/functions.h"
+#include "weft/codegen/maths/library.h"
+#include "weft/codegen/maths/polynomial.h"
+#include "weft/codegen/vector_memory.h"
+
+namespace weft::codegen::maths {
+namespace {
+
+using std::numbers::pi;
+
+/// An angle as a whole number of quarter turns, in the low bits of an integer, and the rest.
+struct Angle {
+  Number quadrant;
+  Number rest;
+};
+
+/// Accurate below this.
+constexpr double kLargestAngle = 0x1p19;
+
+Angle reduce_angle(Number x, const Backend& backend) {
+  if (x.dtype() == kFloat32 && !backend.has_fma()) {
+    const Angle wide = reduce_angle(x.cast(kFloat64), backend);
+    return {wide.quadrant.cast(kInt32), wide.rest.cast(kFloat32)};
+  }
+  // pi / 2 in parts. In float64 the first two have 33 bits, so that their multiples are exact.
+  constexpr std::array kFloat32Parts{0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+  constexpr std::array kFloat64Parts{0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2e037073p-69};
+  const double rounder = format_of(x).rounder();
+  const Number shifted = fma(x, x.like(2 / pi), x.like(rounder));
+  const Number n = shifted - rounder;
+  Number rest = x;
+  for (const double part : x.dtype() == kFloat32 ? kFloat32Parts : kFloat64Parts)
+    rest = fma(n, x.like(-part), rest);
+  return {bits_of(shifted), rest};
+}
+
+/// Neither polynomial can exceed one, as a single one over half a turn could.
+Number sine(Angle angle) {
+  constexpr Real kLargestSquare = 0.617L;
+  constexpr auto kOdd = [](Real s) { return (std::sin(std::sqrt(s)) / std::sqrt(s) - 1) / s; };
+  constexpr auto kEven = [](Real s) { return (std::cos(std::sqrt(s)) - 1) / s; };
+  static const Polynomial odd(kOdd, 0, kLargestSquare, {3, 5});
+  static const Polynomial even(kEven, 0, kLargestSquare, {3, 6});
+  const auto [quadrant, r] = angle;
+  const Number square = r * r;
+  const Number value = select((quadrant & 1) == 0, fma(odd(square), square * r, r),
+                              fma(even(square), square, r.like(1)));
+  return flip_sign(value, shift_left(quadrant, (8 * size_of(r.dtype())) - 2));
+}
+
+/// A polynomial around each multiple of 1/8. Around the last, and beyond, erf is one.
+Number erf_by_table(Number x, const Backend& backend) {
+  using Table = std::array<double, 32>;
+  constexpr int kDegree = 4;
+  static const std::array<Table, kDegree + 1> coefficients = [] {
+    std::array<Table, kDegree + 1> tables{};
+    tables[0].back() = 1;
+    for (size_t i = 0; i + 1 < tables[0].size(); ++i) {
+      const Real centre = i / 8.0L;
+      const Polynomial slope([&](Real t) { return (std::erf(centre + t) - std::erf(centre)) / t; },
+                             i == 0 ? 0 : -0.0625L, 0.0625L, {.float32 = kDegree - 1});
+      tables[0][i] = static_cast<double>(std::erf(centre));
+      for (int power = 1; power <= kDegree; ++power)
+        tables[power][i] = static_cast<double>(slope.coefficients(kFloat32)[power - 1]);
+    }
+    return tables;
+  }();
+  const double rounder = format_of(x).rounder() / 8;
+  const Number a = at_most(magnitude(x), 3.93);
+  const Number shifted = a + rounder;
+  const Number t = a - (shifted - rounder);
+  Number sum;
+  for (const Table& table : llvm::reverse(coefficients)) {
+    const Number coefficient = backend.look_up(table, bits_of(shifted));
+    sum = sum ? fma(sum, t, coefficient) : coefficient;
+  }
+  return with_sign_of(x, sum);
+}
+
+}  // namespace
+
+Number sin(Number x, const Backend& backend) {
+  const Number a = magnitude(x);
+  return library_where(a > kLargestAngle, ScalarOp::kSin, x,
+                       with_sign_of(x, sine(reduce_angle(a, backend))), backend);
+}
+
+Number cos(Number x, const Backend& backend) {
+  const auto [quadrant, rest] = reduce_angle(x, backend);
+  return library_where(magnitude(x) > kLargestAngle, ScalarOp::kCos, x, sine({quadrant + 1, rest}),
+                       backend);
+}
+
+Number erf(Number x, const Backend& backend) {
+  if (backend.has_register_tables()) return erf_by_table(x, backend);
+  static const Polynomial near_zero(
+      [](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, {.float32 = 5});
+  // The fourth root of erfc is smooth enough for a short polynomial, and its errors fade with it.
+  static const Polynomial root_of_complement(
+      [](Real t) { return std::pow(std::erfc(t + 1), 0.25L); }, 0, 3, {.float32 = 10});
+  const Number a = at_most(magnitude(x), 4);
+  const Number root = root_of_complement(a - 1);
+  const Number square = root * root;
+  const Number far = fma(-square, square, a.like(1));
+  return with_sign_of(x, select(a < 1, fma(near_zero(a * a), a, a), far));
+}
+
+}  // namespace weft::codegen::maths
