@@ -26,7 +26,9 @@ class Backend {
   /// Whether `fma` rounds once. Otherwise it is a product and a sum.
   virtual bool has_fma() const { return true; }
 
+  // Whether instructions convert these to and from the usual floats.
   virtual bool converts_float16() const { return true; }
+  virtual bool converts_int64_vectors() const { return false; }
 
   /// Whether `look_up`, `scale`, `exponent` and `mantissa` exist.
   virtual bool has_register_tables() const { return false; }

@@ -24,6 +24,7 @@ class Avx512Backend : public Backend {
  public:
   int64_t vector_bytes() const override { return 64; }
   char vector_abi() const override { return 'e'; }
+  bool converts_int64_vectors() const override { return true; }
   bool has_register_tables() const override { return true; }
 
   Number look_up(llvm::ArrayRef<double> table, Number index) const override {

@@ -22,6 +22,32 @@ Number quotient_of_floats(Number a, Number b) {
   return is_signed_integer(a.dtype()) ? select(b == -1, -a, whole) : whole;
 }
 
+/// Divides the magnitudes of int64s, as unsigned numbers, in two steps of 48 bits. Each step errs
+/// on the low side, and the second by at most one.
+Number long_division(Number a, Number b) {
+  namespace arith = mlir::arith;
+  mlir::ImplicitLocOpBuilder& builder = a.builder();
+  const mlir::Type floats = mlir::VectorType::get(a.lanes(), builder.getF64Type());
+  const auto to_float = [&](Number x) {
+    return Number(builder, arith::UIToFPOp::create(builder, floats, x.value()), kFloat64);
+  };
+  const Number divisor = select(b == 0, b.like(1), magnitude(b));
+  const Number rounded_divisor = to_float(divisor);
+  const Number inverse = rounded_divisor.like(1 - 0x1p-49) / rounded_divisor;
+
+  Number rest = magnitude(a);
+  Number times = a.like(0);
+  for (int step = 0; step < 2; ++step) {
+    const mlir::Value estimate = (to_float(rest) * inverse).value();
+    const Number more(builder, arith::FPToUIOp::create(builder, a.value().getType(), estimate),
+                      kInt64);
+    rest = rest - more * divisor;
+    times = times + more;
+  }
+  times = select(rest - divisor >= 0, times + 1, times);
+  return select((a ^ b) < 0, -times, times);
+}
+
 }  // namespace
 
 Number fmod(Number x, Number y, const Backend& backend) {
@@ -44,8 +70,9 @@ Number fmod(Number x, Number y, const Backend& backend) {
                        backend);
 }
 
-Number quotient(Number a, Number b) {
+Number quotient(Number a, Number b, const Backend& backend) {
   if (a.dtype() != kInt64) return quotient_of_floats(a, b);
+  if (backend.converts_int64_vectors()) return long_division(a, b);
   const auto is_wide = [](Number x) { return (x > INT32_MAX) | (x < -INT32_MAX); };
   return if_any(
       is_wide(a) | is_wide(b), [&] { return apply(ScalarOp::kQuotient, {a, b}); },

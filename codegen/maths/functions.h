@@ -42,7 +42,7 @@ Number erf(Number x, const Backend& backend);
 // exact.cpp
 Number fmod(Number x, Number y, const Backend& backend);
 /// For vectors of integers.
-Number quotient(Number a, Number b);
+Number quotient(Number a, Number b, const Backend& backend);
 Number float16_to_float32(Number x);
 Number float32_to_float16(Number x);
 

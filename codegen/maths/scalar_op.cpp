@@ -1,3 +1,4 @@
+#include "weft/codegen/maths/bits.h"
 #include "weft/codegen/maths/functions.h"
 #include "weft/codegen/maths/library.h"
 
@@ -24,6 +25,13 @@ Number expand_common(ScalarOp op, Number x, const Backend& backend) {
   }
 }
 
+/// The vector library takes each lane outside the domain by itself, at thirty times the cost.
+Number call_in_domain(ScalarOp op, Number x, Number is_inside, double stand_in,
+                      const Backend& backend) {
+  const Number result = maths::call_library(op, select(is_inside, x, x.like(stand_in)), backend);
+  return select(is_inside, result, x.like(maths::kNan));
+}
+
 /// Adds the functions that the vector library lacks, or in which it is clearly slower.
 Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
   switch (op) {
@@ -37,6 +45,11 @@ Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
       return maths::log1p(x, backend);
     case ScalarOp::kAtanh:
       return maths::atanh(x, backend);
+    case ScalarOp::kAsin:
+    case ScalarOp::kAcos:
+      return call_in_domain(op, x, maths::magnitude(x) <= 1, 0, backend);
+    case ScalarOp::kAcosh:
+      return call_in_domain(op, x, x >= 1, 2, backend);
     case ScalarOp::kPow:
       return maths::pow(x, y, backend);
     case ScalarOp::kFmod:
@@ -53,7 +66,7 @@ Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backen
   const auto all = llvm::map_to_vector<3>(operands, [&](Number x) { return x.broadcast(lanes); });
   const Number x = all.front();
   // No CPU divides vectors of integers.
-  if (op == ScalarOp::kQuotient && lanes > 0) return maths::quotient(x, all.back());
+  if (op == ScalarOp::kQuotient && lanes > 0) return maths::quotient(x, all.back(), backend);
   if (const Number result = ir::apply(op, operands)) return result;
 
   Number expanded;

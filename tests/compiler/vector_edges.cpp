@@ -34,9 +34,10 @@ TEMPLATE_TEST_CASE("integer division is exact", "", uint8_t, int8_t, int16_t, in
   // Runs of one size, so that some vectors of int64 hold only small numbers.
   for (int bits = 1; bits <= Limits::digits; ++bits) {
     const int64_t largest = Limits::max() >> (Limits::digits - bits);
-    for (int i = 0; i < 101; ++i) {
+    for (int i = 0; i < 501; ++i) {
       const auto draw = [&] {
-        const auto size = dice.among<int64_t>({0, largest, largest - 1, dice.below(largest)});
+        const auto size = dice.among<int64_t>({0, largest, largest - 1, dice.below(largest),
+                                               dice.below(largest) >> dice.below(bits)});
         return static_cast<TestType>(Limits::is_signed && dice.one_in(2) ? ~size : size);
       };
       const TestType a = as.emplace_back(draw());
