@@ -17,6 +17,19 @@ struct Partial {
   Number position;
 };
 
+/// What `combine` leaves any number unchanged by, with the dtype and lanes of `model`.
+Number identity(ScalarOp combine, Number model) {
+  if (combine == ScalarOp::kAdd || combine == ScalarOp::kMul)
+    return model.like(combine == ScalarOp::kMul ? 1 : 0);
+  return with_type_of(model.dtype(), [&]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    const bool is_max = combine == ScalarOp::kMaximum;
+    if (Limits::has_infinity)
+      return model.like(is_max ? -static_cast<double>(Limits::infinity()) : Limits::infinity());
+    return model.like(is_max ? Limits::lowest() : Limits::max());
+  });
+}
+
 }  // namespace
 
 /// Emits one reduction for every copy in the enclosing tile, in a single loop nest.
@@ -58,18 +71,6 @@ class Emitter::Reduction {
     return {all[slot], reducer_.gives_index ? all[slot + 1] : Number()};
   }
 
-  Number identity() const {
-    const Number zero = emitter_.integer(0).cast(body_->dtype).broadcast(lanes_ > 1 ? lanes_ : 0);
-    if (reducer_.combine == ScalarOp::kAdd) return zero;
-    return with_type_of(body_->dtype, [&]<class T>(T) {
-      using Limits = std::numeric_limits<T>;
-      const bool is_max = reducer_.combine == ScalarOp::kMaximum;
-      if (Limits::has_infinity)
-        return zero.like(is_max ? -static_cast<double>(Limits::infinity()) : Limits::infinity());
-      return zero.like(is_max ? Limits::lowest() : Limits::max());
-    });
-  }
-
   DType position_dtype() const {
     const std::optional<SymInt> last = sym::upper_bound(expr_->index);
     return last && last->is_constant() && last->constant() < INT32_MAX ? kInt32 : kInt64;
@@ -78,7 +79,8 @@ class Emitter::Reduction {
   /// Position zero is the right answer if every element equals the identity, and loses to any
   /// other.
   Numbers initial() const {
-    Numbers one{identity()};
+    const Number model = emitter_.integer(0).cast(body_->dtype).broadcast(lanes_ > 1 ? lanes_ : 0);
+    Numbers one{identity(reducer_.combine, model)};
     if (reducer_.gives_index)
       one.push_back(emitter_.integer(0).cast(position_dtype()).broadcast(one[0].lanes()));
     Numbers all;
@@ -256,5 +258,31 @@ class Emitter::Reduction {
 };
 
 void Emitter::emit_reduction(const Expr* reduction) { Reduction(*this, reduction).emit(); }
+
+Number Emitter::emit_scan(const Expr* scan) {
+  const ScalarOp combine = info(scan->reducer()).combine;
+  const Expr* saved = scan->operands[1];
+  const Number loaded = value(saved);
+  const Number total = select(emit_lane_zero(scan->index) == 0, identity(combine, loaded), loaded);
+  Number element = value(scan->operands[0]);
+
+  const Binding* along = vector_binding(formula_.variables.used_by(scan->index));
+  if (along == nullptr) {
+    const Number next = apply(combine, {total, element});
+    emit_store({static_cast<int>(saved->code), saved->index, scan}, next);
+    return next;
+  }
+  // Each round adds in the lane that lies twice as far below. No step follows a tail, so the lanes
+  // that it lacks may hold anything.
+  const int64_t lanes = along->lanes;
+  element = element.broadcast(lanes);
+  for (int64_t distance = 1; distance < lanes; distance *= 2) {
+    const auto below = llvm::to_vector(llvm::seq(lanes - distance, (2 * lanes) - distance));
+    element = apply(combine, {pick_lanes(identity(combine, element), element, below), element});
+  }
+  const Number last = first_lane(pick_lanes(element, element, {lanes - 1}));
+  buffers_[saved->code].store(emit_lane_zero(saved->index), apply(combine, {total, last}));
+  return apply(combine, {total, element});
+}
 
 }  // namespace weft::codegen

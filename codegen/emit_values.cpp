@@ -190,6 +190,8 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kReduce:
       emit_reduction(expr);
       return {};
+    case Expr::Kind::kScan:
+      return emit_scan(expr);
   }
   return {};
 }

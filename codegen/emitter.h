@@ -90,9 +90,10 @@ class Emitter {
   Number lane_offsets(const Index& stride, int64_t lanes);
   void remember(const Expr* expr, Number value);
 
-  // Reductions: emit_reduction.cpp.
+  // Reductions and scans: emit_reduction.cpp.
   class Reduction;
   void emit_reduction(const Expr* reduction);
+  Number emit_scan(const Expr* scan);
 
   mlir::ImplicitLocOpBuilder& builder_;
   const ScheduledKernel& kernel_;

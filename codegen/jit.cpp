@@ -8,6 +8,7 @@
 #include "weft/codegen/maths/library.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/process_mutex.h"
+#include "weft/runtime/routines.h"
 
 namespace weft::codegen {
 namespace {
@@ -67,6 +68,8 @@ struct Library : LoadedKernel {
 }  // namespace
 
 LoadedKernelRef find_loaded_kernel(const std::string& name) {
+  if (const std::optional<size_t> routine = find_by_name<size_t>(routines(), name))
+    return std::make_shared<LoadedKernel>(LoadedKernel{{routines()[*routine].function}});
   const Jit& jit = Jit::instance();
   const std::scoped_lock lock(process_mutex<Jit>());
   return jit.loaded.lookup(name).lock();

@@ -14,7 +14,7 @@ struct LoadedKernel {
 };
 using LoadedKernelRef = std::shared_ptr<const LoadedKernel>;
 
-/// Null unless the kernel of this name is loaded now.
+/// Null unless the kernel of this name is loaded now, as a routine always is.
 LoadedKernelRef find_loaded_kernel(const std::string& name);
 
 /// Links a relocatable object with ORC.

@@ -35,7 +35,7 @@ constexpr int64_t kAnySize = int64_t{1} << 46;
 }  // namespace
 
 std::string phase_symbol(const std::string& kernel_name, size_t phase) {
-  return concat(kernel_name, '_', phase);
+  return phase == 0 ? kernel_name : concat(kernel_name, '_', phase);
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context,

@@ -129,6 +129,7 @@ class PlanBuilder {
         }
       }
       if (auto kernel = llvm::dyn_cast<ir::KernelOp>(op)) launch(kernel);
+      if (auto routine = llvm::dyn_cast<ir::CallOp>(op)) call(routine);
       if (auto loop = llvm::dyn_cast<ir::LoopOp>(op)) repeat(loop);
       if (auto size = llvm::dyn_cast<ir::ReadSizeOp>(op)) {
         writer_.steps.push_back(
@@ -141,7 +142,7 @@ class PlanBuilder {
 
   void copy(Argument to, Value value) {
     const Argument from = places_[value];
-    if (to.base != Argument::kArena && to.base == from.base) return;
+    if (to == from) return;
     writer_.steps.push_back({.kind = Step::Kind::kCopy,
                              .amount = writer_.size(ir::type_of(value).bytes()),
                              .arguments = writer_.arguments({to, from})});
@@ -162,7 +163,7 @@ class PlanBuilder {
     add_steps(body);
     for (const auto [carried, next] :
          llvm::zip(body.getArguments(), body.getTerminator()->getOperands())) {
-      if (next != carried) copy(places_[carried], next);
+      copy(places_[carried], next);
     }
     writer_.steps.push_back({.kind = Step::Kind::kJump, .target = test});
     writer_.steps[test].target = std::ssize(writer_.steps);
@@ -183,20 +184,47 @@ class PlanBuilder {
     passes::simplify_loops(kernel.formula);
     kernel.phases = scheduler_.schedule(kernel.formula);
 
-    const int64_t first_function =
-        std::exchange(function_count_, function_count_ + std::ssize(kernel.phases));
-    return known_[name] = {
-               &plan_.kernels.emplace_back(NamedKernel{name, std::move(kernel)}).scheduled,
-               first_function};
+    return add({name, std::move(kernel)});
+  }
+
+  Known add(NamedKernel kernel) {
+    const NamedKernel& added = plan_.kernels.emplace_back(std::move(kernel));
+    const int64_t next_function = function_count_ + std::ssize(added.scheduled.phases);
+    return known_[added.name] = {&added.scheduled, std::exchange(function_count_, next_function)};
+  }
+
+  std::vector<Argument> places_of(mlir::Operation* op) {
+    std::vector<Argument> places;
+    for (const Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      places.push_back(places_[value]);
+    return places;
+  }
+
+  void call(ir::CallOp op) {
+    const std::string name = op.getRoutine().str();
+    if (!known_.contains(name)) add({name, {{}, std::vector<Phase>(1), {}}, /*is_routine=*/true});
+    plan_.explanation.kernels.push_back({.ops = {name},
+                                         .stored = {ir::shape_of(op)},
+                                         .reason = "nothing fuses with a routine",
+                                         .schedule = "written by hand"});
+
+    std::vector<Argument> arguments = places_of(op);
+    arguments.push_back({Argument::kWorkspace, {}});
+    for (const SymInt& integer : op.getIntegers().getValues())
+      arguments.push_back({Argument::kZero, writer_.size(integer)});
+    const SymInt bytes = bounds_.reserve(op.getWorkspaceBytes().getValues()[0]);
+    workspace_bytes_ = sym::envelope(workspace_bytes_, sym::round_up(bytes, core::kAlignment));
+    const SymInt workers =
+        sym::min(op.getWorkers().getValues()[0], element_count(ir::shape_of(op)));
+    writer_.steps.push_back({Step::Kind::kLaunch, known_[name].first_function,
+                             writer_.size(workers), writer_.arguments(arguments)});
   }
 
   void launch(ir::KernelOp op) {
     const auto [kernel, first_function] = schedule(op);
     plan_.explanation.kernels.push_back(report(op, *kernel));
 
-    std::vector<Argument> arguments;
-    for (const Value value : llvm::concat<Value>(op.getOperands(), op.getResults()))
-      arguments.push_back(places_[value]);
+    std::vector<Argument> arguments = places_of(op);
     SymInt workspace;
     SymInt scratch;
     for (const KernelBuffer& buffer : llvm::drop_begin(kernel->formula.buffers, arguments.size())) {
@@ -214,9 +242,10 @@ class PlanBuilder {
 
     const core::Range range = writer_.arguments(arguments);
     const core::Range checks = writer_.texts(kernel->formula.checks);
-    for (int64_t function = first_function; const Phase& phase : kernel->phases) {
-      writer_.steps.push_back(
-          {Step::Kind::kLaunch, function++, writer_.size(phase.useful_workers), range, checks});
+    for (int64_t phase = op->hasAttr(passes::kSkipsCopy) ? 1 : 0;
+         phase < std::ssize(kernel->phases); ++phase) {
+      writer_.steps.push_back({Step::Kind::kLaunch, first_function + phase,
+                               writer_.size(kernel->phases[phase].useful_workers), range, checks});
     }
   }
 

@@ -35,6 +35,8 @@ struct NamedKernel {
   /// A hash of the kernel, the target and this build of Weft.
   std::string name;
   ScheduledKernel scheduled;
+  /// A routine has its own name, one empty phase, and no code to generate.
+  bool is_routine = false;
 };
 
 /// One function, ready for code generation. It no longer refers to MLIR.

@@ -1,5 +1,6 @@
 // The elementwise primitive, and the derivative of each of its ops.
 
+#include <cmath>
 #include <numbers>
 
 #include "weft/frontend/expression.h"
@@ -35,6 +36,25 @@ Tensor inverse_square_radius(const Saved& s) {
   return where(squared == literal(0), literal(0), reciprocal(squared));
 }
 
+/// The slope of lgamma: reflected to positive numbers, moved up by a recurrence, then Stirling's
+/// series.
+Tensor digamma_of(const Tensor& a) {
+  constexpr int kShift = 10;
+  const Tensor x = a.to(kFloat64);
+  const Tensor positive = where(x < literal(0), literal(1) - x, x);
+  const Tensor z = positive + literal(kShift);
+  const Tensor w = reciprocal(z * z);
+  Tensor series = w * literal(-691.0 / 32760);
+  for (const double term : {1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12})
+    series = w * (series + literal(term));
+  Tensor result = log(z) - literal(0.5) / z - series;
+  for (int i = 0; i < kShift; ++i) result = result - reciprocal(positive + literal(i));
+  const Tensor turn = where(x < literal(0), x - trunc(x), literal(0.5)) * literal(std::numbers::pi);
+  const Tensor reflected = where(turn == literal(0), literal(std::nan("")),
+                                 result - literal(std::numbers::pi) / tan(turn));
+  return where(x < literal(0), reflected, result).to(a.dtype());
+}
+
 #define WEFT_RULE(op, operand, reads, formula)                                     \
   Derivative {                                                                     \
     ScalarOp::op, operand, reads, [](const Saved& s) -> Tensor { return formula; } \
@@ -68,6 +88,9 @@ constexpr std::array kDerivatives{
     WEFT_RULE(kAsinh,   0, kA,           s.grad * rsqrt(s.a * s.a + literal(1))),
     WEFT_RULE(kAcosh,   0, kA,           s.grad * rsqrt(s.a * s.a - literal(1))),
     WEFT_RULE(kAtanh,   0, kA,           s.grad / (literal(1) - s.a * s.a)),
+    WEFT_RULE(kExp2,    0, kResult,      s.grad * s.result * literal(std::numbers::ln2)),
+    WEFT_RULE(kErfc,    0, kA,           s.grad * literal(-2 * std::numbers::inv_sqrtpi) * exp(-(s.a * s.a))),
+    WEFT_RULE(kLgamma,  0, kA,           s.grad * digamma_of(s.a)),
     WEFT_RULE(kAdd,     0, kNothing,     s.grad),
     WEFT_RULE(kAdd,     1, kNothing,     s.grad),
     WEFT_RULE(kSub,     0, kNothing,     s.grad),
@@ -83,6 +106,12 @@ constexpr std::array kDerivatives{
     WEFT_RULE(kAtan2,   1, kA | kB,      s.grad * -s.a * inverse_square_radius(s)),
     WEFT_RULE(kFmod,    0, kNothing,     s.grad),
     WEFT_RULE(kFmod,    1, kA | kB,      -s.grad * trunc(s.a / s.b)),
+    WEFT_RULE(kHypot,   0, kA | kResult, s.grad * (s.a / s.result)),
+    WEFT_RULE(kHypot,   1, kB | kResult, s.grad * (s.b / s.result)),
+    WEFT_RULE(kNextAfter, 0, kNothing,   s.grad),
+    WEFT_RULE(kNextAfter, 1, kNothing,   zeros_like(s.grad)),
+    WEFT_RULE(kCopySign, 0, kA | kResult, s.grad * where(s.a == literal(0), literal(0), s.result / s.a)),
+    WEFT_RULE(kCopySign, 1, kNothing,    zeros_like(s.grad)),
     WEFT_RULE(kMaximum, 0, kA | kB,      unless_beaten(s, s.a < s.b)),
     WEFT_RULE(kMaximum, 1, kA | kB,      unless_beaten(s, s.b < s.a)),
     WEFT_RULE(kMinimum, 0, kA | kB,      unless_beaten(s, s.a > s.b)),

@@ -9,6 +9,10 @@
 #include "weft/frontend/tape.h"
 #include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
+#include "weft/ir/graph/sym_algebra.h"
+#include "weft/runtime/check.h"
+#include "weft/runtime/core/sort.h"
+#include "weft/runtime/routines.h"
 
 namespace weft::detail {
 namespace {
@@ -156,7 +160,7 @@ Value pad(const Value& x, int64_t axis, const SymInt& offset, const SymInt& size
   if (offset == 0 && size == x.shape()[axis]) return x;
   const Shape shape = with_size(x.shape(), axis, size);
   Value result =
-      make(Op::kUpdateSlice, x.dtype(), shape,
+      make(Op::kPad, x.dtype(), shape,
            {x.node, size_value(offset).node, filled(shape, fill, x.dtype()).node}, {axis, 1});
   record_linear(result, x, [=, from = x.shape()[axis]](const Value& grad) {
     return pad(grad, axis, -offset, from, literal(0));
@@ -183,18 +187,24 @@ Value gather(const Value& x, int64_t axis, const Value& index) {
   }
   Value result = make(Op::kGather, x.dtype(), index.shape(), {x.node, index.node}, {axis});
   record_linear(result, x, [=, from = x.shape()](const Value& grad) {
-    return scatter_add(zeros(from, grad.dtype()), axis, index, grad);
+    return scatter(zeros(from, grad.dtype()), axis, index, grad, Reducer::kSum);
   });
   return result;
 }
 
-Value scatter_add(const Value& base, int64_t axis, const Value& index, const Value& update) {
-  if (const DType wide = compute_dtype(base.dtype()); wide != base.dtype()) {
-    return cast(scatter_add(cast(base, wide), axis, index, cast(update, wide)), base.dtype());
+Value scatter(const Value& base, int64_t axis, const Value& index, const Value& update,
+              Reducer reducer) {
+  if (const DType wide = compute_dtype(base.dtype());
+      wide != base.dtype() && reducer != Reducer::kLast) {
+    return cast(scatter(cast(base, wide), axis, index, cast(update, wide), reducer), base.dtype());
   }
-  Value result = make(Op::kScatterAdd, base.dtype(), base.shape(),
-                      {base.node, index.node, update.node}, {axis});
-  record_linear(result, base, [](const Value& grad) { return grad; });
+  Value result = make(Op::kScatter, base.dtype(), base.shape(),
+                      {base.node, index.node, update.node}, {static_cast<int64_t>(reducer), axis});
+  if (reducer != Reducer::kSum && reducer != Reducer::kLast) return result;
+  record_linear(result, base, [=](const Value& grad) {
+    if (reducer == Reducer::kSum) return grad;
+    return scatter(grad, axis, index, zeros(index.shape(), grad.dtype()), reducer);
+  });
   record_linear(result, update, [=](const Value& grad) { return gather(grad, axis, index); });
   return result;
 }
@@ -218,6 +228,16 @@ Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
     record_linear(result, x, [kept, from = x.shape()](const Value& grad) {
       return expand(reshape(grad, kept), from);
     });
+  } else if (reducer == Reducer::kProduct) {
+    const auto product_of_others = [=](const Tensor& grad, const Tensor& product) -> Tensor {
+      const Tensor is_zero = Tensor(x) == literal(0);
+      const Tensor factors = where(is_zero, literal(1), Tensor(x));
+      const Tensor lone_zero = Tensor(sum_to(is_zero.to(kInt64).value(), kept)) == literal(1);
+      const Tensor others(reshape(reduce(factors.value(), reducer, axes), kept));
+      return grad.reshape(kept) *
+             where(is_zero, where(lone_zero, others, literal(0)), product.reshape(kept) / factors);
+    };
+    record(result, x, product_of_others, /*keep_result=*/true);
   } else {
     const auto share_among_ties = [=](const Tensor& grad, const Tensor& extreme) -> Tensor {
       const Tensor input(x);
@@ -242,15 +262,60 @@ Value sum_to(const Value& x, const Shape& shape) {
   return reshape(reduce(x, Reducer::kSum, axes), shape);
 }
 
-Value cumulative_sum(const Value& x, int64_t axis) {
-  // A running sum cannot be pairwise, so it gets its accuracy from float64, as PyTorch's does.
-  if (is_floating(x.dtype()) && x.dtype() != kFloat64)
-    return cast(cumulative_sum(cast(x, kFloat64), axis), x.dtype());
-  Value result = make(Op::kCumulativeSum, x.dtype(), x.shape(), {x.node}, {axis});
-  record_linear(result, x, [axis](const Value& grad) {
-    return flip(cumulative_sum(flip(grad, {axis}), axis), {axis});
-  });
+Value cumulative(const Value& x, Reducer reducer, int64_t axis) {
+  if (const DType wide = compute_dtype(x.dtype()); wide != x.dtype())
+    return cast(cumulative(cast(x, wide), reducer, axis), x.dtype());
+  Value result =
+      make(Op::kScan, x.dtype(), x.shape(), {x.node}, {static_cast<int64_t>(reducer), axis});
+  const auto sum_from_end = [axis](const Tensor& terms) {
+    return Tensor(flip(cumulative(flip(terms.value(), {axis}), Reducer::kSum, axis), {axis}));
+  };
+  if (reducer == Reducer::kSum) record(result, x, sum_from_end);
+  if (reducer != Reducer::kProduct) return result;
+
+  // Dividing a factor out fails for a zero. Only the first one matters, so that is made a one.
+  const auto pullback = [=](const Tensor& grad, const Tensor& products) -> Tensor {
+    const Tensor is_zero = Tensor(x) == literal(0);
+    const Tensor zeros_so_far(cumulative(is_zero.to(kInt32).value(), Reducer::kSum, axis));
+    const Tensor is_first_zero = is_zero & (zeros_so_far == literal(1));
+    const Tensor without(
+        cumulative(where(is_first_zero, literal(1), Tensor(x)).value(), reducer, axis));
+    return where(is_first_zero, sum_from_end(grad * without),
+                 sum_from_end(grad * products) / where(is_zero, literal(1), Tensor(x)));
+  };
+  record(result, x, pullback, /*keep_result=*/true);
   return result;
+}
+
+Value call(const Call& call, DType dtype, const Shape& shape, std::span<const Value> inputs) {
+  const std::optional<int64_t> routine = find_by_name<int64_t>(routines(), call.routine);
+  if (!routine) fail("there is no routine named ", call.routine);
+  graph::Inputs nodes;
+  for (const Value& input : inputs) nodes.push_back(input.node);
+  return make(Op::kCall, dtype, shape, std::move(nodes),
+              followed_by({*routine, call.useful_workers, call.workspace_bytes}, call.integers));
+}
+
+Value sort_order(const Value& x, int64_t axis, bool descending, const SymInt& count) {
+  constexpr int64_t kKeysPerWorker = 1024;
+  constexpr int64_t kMostWorkers = 64;
+  IntList swapped = axis_range(x.rank());
+  std::swap(swapped[axis], swapped.back());
+  const DType dtype = size_of(x.dtype()) >= 4  ? x.dtype()
+                      : is_floating(x.dtype()) ? kFloat32
+                                               : kInt32;
+  const Value keys = permute(cast(Value{x.node}, dtype), swapped);
+
+  const SymInt rows = element_count(keys.shape().first(x.rank() - 1));
+  const SymInt& length = keys.shape().back();
+  const SymInt run = sym::min(length, count * 2 + 16);
+  const SymInt workers = sym::min(sym::min(rows, rows * length / kKeysPerWorker + 1), kMostWorkers);
+  const Call routine{"weft_sort_order",
+                     workers,
+                     workers * (run * 2 * core::kSortItemBytes + core::kSortCounterBytes),
+                     {rows, length, count, run, size_of(dtype), is_floating(dtype), descending}};
+  return permute(call(routine, kInt64, with_size(keys.shape(), x.rank() - 1, count), {&keys, 1}),
+                 swapped);
 }
 
 Value matmul(const Value& a, const Value& b) {

@@ -54,13 +54,28 @@ struct Window {
 Value windows(const Value& x, const Window& window);
 
 Value gather(const Value& x, int64_t axis, const Value& index);
-Value scatter_add(const Value& base, int64_t axis, const Value& index, const Value& update);
+/// Only `kSum` and `kLast` record a gradient.
+Value scatter(const Value& base, int64_t axis, const Value& index, const Value& update,
+              Reducer reducer);
 
 /// Drops `axes`, which rise. The gradient of an extreme is shared evenly among equal elements.
 Value reduce(const Value& x, Reducer reducer, const IntList& axes);
 /// Sums over the axes that broadcasting from `shape` would have added or stretched.
 Value sum_to(const Value& x, const Shape& shape);
-Value cumulative_sum(const Value& x, int64_t axis);
+/// Running results. Only a sum and a product record a gradient.
+Value cumulative(const Value& x, Reducer reducer, int64_t axis);
+
+/// Along `axis`, the positions of the first `count` elements in stable order. NaN is largest.
+Value sort_order(const Value& x, int64_t axis, bool descending, const SymInt& count);
+
+/// A routine of runtime/routines.h. It has one result and no gradient, and does not run if that
+/// result is empty.
+struct Call {
+  std::string_view routine;
+  SymInt useful_workers, workspace_bytes;
+  Shape integers;
+};
+Value call(const Call& call, DType dtype, const Shape& shape, std::span<const Value> inputs);
 
 Value matmul(const Value& a, const Value& b);
 

@@ -32,6 +32,9 @@ struct Expr {
     kApply,     ///< `code`: a `ScalarOp`.
     kRequire,   ///< (value, ok), reporting check `code` where the `guards` hold but not `ok`.
     kReduce,    ///< `code`: a `Reducer` over `ranges`. An arg reducer returns `index`.
+    /// (element, total): adds the element to the running total by the `Reducer` in `code`, and
+    /// stores it where that load came from. The total is ignored where the step, `index`, is zero.
+    kScan,
   };
   Kind kind;
   DType dtype;

@@ -18,7 +18,9 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-bool is_fusible(Operation* op) { return op->getNumResults() == 1 && op->getNumRegions() == 0; }
+bool is_fusible(Operation* op) {
+  return op->getNumResults() == 1 && !llvm::isa<ir::CallOp, ir::KernelOp, ir::LoopOp>(op);
+}
 
 /// The distinct places among `uses`.
 std::vector<Use> distinct(llvm::ArrayRef<Use> uses) {
@@ -55,7 +57,7 @@ class Fuser {
   }
 
  private:
-  /// The first op outside any kernel that reads `value`: a return, a loop or a size.
+  /// The first op outside any kernel that reads `value`: a return, a loop, a call or a size.
   Operation* first_outside_user(Value value) {
     Operation* first = nullptr;
     for (Operation* user : value.getUsers()) {
@@ -123,8 +125,8 @@ class Fuser {
     if (outside == nullptr && reason.empty()) return compute_in_users(op, uses);
 
     if (outside != nullptr) {
-      reason =
-          llvm::isa<mlir::func::ReturnOp>(outside) ? "it is a result" : "a loop or a size reads it";
+      reason = llvm::isa<mlir::func::ReturnOp>(outside) ? "it is a result"
+                                                        : "a loop, a routine or a size reads it";
     }
     if (!store_in_first_user(op, uses)) demand(groups_.emplace_back(op, reason, machine_).start());
   }

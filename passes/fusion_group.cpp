@@ -1,5 +1,7 @@
 #include "weft/passes/fusion_group.h"
 
+#include "weft/passes/effects.h"
+
 namespace weft::passes {
 namespace {
 
@@ -23,12 +25,17 @@ Group::Group(mlir::Operation* root, llvm::StringRef reason, const Machine& machi
 
 std::vector<Group::Demand> Group::start() {
   if (elements(stored_[0]) == 0) return {};
-  auto scatter = llvm::dyn_cast<ir::ScatterAddOp>(root());
+  auto scatter = llvm::dyn_cast<ir::ScatterOp>(root());
   if (!scatter) return add(root(), {this, {at_}});
-  const Use update{this, {add_coordinates(variables_, ir::shape_of(scatter.getIndex()))}};
-  return {{scatter.getBase(), {this, {at_}}},
-          {scatter.getIndex(), update},
-          {scatter.getUpdate(), update}};
+  if (is_small_update(scatter.getUpdate(), scatter.getBase()))
+    overwritten_ = overwritable_memory(scatter.getBase());
+  const Use update{this, {add_coordinates(variables_, ir::shape_of(scatter.getUpdate()))}};
+  std::vector<Demand> demands{{scatter.getBase(), {this, {at_}}}};
+  if (elements(scatter.getUpdate()) == 0) return demands;
+  demands.emplace_back(scatter.getUpdate(), update);
+  for (const mlir::Value index : scatter.getIndices())
+    demands.emplace_back(index, ir::shape_of(index).empty() ? Use{this, {}} : update);
+  return demands;
 }
 
 VariableSet Group::counters(const Element& element) const {
@@ -150,6 +157,12 @@ Refusal Group::check(mlir::Operation* op, const Use& use) {
   if (op->getNumOperands() == 0) return {};
   if (llvm::isa<ir::PackOp>(op)) return "it exists to be stored";
   if (is_sequential(op)) return "its loops run in order";
+  if (overwritten_ && op->getResult(0) != root()->getOperand(0)) {
+    if (llvm::is_contained(op->getOperands(), overwritten_))
+      return "its user overwrites what it reads";
+    if (can_fail(op) && op->getParentOfType<ir::LoopOp>() == nullptr)
+      return "checks come before a write in place";
+  }
 
   if (instances_ >= kMostInstances || operands_.size() + stored_.size() >= kMostBuffers ||
       llvm::any_of(use.element.at, sym::is_intricate)) {

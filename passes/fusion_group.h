@@ -13,6 +13,11 @@ inline double elements(mlir::Value value) {
   return static_cast<double>(sym::estimate(element_count(ir::shape_of(value))));
 }
 
+/// Whether writing only the update saves most of a pass over the base.
+inline bool is_small_update(mlir::Value update, mlir::Value base) {
+  return 4 * elements(update) <= elements(base);
+}
+
 class Group;
 
 /// The loops of one reduction inside a kernel.
@@ -81,6 +86,8 @@ class Group {
   llvm::SetVector<mlir::Operation*> ops_;
   llvm::SmallVector<mlir::Value> stored_;
   llvm::DenseSet<mlir::Value> operands_;
+  /// What a scatter hopes to update in place.
+  mlir::Value overwritten_;
   size_t instances_ = 0;
 
   Variables variables_;

@@ -18,9 +18,7 @@ inline bool is_product(mlir::Operation* op) { return llvm::isa<ir::MatmulOp, ir:
 inline bool reduces(mlir::Operation* op) { return is_product(op) || llvm::isa<ir::ReduceOp>(op); }
 
 /// Whether the op's loops must run in order, which keeps other loops out of its kernel.
-inline bool is_sequential(mlir::Operation* op) {
-  return llvm::isa<ir::CumulativeSumOp, ir::ScatterAddOp>(op);
-}
+inline bool is_sequential(mlir::Operation* op) { return llvm::isa<ir::ScanOp, ir::ScatterOp>(op); }
 
 /// A new counter for each axis.
 Shape add_coordinates(Variables& variables, const Shape& shape);

@@ -40,9 +40,9 @@ class KernelReader {
     const Shape at = add_coordinates(formula_.variables, shape);
     std::vector<Shape> coordinates{at};
     mlir::Operation* root = results_[0].getDefiningOp();
-    if (auto scan = llvm::dyn_cast_or_null<ir::CumulativeSumOp>(root)) {
+    if (auto scan = llvm::dyn_cast_or_null<ir::ScanOp>(root)) {
       read_scan(scan, at);
-    } else if (auto scatter = llvm::dyn_cast_or_null<ir::ScatterAddOp>(root)) {
+    } else if (auto scatter = llvm::dyn_cast_or_null<ir::ScatterOp>(root)) {
       read_scatter(scatter, at);
     } else {
       Nest nest{counters_in(at), {store(0, at, read(results_[0], {at}))}};
@@ -65,19 +65,13 @@ class KernelReader {
             type.layout().offset(type.shape(), at), value};
   }
 
-  const Expr* load(int buffer, Value tensor, const Element& element, const Shape& anchors = {}) {
+  const Expr* load(int buffer, Value tensor, const Element& element) {
     const ir::TensorType type = ir::type_of(tensor);
     return formula_.make({.kind = Kind::kLoad,
                           .dtype = type.dtype(),
                           .code = buffer,
                           .index = type.layout().offset(type.shape(), element.at),
-                          .guards = element.guards,
-                          .anchors = anchors});
-  }
-
-  const Expr* load_result(const Element& element, const Index& anchor) {
-    return load(static_cast<int>(kernel_.getNumOperands()), kernel_.getResult(0), element,
-                {anchor});
+                          .guards = element.guards});
   }
 
   const Expr* inside(const Shape& guards) {
@@ -92,32 +86,59 @@ class KernelReader {
     formula_.nests.push_back({{offset}, {{result, offset, formula_.constant(buffer.dtype, 0)}}});
   }
 
-  void read_scan(ir::CumulativeSumOp scan, const Shape& at) {
-    const DType dtype = ir::dtype_of(scan);
-    const Index& step = at[scan.getAxis()];
-    Element previous{at, {step - 1}};
-    previous.at[scan.getAxis()] = step - 1;
-    const Expr* next = read(scan.getInput(), {at});
-    const Expr* sum = formula_.apply(ScalarOp::kAdd, dtype, {load_result(previous, step), next});
-    const Expr* value =
-        formula_.apply(ScalarOp::kWhere, dtype, {inside(previous.guards), sum, next});
-    formula_.nests.push_back(
-        {counters_in(at), {store(0, at, value)}, formula_.variables.used_by(step)});
+  const Expr* cast(const Expr* value, DType dtype) {
+    return value->dtype == dtype ? value : formula_.apply(ScalarOp::kCast, dtype, value);
   }
 
-  void read_scatter(ir::ScatterAddOp scatter, const Shape& at) {
+  void read_scan(ir::ScanOp scan, const Shape& at) {
+    const DType dtype = ir::dtype_of(scan);
+    const bool rounds = is_floating(dtype) && scan.reducer() <= Reducer::kProduct;
+    const DType wide = rounds ? kFloat64 : dtype;
+    Shape rows = ir::shape_of(scan);
+    Shape row = at;
+    rows[scan.getAxis()] = 1;
+    const Index step = std::exchange(row[scan.getAxis()], 0);
+    const int totals =
+        formula_.add_buffer(KernelBuffer::Space::kWorkspace, wide, element_count(rows));
+    const Expr* running = formula_.make(
+        {.kind = Kind::kScan,
+         .dtype = wide,
+         .code = static_cast<int64_t>(scan.reducer()),
+         .index = step,
+         .operands = {cast(read(scan.getInput(), {at}), wide),
+                      formula_.load(totals, ir::Layout().offset(rows, row), {step})}});
+    formula_.nests.push_back(
+        {counters_in(at), {store(0, at, cast(running, dtype))}, formula_.variables.used_by(step)});
+  }
+
+  void read_scatter(ir::ScatterOp scatter, const Shape& at) {
     formula_.nests.push_back({counters_in(at), {store(0, at, read(scatter.getBase(), {at}))}});
-    const Shape& shape = ir::shape_of(scatter.getIndex());
+    const Shape& shape = ir::shape_of(scatter.getUpdate());
     if (element_count(shape) == 0) return;
 
     const Shape from = add_coordinates(formula_.variables, shape);
-    const Index& step = from[scatter.getAxis()];
-    Shape to = from;
-    to[scatter.getAxis()] = formula_.as_index(read(scatter.getIndex(), {from}));
-    const Expr* sum = formula_.apply(ScalarOp::kAdd, ir::dtype_of(scatter),
-                                     {load_result({to}, step), read(scatter.getUpdate(), {from})});
-    formula_.nests.push_back(
-        {counters_in(from), {store(0, to, sum)}, formula_.variables.used_by(step)});
+    Shape values = from;
+    for (const Value index : scatter.getIndices()) {
+      const Element element{ir::shape_of(index).empty() ? Shape() : from};
+      values.push_back(formula_.as_index(read(index, element)));
+    }
+    const Shape to = ir::compose(scatter.getMap().getValues(), values);
+    // Two updates can meet only along an axis that does not move with its own coordinate.
+    Shape ordered;
+    for (const Index& counter : counters_in(from)) {
+      const auto follows = [&](const Index& index) {
+        return formula_.variables.stride(index, counter) == 1;
+      };
+      if (llvm::none_of(to, follows)) ordered.push_back(counter);
+    }
+
+    Store write = store(0, to, read(scatter.getUpdate(), {from}));
+    if (scatter.reducer() != Reducer::kLast) {
+      write.value =
+          formula_.apply(info(scatter.reducer()).combine, write.value->dtype,
+                         {formula_.load(write.buffer, write.offset, ordered), write.value});
+    }
+    formula_.nests.push_back({counters_in(from), {write}, formula_.variables.used_by(ordered)});
   }
 
   const Expr* read(Value value, const Element& element) {
@@ -193,16 +214,16 @@ class KernelReader {
   const Expr* reduction(mlir::Operation* op, const Element& element) {
     const DType dtype = ir::dtype_of(op->getResult(0));
     const Shape counters = reduction_counters(op, element, formula_.variables);
-    Expr expr{.kind = Kind::kReduce, .dtype = dtype};
+    auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
+    const Reducer reducer = reduce ? reduce.reducer() : Reducer::kSum;
+    Expr expr{.kind = Kind::kReduce, .dtype = dtype, .code = static_cast<int64_t>(reducer)};
     for (const Index& counter : counters_in(counters)) {
-      if (extent_of(counter) == 0) return formula_.constant(dtype, 0);
+      if (extent_of(counter) == 0)
+        return formula_.constant(dtype, reducer == Reducer::kProduct ? 1 : 0);
       expr.ranges.push_back(whole(counter));
       expr.index = expr.index * extent_of(counter) + counter;
     }
     expr.operands = read_operands(op, element, counters);
-
-    auto reduce = llvm::dyn_cast<ir::ReduceOp>(op);
-    expr.code = static_cast<int64_t>(reduce ? reduce.reducer() : Reducer::kSum);
     if (is_product(op)) expr.operands = {formula_.apply(ScalarOp::kMul, dtype, expr.operands)};
     if (llvm::isa<ir::ConvOp>(op)) channel_ = element.at[2];
     const bool gives_index = info(expr.reducer()).gives_index;
@@ -224,18 +245,21 @@ KernelFormula read_kernel(ir::KernelOp kernel) { return KernelReader(kernel).run
 
 std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
   const Formula formula = read_kernel(kernel).formula;
-  if (formula.nests.size() != 1 || formula.nests[0].sequential.any()) return {};
+  if (formula.nests.empty()) return {};
   const std::vector<Store>& stores = formula.nests[0].stores;
   const std::vector<const Expr*> expressions = formula.expressions(stores);
 
   // A schedule may run a reduction long before or after the stores of its operand's elements.
-  std::vector<bool> reduced(formula.buffers.size());
-  for (const Expr* reduction : expressions) {
-    if (reduction->kind != Kind::kReduce) continue;
-    for (const Expr* expr : formula.expressions(reduction)) {
-      if (expr->kind == Kind::kLoad) reduced[expr->code] = true;
+  std::vector<bool> read_apart(formula.buffers.size());
+  const auto note_loads = [&](const auto& root) {
+    for (const Expr* expr : formula.expressions(root)) {
+      if (expr->kind == Kind::kLoad) read_apart[expr->code] = true;
     }
+  };
+  for (const Expr* expr : expressions) {
+    if (expr->kind == Kind::kReduce) note_loads(expr);
   }
+  for (const Nest& later : llvm::drop_begin(formula.nests)) note_loads(later.stores);
 
   std::vector<Overwrite> overwrites;
   for (const auto [result, store] : llvm::enumerate(stores)) {
@@ -249,9 +273,11 @@ std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
       const auto reads_elsewhere = [&](const Expr* expr) {
         return expr->kind == Kind::kLoad && expr->code == operand && expr->index != store.offset;
       };
-      if (source.dtype == target.dtype && source.elements == target.elements && !reduced[operand] &&
-          llvm::none_of(expressions, reads_elsewhere)) {
-        overwrites.push_back({static_cast<unsigned>(result), operand});
+      if (source.dtype == target.dtype && source.elements == target.elements &&
+          !read_apart[operand] && llvm::none_of(expressions, reads_elsewhere)) {
+        const bool only_copies = stores.size() == 1 && store.value->kind == Kind::kLoad &&
+                                 store.value->code == operand && store.value->guards.empty();
+        overwrites.push_back({static_cast<unsigned>(result), operand, only_copies});
       }
     }
   }

@@ -23,6 +23,8 @@ void simplify_loops(Formula& formula);
 struct Overwrite {
   unsigned result;
   unsigned operand;
+  /// Whether the first nest then has nothing left to do.
+  bool only_copies;
 };
 std::vector<Overwrite> find_overwrites(ir::KernelOp kernel);
 

@@ -82,12 +82,10 @@ class Orderer {
   static llvm::SetVector<Value> overwritten_arguments(Operation* op) {
     llvm::SetVector<Value> arguments;
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
-    if (!kernel || llvm::none_of(op->getOperands(), is_reusable_argument) ||
-        llvm::none_of(op->getResults(), is_returned)) {
-      return arguments;
-    }
-    for (const auto [result, operand] : find_overwrites(kernel)) {
-      if (is_returned(op->getResult(result)) && is_reusable_argument(op->getOperand(operand))) {
+    if (!kernel || llvm::none_of(op->getOperands(), is_reusable_argument)) return arguments;
+    for (const auto [result, operand, only_copies] : find_overwrites(kernel)) {
+      if ((only_copies || is_returned(op->getResult(result))) &&
+          is_reusable_argument(op->getOperand(operand))) {
         arguments.insert(op->getOperand(operand));
       }
     }

@@ -25,6 +25,8 @@ inline constexpr llvm::StringLiteral kPrologueFunction = "prologue";
 /// On a kernel or a loop, where each result lies: an arena offset in bytes (`IndicesAttr`), or the
 /// number of a port (`IntegerAttr`). The ports are the function's arguments, then its results.
 inline constexpr llvm::StringLiteral kPlaces = "weft.places";
+/// On a kernel whose first phase would only copy an operand onto itself.
+inline constexpr llvm::StringLiteral kSkipsCopy = "weft.skips_copy";
 /// On a function.
 inline constexpr llvm::StringLiteral kArenaBytes = "weft.arena_bytes";
 /// On a function's result, the argument whose buffer it takes.

@@ -22,6 +22,10 @@ def FoldConstantsPass : Weft_Pass<"fold-constants"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 
+def WriteInPlacePass : Weft_Pass<"write-in-place"> {
+  let summary = "Turn small writes to large stored tensors into scatters";
+}
+
 def PackWeightsPass : Weft_MachinePass<"pack-weights"> {
   let summary = "Store the weights of products in the panels that register tiles read";
 }

@@ -16,6 +16,7 @@ void build_pipeline(mlir::OpPassManager& manager, const Machine& machine) {
   graph.addPass(createSimplifyPass());
   graph.addPass(createFoldConstantsPass());
   graph.addPass(createSimplifyPass());
+  graph.addPass(createWriteInPlacePass());
   graph.addPass(createPackWeightsPass({vector_bytes, vector_registers, l2_bytes}));
   graph.addPass(mlir::createCSEPass());
   graph.addPass(createFusePass({vector_bytes, vector_registers, l2_bytes}));

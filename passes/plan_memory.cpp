@@ -16,11 +16,17 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-/// A stretch of the arena that one value, or a series of values written over each other, holds.
+/// The memory of one value, or of a series of values written over each other.
 struct Allocation {
   int first_step, last_step;
   SymInt bytes;
   SymInt offset{};
+  /// The caller's buffer that it is. Without one, it lies in the arena.
+  std::optional<int64_t> port{};
+  /// The last step that reads the latest value here.
+  int busy_until = last_step;
+  /// The argument of a loop's body that lives here, if one does.
+  mlir::BlockArgument carried{};
 
   bool coexists_with(const Allocation& other) const {
     return first_step <= other.last_step && other.first_step <= last_step;
@@ -36,8 +42,9 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
     int64_t offset;
   };
   std::vector<Trial> by_size;
-  for (Allocation& allocation : allocations)
-    by_size.push_back({&allocation, sym::estimate(allocation.bytes), 0});
+  for (Allocation& allocation : allocations) {
+    if (!allocation.port) by_size.push_back({&allocation, sym::estimate(allocation.bytes), 0});
+  }
   std::ranges::stable_sort(by_size, std::greater(), &Trial::bytes);
 
   std::vector<Trial> by_offset;
@@ -70,6 +77,10 @@ class Planner {
 
   void run() {
     number_steps(function_.front());
+    for (const mlir::BlockArgument argument : function_.getArguments()) {
+      if (is_reusable_argument(argument))
+        (homes_[argument] = allocate(argument, 0))->port = argument.getArgNumber();
+    }
     for (Operation* op : steps_) place_results(op);
     const SymInt arena_bytes = assign_offsets(allocations_);
 
@@ -78,8 +89,9 @@ class Planner {
       if (op->getNumResults() == 0) continue;
       const auto places =
           llvm::map_to_vector(op->getResults(), [&](Value value) -> mlir::Attribute {
-            if (ports_.contains(value)) return builder_.getI64IntegerAttr(ports_[value]);
-            return ir::IndicesAttr::get(builder_.getContext(), {arena_[value]->offset});
+            const Allocation& home = *homes_[value];
+            if (home.port) return builder_.getI64IntegerAttr(*home.port);
+            return ir::IndicesAttr::get(builder_.getContext(), {home.offset});
           });
       op->setAttr(kPlaces, builder_.getArrayAttr(places));
     }
@@ -105,42 +117,74 @@ class Planner {
     return found == results.end() ? std::nullopt : std::optional<unsigned>(found - results.begin());
   }
 
+  Allocation* allocate(Value value, int step) {
+    const SymInt bytes =
+        sym::round_up(bounds_.reserve(ir::type_of(value).bytes()), core::kAlignment);
+    return &allocations_.emplace_back(Allocation{step, last_use_[value], bytes});
+  }
+
+  /// Carried values are written back one by one, so none may wait in the place of another.
+  static bool may_hold(const Allocation& home, Value value) {
+    return !home.carried || llvm::none_of(value.getUses(), [&](mlir::OpOperand& use) {
+      return use.getOwner() == home.carried.getOwner()->getTerminator() &&
+             use.getOperandNumber() != home.carried.getArgNumber();
+    });
+  }
+
+  /// The place of the carried value that `result` becomes, if that is free by now.
+  Allocation* next_home(Value result, int step) {
+    for (mlir::OpOperand& use : result.getUses()) {
+      mlir::Block* body = result.getParentBlock();
+      if (use.getOwner() != body->getTerminator() || !llvm::isa<ir::LoopOp>(body->getParentOp()))
+        continue;
+      Allocation* home = homes_[body->getArgument(use.getOperandNumber())];
+      if (home->busy_until < step && may_hold(*home, result)) return home;
+    }
+    return nullptr;
+  }
+
+  Allocation* take_operand(mlir::OpResult result, llvm::ArrayRef<Overwrite> overwrites, int step) {
+    Operation* op = result.getOwner();
+    for (const Overwrite& overwrite : overwrites) {
+      const Value operand = op->getOperand(overwrite.operand);
+      Allocation* home = homes_.lookup(operand);
+      if (overwrite.result != result.getResultNumber() || home == nullptr ||
+          last_use_[operand] != step || llvm::count(op->getOperands(), operand) != 1 ||
+          !may_hold(*home, result))
+        continue;
+      // A failed program must leave its arguments alone.
+      if ((home->port && !home->carried && step <= last_check_) ||
+          !overwritten_.insert(operand).second)
+        continue;
+      if (overwrite.only_copies) op->setAttr(kSkipsCopy, builder_.getUnitAttr());
+      return home;
+    }
+    return nullptr;
+  }
+
   void place_results(Operation* op) {
     const int step = first_step_[op];
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
+    auto loop = llvm::dyn_cast<ir::LoopOp>(op);
     const std::vector<Overwrite> overwrites =
         kernel ? find_overwrites(kernel) : std::vector<Overwrite>();
-    llvm::SmallDenseSet<Value> taken;
-    const auto take_operand = [&](mlir::OpResult result, auto is_suitable) -> Value {
-      for (const Overwrite& overwrite : overwrites) {
-        const Value operand = op->getOperand(overwrite.operand);
-        if (overwrite.result == result.getResultNumber() && last_use_[operand] == step &&
-            is_suitable(operand) && llvm::count(op->getOperands(), operand) == 1 &&
-            taken.insert(operand).second) {
-          return operand;
-        }
-      }
-      return nullptr;
-    };
-
     for (const mlir::OpResult result : op->getResults()) {
+      Allocation* home = take_operand(result, overwrites, step);
+      if (home == nullptr && !loop) home = next_home(result, step);
+      if (home == nullptr) home = allocate(result, step);
+      homes_[result] = home;
+      home->busy_until = last_use_[result];
+      home->last_step = std::max(home->last_step, home->busy_until);
+
       if (const std::optional<unsigned> position = result_position(result)) {
-        ports_[result] = function_.getNumArguments() + *position;
-        if (step <= last_check_) continue;
-        if (const Value argument = take_operand(result, is_reusable_argument)) {
-          function_.setResultAttr(
-              *position, kReuses,
-              builder_.getI64IntegerAttr(llvm::cast<mlir::BlockArgument>(argument).getArgNumber()));
-        }
-      } else if (const Value operand =
-                     take_operand(result, [&](Value value) { return arena_.contains(value); })) {
-        Allocation* shared = arena_[operand];
-        shared->last_step = last_use_[result];
-        arena_[result] = shared;
-      } else {
-        const SymInt bytes =
-            sym::round_up(bounds_.reserve(ir::type_of(result).bytes()), core::kAlignment);
-        arena_[result] = &allocations_.emplace_back(Allocation{step, last_use_[result], bytes});
+        if (home->port)
+          function_.setResultAttr(*position, kReuses, builder_.getI64IntegerAttr(*home->port));
+        home->port = function_.getNumArguments() + *position;
+      }
+      if (loop) {
+        home->carried = loop.getBody().getArgument(result.getResultNumber());
+        home->busy_until = last_use_[home->carried];
+        homes_[home->carried] = home;
       }
     }
   }
@@ -154,8 +198,8 @@ class Planner {
   int last_check_ = -1;
 
   std::deque<Allocation> allocations_;
-  llvm::DenseMap<Value, Allocation*> arena_;
-  llvm::DenseMap<Value, int64_t> ports_;
+  llvm::DenseMap<Value, Allocation*> homes_;
+  llvm::DenseSet<Value> overwritten_;
 };
 
 struct PlanMemoryPass : impl::PlanMemoryPassBase<PlanMemoryPass> {

@@ -51,7 +51,7 @@ std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights)
   };
 
   std::vector<llvm::Constant*> functions;
-  for (const auto& [name, kernel] : plan.kernels) {
+  for (const auto& [name, kernel, is_routine] : plan.kernels) {
     for (size_t phase = 0; phase < kernel.phases.size(); ++phase) {
       functions.push_back(llvm::cast<llvm::Constant>(
           module.getOrInsertFunction(phase_symbol(name, phase), types.getVoidTy()).getCallee()));
@@ -95,8 +95,11 @@ Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& in
 
   const Optimized optimized(graph, results, true, cpu::Target::host().machine);
   parts_->plan = make_plan(optimized.main(), host_scheduler(), input_names);
-  parts_->objects = compile_objects(
-      llvm::map_to_vector(parts_->plan.kernels, [](const NamedKernel& kernel) { return &kernel; }));
+  std::vector<const NamedKernel*> generated;
+  for (const NamedKernel& kernel : parts_->plan.kernels) {
+    if (!kernel.is_routine) generated.push_back(&kernel);
+  }
+  parts_->objects = compile_objects(generated);
   parts_->objects.push_back(
       data_object(parts_->plan, prepare_weights(graph, optimized.prologue())));
 }

@@ -19,13 +19,25 @@ constexpr int64_t kEnoughTiles = 16;
 /// Independent sums that hide the latency of an addition.
 constexpr int64_t kAccumulators = 4;
 
+/// The step of a scan, which may run across lanes although it runs in order.
+VariableSet scanned_in_lanes(const Formula& formula, const Stores& stores) {
+  for (const Expr* expr : formula.expressions(stores)) {
+    // The product of a few doubles may overflow where the running product would not.
+    if (expr->kind == Expr::Kind::kScan &&
+        (expr->reducer() != Reducer::kProduct || stores[0].value->dtype != kFloat64))
+      return formula.variables.used_by(expr->index);
+  }
+  return {};
+}
+
 class BlockScheduler {
  public:
   BlockScheduler(const Context& context, Block block)
       : context_(context), formula_(context.formula), block_(std::move(block)) {
     llvm::erase_if(block_.ranges, [](const Range& range) { return range.variable.is_constant(); });
     for (const Range& range : block_.ranges) counters_.set(id_of(range.variable));
-    block_.untiled |= block_.sequential | ragged_counters(formula_, block_.stores);
+    block_.untiled |= (block_.sequential & ~scanned_in_lanes(formula_, block_.stores)) |
+                      ragged_counters(formula_, block_.stores);
     levels_ = hoisted_levels(formula_, counters_, block_.stores);
     rows_ = counters_;
     for (const VariableSet& level : levels_) rows_ &= level;

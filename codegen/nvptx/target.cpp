@@ -96,7 +96,8 @@ std::string compile(const Plan& plan, const std::string& architecture) {
   llvm::Module all("weft", llvm_context);
   all.setTargetTriple(machine->getTargetTriple());
   all.setDataLayout(machine->createDataLayout());
-  for (const auto& [name, kernel] : plan.kernels) {
+  for (const auto& [name, kernel, is_routine] : plan.kernels) {
+    WEFT_CHECK(!is_routine, "emit_ptx: ", name, " runs only on the CPU");
     std::unique_ptr<llvm::Module> module =
         lower_to_llvm(*emit_kernel(context, kernel, name, GpuBackend()), llvm_context, *machine);
     for (size_t phase = 0; phase < kernel.phases.size(); ++phase)

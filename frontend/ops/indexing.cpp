@@ -49,8 +49,8 @@ Value true_positions(const Tensor& chosen) {
 
   // Each chosen element sends its position to its rank; the others all add to slot zero.
   const Tensor ranks = where(chosen, chosen.cumsum(0), literal(0));
-  const Value positions = detail::scatter_add(zeros({size + 1}, kInt64).value(), 0, ranks.value(),
-                                              arange(size).value());
+  const Value positions = detail::scatter(zeros({size + 1}, kInt64).value(), 0, ranks.value(),
+                                          arange(size).value(), Reducer::kSum);
   return detail::slice(positions, {0, detail::size_value(1), count});
 }
 
@@ -88,8 +88,8 @@ Tensor scatter_add(const Tensor& x, int64_t dim, const Tensor& index, const Tens
   for (int64_t i = 0; i < base.dim(); ++i)
     update = detail::slice(update, {i, detail::size_value(0), indices.sym_size(i)});
   return Tensor(detail::reshape(
-      detail::scatter_add(base.value(), axis, checked_index("scatter_add", base, axis, indices),
-                          update),
+      detail::scatter(base.value(), axis, checked_index("scatter_add", base, axis, indices), update,
+                      Reducer::kSum),
       x.sym_sizes()));
 }
 
@@ -129,9 +129,9 @@ Tensor index_add(const Tensor& x, int64_t dim, const Tensor& index, const Tensor
              " of shape ", x.sym_sizes());
   if (alpha.real() != 1) update = update * full({}, alpha, x.dtype());
   const Value indices = detail::reshape(checked_index("index_add", base, axis, index), along_axis);
-  return Tensor(detail::reshape(
-      detail::scatter_add(base.value(), axis, detail::expand(indices, shape), update.value()),
-      x.sym_sizes()));
+  return Tensor(detail::reshape(detail::scatter(base.value(), axis, detail::expand(indices, shape),
+                                                update.value(), Reducer::kSum),
+                                x.sym_sizes()));
 }
 
 Tensor one_hot(const Tensor& x, int64_t num_classes) {

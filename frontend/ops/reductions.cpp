@@ -176,7 +176,7 @@ std::tuple<Tensor, Tensor> min(const Tensor& x, int64_t dim, bool keepdim) {
 Tensor cumsum(const Tensor& x, int64_t dim) {
   const int64_t axis = detail::wrap_axis("cumsum", dim, x.sym_sizes());
   return x.dim() == 0 ? summable(x).clone()
-                      : Tensor(detail::cumulative_sum(summable(x).value(), axis));
+                      : Tensor(detail::cumulative(summable(x).value(), Reducer::kSum, axis));
 }
 
 Tensor softmax(const Tensor& x, int64_t dim) {

@@ -7,6 +7,7 @@
 #include "weft/ir/dialect/dialect.h"
 #include "weft/ir/graph/sym_algebra.h"
 #include "weft/runtime/check.h"
+#include "weft/runtime/routines.h"
 
 namespace weft::ir {
 namespace {
@@ -72,6 +73,14 @@ class Importer {
     return TensorType::get(builder_.getContext(), shape, dtype);
   }
 
+  IndicesAttr attribute(const Shape& values) {
+    return map_attribute(builder_.getContext(), values);
+  }
+
+  static std::string_view reducer_name(const Node& node) {
+    return info(static_cast<Reducer>(node.attribute(0))).name;
+  }
+
   Value import(const Graph::Entry& entry) {
     const Node& node = *entry.node;
     const TensorType type = tensor(node.shape, node.dtype);
@@ -113,16 +122,24 @@ class Importer {
       case Op::kSlice:
         return slice(node, in[0], in[1]);
       case Op::kUpdateSlice:
-        return update_slice(node, in[0], in[1], in[2]);
+      case Op::kPad:
+        return update_slice(entry, in[0], in[1], in[2]);
       case Op::kFold:
         return fold(node, in[0]);
-      case Op::kScatterAdd:
-        return ScatterAddOp::create(builder_, type, in[0], in[1], in[2], node.attribute(0));
+      case Op::kScatter: {
+        Shape map = coordinates(shape_of(in[2]));
+        map[node.attribute(1)] = sym::variable(static_cast<int>(node.rank()));
+        return ScatterOp::create(builder_, type, reducer_name(node), in[0], in[2], in[1],
+                                 attribute(map));
+      }
       case Op::kReduce:
-        return ReduceOp::create(builder_, type, info(static_cast<Reducer>(node.attribute(0))).name,
-                                in[0], integers(1));
-      case Op::kCumulativeSum:
-        return CumulativeSumOp::create(builder_, type, in[0], node.attribute(0));
+        return ReduceOp::create(builder_, type, reducer_name(node), in[0], integers(1));
+      case Op::kScan:
+        return ScanOp::create(builder_, type, reducer_name(node), in[0], node.attribute(1));
+      case Op::kCall:
+        return CallOp::create(builder_, type, routines()[node.attribute(0)].name, in,
+                              attribute(llvm::drop_begin(node.attributes, 3)),
+                              attribute({node.attributes[1]}), attribute({node.attributes[2]}));
       case Op::kMatmul:
         return MatmulOp::create(builder_, type, in[0], in[1]);
       case Op::kConv: {
@@ -137,7 +154,7 @@ class Importer {
         return in[0].getDefiningOp()->getResult(node.attribute(0));
       case Op::kReadSize:
         ReadSizeOp::create(builder_, in[0], concat(node.attributes[0]),
-                           map_attribute(builder_.getContext(), {node.attributes[1]}));
+                           attribute({node.attributes[1]}));
         return in[0];
     }
     return {};
@@ -163,7 +180,7 @@ class Importer {
   }
 
   Value index(TensorType type, const SymInt& value) {
-    return IndexOp::create(builder_, type, map_attribute(builder_.getContext(), {value}));
+    return IndexOp::create(builder_, type, attribute({value}));
   }
 
   Value apply(ScalarOp op, TensorType type, mlir::ValueRange operands) {
@@ -188,9 +205,9 @@ class Importer {
   }
 
   Value view(Value source, const Shape& shape, const Shape& map, mlir::ValueRange indices = {},
-             Value otherwise = {}) {
+             Value otherwise = {}, bool is_whole = false) {
     return ViewOp::create(builder_, tensor(shape, dtype_of(source)), source, indices, otherwise,
-                          map_attribute(builder_.getContext(), map));
+                          attribute(map), is_whole);
   }
 
   Value reshape(Value source, const Shape& shape) {
@@ -250,12 +267,16 @@ class Importer {
     return view(source, node.shape, map, indices);
   }
 
-  /// The coordinates between steps land outside an added axis of size one.
-  Value update_slice(const Node& node, Value source, Value start, Value base) {
+  Value update_slice(const Graph::Entry& entry, Value source, Value start, Value base) {
+    const Node& node = *entry.node;
     llvm::SmallVector<Value> indices;
     Shape map = coordinates(node.shape);
     const SymInt distance = map[node.attribute(0)] - start_index(start, node.shape, indices);
     map[node.attribute(0)] = distance / node.attribute(1);
+    if (node.attribute(1) == 1)
+      return view(source, node.shape, map, indices, base, entry.op == Op::kUpdateSlice);
+
+    // The coordinates between steps land outside an added axis of size one.
     map.push_back(distance % node.attribute(1));
     Shape widened = shape_of(source);
     widened.push_back(1);

@@ -44,6 +44,18 @@ Number quotient(Number a, Number b) {
   return select(negates, -a, a.with<arith::DivSIOp>(select(negates, b.like(1), divisor)));
 }
 
+/// A negative distance, or one past the width, shifts every bit out, as in PyTorch.
+Number shift(ScalarOp op, Number a, Number distance) {
+  const int last = (8 * size_of(a.dtype())) - 1;
+  const Number fits = (distance & ~last) == 0;
+  const Number safe = select(fits, distance, distance.like(last));
+  if (op == ScalarOp::kShiftRight && is_signed_integer(a.dtype()))
+    return a.with<arith::ShRSIOp>(safe);
+  return select(
+      fits, op == ScalarOp::kShiftLeft ? a.with<arith::ShLIOp>(safe) : a.with<arith::ShRUIOp>(safe),
+      a.like(0));
+}
+
 /// SplitMix64 (Steele, Lea and Flood, 2014) at position `counter` of the stream `key`.
 Number random_bits(Number key, Number counter) {
   const auto mix = [](Number x, int shift) { return x ^ x.with<arith::ShRUIOp>(x.like(shift)); };
@@ -213,8 +225,11 @@ Number apply(ScalarOp op, llvm::ArrayRef<Number> operands) {
       return a.with<arith::OrIOp>(b);
     case ScalarOp::kXor:
       return a.with<arith::XOrIOp>(b);
+    case ScalarOp::kShiftLeft:
     case ScalarOp::kShiftRight:
-      return is_signed_integer(a.dtype()) ? a.with<arith::ShRSIOp>(b) : a.with<arith::ShRUIOp>(b);
+      return shift(op, a, b);
+    case ScalarOp::kCopySign:
+      return a.with<mlir::math::CopySignOp>(b);
     case ScalarOp::kRandomBits:
       return random_bits(a, b);
     case ScalarOp::kEq:

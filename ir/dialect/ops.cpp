@@ -2,6 +2,7 @@
 
 #include "weft/ir/dialect/dialect.h"
 #include "weft/ir/graph/sym_algebra.h"
+#include "weft/runtime/routines.h"
 
 #define GET_OP_CLASSES
 #include "weft/generated/ops.cpp.inc"
@@ -44,6 +45,10 @@ bool uses_variables_below(IndicesAttr map, int64_t count) {
     });
   }
   return within;
+}
+
+Reducer reducer_named(llvm::StringRef name) {
+  return find_by_name<Reducer>(kReducers, name).value_or(Reducer::kArgMax);
 }
 
 bool is_computable(DType dtype) { return compute_dtype(dtype) == dtype; }
@@ -111,25 +116,28 @@ LogicalResult RequireOp::verify() {
 
 LogicalResult ViewOp::verify() {
   const auto variables = static_cast<int64_t>(getType().rank() + getIndices().size());
-  return require(*this, {{getMap().getValues().size() == shape_of(getSource()).size(),
-                          "needs one index for each axis of the source"},
-                         {uses_variables_below(getMap(), variables),
-                          "uses a variable that is no coordinate or index"},
-                         {all_shaped_like(getOperands().drop_front(), getResult()),
-                          "needs further operands of the result's shape"},
-                         {all_have_dtype(getIndices(), kInt64), "needs int64 indices"},
-                         {dtype_of(getSource()) == getType().dtype() &&
-                              (!getOtherwise() || dtype_of(getOtherwise()) == getType().dtype()),
-                          "cannot change the dtype"}});
+  return require(
+      *this, {{getMap().getValues().size() == shape_of(getSource()).size(),
+               "needs one index for each axis of the source"},
+              {uses_variables_below(getMap(), variables),
+               "uses a variable that is no coordinate or index"},
+              {all_shaped_like(getOperands().drop_front(), getResult()),
+               "needs further operands of the result's shape"},
+              {all_have_dtype(getIndices(), kInt64), "needs int64 indices"},
+              {dtype_of(getSource()) == getType().dtype() &&
+                   (!getOtherwise() || dtype_of(getOtherwise()) == getType().dtype()),
+               "cannot change the dtype"},
+              {!getWhole() || (getOtherwise() && type_of(getSource()).rank() == getType().rank()),
+               "can be whole only with `otherwise` and a source of its own rank"}});
 }
 
-Reducer ReduceOp::reducer() {
-  return find_by_name<Reducer>(kReducers, getKind()).value_or(Reducer::kSum);
-}
+Reducer ReduceOp::reducer() { return reducer_named(getKind()); }
+Reducer ScanOp::reducer() { return reducer_named(getKind()); }
+Reducer ScatterOp::reducer() { return reducer_named(getKind()); }
 
 LogicalResult ReduceOp::verify() {
   const ReducerInfo& row = info(reducer());
-  if (row.name != std::string_view(getKind()))
+  if (row.name != std::string_view(getKind()) || reducer() == Reducer::kLast)
     return emitOpError("has the unknown kind ") << getKind();
   Shape kept;
   for (const auto [axis, size] : llvm::enumerate(shape_of(getInput()))) {
@@ -183,21 +191,37 @@ LogicalResult ConvOp::verify() {
                   {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
 }
 
-LogicalResult CumulativeSumOp::verify() {
-  return require(*this, {{correspond(getInput(), getResult()), "must keep its input's type"},
+LogicalResult ScanOp::verify() {
+  return require(*this, {{reducer() <= Reducer::kMin, "needs a sum, product, max or min"},
+                         {correspond(getInput(), getResult()), "must keep its input's type"},
                          {is_axis(getAxis(), getInput()), "needs an axis of its input"},
                          {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
 }
 
-LogicalResult ScatterAddOp::verify() {
-  return require(*this, {{correspond(getBase(), getResult()), "must keep its base's type"},
-                         {is_axis(getAxis(), getBase()), "needs an axis of its base"},
-                         {dtype_of(getIndex()) == kInt64, "needs int64 indices"},
-                         {shape_of(getIndex()) == shape_of(getUpdate()) &&
-                              type_of(getIndex()).rank() == getType().rank(),
-                          "needs an index and an update of one shape, with the base's rank"},
+LogicalResult ScatterOp::verify() {
+  const auto fits = [&](mlir::Value index) {
+    return shape_of(index).empty() || shape_of(index) == shape_of(getUpdate());
+  };
+  const auto variables = static_cast<int64_t>(shape_of(getUpdate()).size() + getIndices().size());
+  return require(*this, {{!info(reducer()).gives_index, "needs a sum, product, max, min or last"},
+                         {correspond(getBase(), getResult()), "must keep its base's type"},
+                         {getMap().getValues().size() == getType().shape().size(),
+                          "needs one index for each axis of the base"},
+                         {uses_variables_below(getMap(), variables),
+                          "uses a variable that is no coordinate or index"},
+                         {all_have_dtype(getIndices(), kInt64), "needs int64 indices"},
+                         {llvm::all_of(getIndices(), fits),
+                          "needs indices that are 0-d or shaped like the update"},
                          {dtype_of(getUpdate()) == getType().dtype(), "needs one dtype"},
-                         {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
+                         {is_computable(getType().dtype()) || reducer() == Reducer::kLast,
+                          "cannot compute in 16-bit floats"}});
+}
+
+LogicalResult CallOp::verify() {
+  return require(
+      *this, {{find_by_name<size_t>(routines(), getRoutine()).has_value(), "names no routine"},
+              {getWorkers().getValues().size() == 1 && getWorkspaceBytes().getValues().size() == 1,
+               "needs one number of workers and one of bytes"}});
 }
 
 LogicalResult PackOp::verify() {
@@ -220,7 +244,8 @@ LogicalResult LoopOp::verify() {
 
 LogicalResult KernelOp::verify() {
   for (mlir::Operation& op : getBody().front()) {
-    if (llvm::isa<KernelOp, LoopOp, ReadSizeOp>(op) || op.getDialect() != (*this)->getDialect()) {
+    if (llvm::isa<CallOp, KernelOp, LoopOp, ReadSizeOp>(op) ||
+        op.getDialect() != (*this)->getDialect()) {
       return emitOpError("cannot contain ") << op.getName();
     }
   }

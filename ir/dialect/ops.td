@@ -42,12 +42,13 @@ def Weft_ViewOp : Weft_Op<"view", [Pure, AttrSizedOperandSegments]> {
     the elements of `indices` there. Where the map leaves the source's bounds, the element comes
     from `otherwise`; without `otherwise` it must stay inside. `indices` and `otherwise` have the
     result's shape. Reshapes, broadcasts, slices, windows, pads and gathers are all views.
+    `whole` promises that `map` only shifts, and that all of the source lands inside the result.
   }];
   let arguments = (ins Weft_Tensor:$source, Variadic<Weft_Tensor>:$indices,
-                       Optional<Weft_Tensor>:$otherwise, Weft_Indices:$map);
+                       Optional<Weft_Tensor>:$otherwise, Weft_Indices:$map, UnitAttr:$whole);
   let results = (outs Weft_Tensor:$result);
   let assemblyFormat = [{
-    $source $map (`with` $indices^)? (`else` $otherwise^)? attr-dict
+    $source $map (`with` $indices^)? (`else` $otherwise^)? (`whole` $whole^)? attr-dict
     `:` functional-type(operands, results)
   }];
   let extraClassDeclaration = "bool is_plain() { return getNumOperands() == 1; }";
@@ -72,14 +73,30 @@ def Weft_ConvOp
                        DenseI64ArrayAttr:$dilations);
 }
 
-def Weft_CumulativeSumOp : Weft_TensorOp<"cumulative_sum", "$input `along` $axis"> {
-  let summary = "running sums along one axis";
-  let arguments = (ins Weft_Tensor:$input, I64Attr:$axis);
+def Weft_ScanOp : Weft_TensorOp<"scan", "$kind $input `along` $axis"> {
+  let summary = "the running results of a reducer along one axis";
+  let description = "Sums and products of floats run in float64, since they cannot be pairwise.";
+  let arguments = (ins StrAttr:$kind, Weft_Tensor:$input, I64Attr:$axis);
+  let extraClassDeclaration = "Reducer reducer();";
 }
 
-def Weft_ScatterAddOp : Weft_TensorOp<"scatter_add", "$base `,` $index `,` $update `along` $axis"> {
-  let summary = "adds `update` to `base`, in order, with the coordinate on `axis` from `index`";
-  let arguments = (ins Weft_Tensor:$base, Weft_Tensor:$index, Weft_Tensor:$update, I64Attr:$axis);
+def Weft_ScatterOp
+    : Weft_TensorOp<"scatter", "$kind $update `into` $base $map (`with` $indices^)?"> {
+  let summary = "combines each element of `update`, in order, with one of `base`";
+  let description = [{
+    `map` gives the base's coordinates, and must stay inside. Its variables are the update's
+    coordinates, followed by the elements of `indices`, each of which is 0-d or shaped like `update`.
+  }];
+  let arguments = (ins StrAttr:$kind, Weft_Tensor:$base, Weft_Tensor:$update,
+                       Variadic<Weft_Tensor>:$indices, Weft_Indices:$map);
+  let extraClassDeclaration = "Reducer reducer();";
+}
+
+def Weft_CallOp : Weft_TensorOp<
+    "call", "$routine $inputs $integers `workers` $workers `workspace` $workspace_bytes"> {
+  let summary = "runs a routine of the runtime on operands that are stored in row-major order";
+  let arguments = (ins StrAttr:$routine, Variadic<Weft_Tensor>:$inputs, Weft_Indices:$integers,
+                       Weft_Indices:$workers, Weft_Indices:$workspace_bytes);
 }
 
 def Weft_PackOp : Weft_TensorOp<"pack", "$input"> {

@@ -30,15 +30,17 @@ enum class Op : uint8_t {
   kFlip,         ///< Attributes: the axes.
   kSlice,        ///< (x, start). Attributes: axis, step.
   kUpdateSlice,  ///< (x, start, base): base, with x in that slice. Attributes: axis, step.
+  kPad,          ///< The same with a step of one, except that x may stick out of the base.
   kWindow,       ///< Sliding windows, in a new last axis. Attributes: axis, step, dilation.
   kFold,         ///< The adjoint of `kWindow`: adds windows back. The same attributes.
   kGather,       ///< (x, index), as `torch.gather`. Attributes: the axis.
 
-  kScatterAdd,     ///< (base, index, x), as `torch.scatter_add`. Attributes: the axis.
-  kReduce,         ///< Drops the axes. Attributes: a `Reducer`, then the axes in rising order.
-  kCumulativeSum,  ///< Attributes: the axis.
-  kMatmul,         ///< [batch..., m, k] by [batch..., k, n].
-  kConv,           ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: strides, dilations.
+  kScatter,  ///< (base, index, x), as `torch.scatter`. Attributes: a `Reducer`, the axis.
+  kReduce,   ///< Drops the axes. Attributes: a `Reducer`, then the axes in rising order.
+  kScan,     ///< Running results. Attributes: a `Reducer`, the axis.
+  kMatmul,   ///< [batch..., m, k] by [batch..., k, n].
+  kConv,     ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: strides, dilations.
+  kCall,  ///< Attributes: which `Routine`, its useful workers, its workspace bytes, its integers.
 
   kLoop,        ///< (initial..., placeholders..., next...), while the first value is true.
   kLoopResult,  ///< (loop). Attributes: which carried value.
@@ -46,7 +48,7 @@ enum class Op : uint8_t {
 };
 
 /// Whether computing a node again would cost much more than reading it back.
-constexpr bool is_costly(Op op) { return op >= Op::kScatterAdd; }
+constexpr bool is_costly(Op op) { return op >= Op::kScatter; }
 
 /// Whether a node only points into its input.
 constexpr bool is_view(Op op) {

@@ -36,32 +36,39 @@ enum class Typing : uint8_t {
   X(kErf,        "erf",         1, kFloat,   24)  \
   X(kSin,        "sin",         1, kFloat,   32)  \
   X(kCos,        "cos",         1, kFloat,   32)  \
-  X(kExpm1,      "expm1",       1, kFloat,  200)  \
-  X(kLog1p,      "log1p",       1, kFloat,  200)  \
-  X(kLog2,       "log2",        1, kFloat,  200)  \
-  X(kLog10,      "log10",       1, kFloat,  200)  \
-  X(kTan,        "tan",         1, kFloat,  200)  \
-  X(kAsin,       "asin",        1, kFloat,  200)  \
-  X(kAcos,       "acos",        1, kFloat,  200)  \
-  X(kAtan,       "atan",        1, kFloat,  200)  \
-  X(kSinh,       "sinh",        1, kFloat,  200)  \
-  X(kCosh,       "cosh",        1, kFloat,  200)  \
-  X(kAsinh,      "asinh",       1, kFloat,  200)  \
-  X(kAcosh,      "acosh",       1, kFloat,  200)  \
-  X(kAtanh,      "atanh",       1, kFloat,  200)  \
+  X(kExpm1,      "expm1",       1, kFloat,   18)  \
+  X(kLog1p,      "log1p",       1, kFloat,   26)  \
+  X(kLog2,       "log2",        1, kFloat,   20)  \
+  X(kLog10,      "log10",       1, kFloat,   22)  \
+  X(kTan,        "tan",         1, kFloat,   32)  \
+  X(kAsin,       "asin",        1, kFloat,   32)  \
+  X(kAcos,       "acos",        1, kFloat,   32)  \
+  X(kAtan,       "atan",        1, kFloat,   32)  \
+  X(kSinh,       "sinh",        1, kFloat,   32)  \
+  X(kCosh,       "cosh",        1, kFloat,   32)  \
+  X(kAsinh,      "asinh",       1, kFloat,   60)  \
+  X(kAcosh,      "acosh",       1, kFloat,   80)  \
+  X(kAtanh,      "atanh",       1, kFloat,   44)  \
+  X(kExp2,       "exp2",        1, kFloat,   12)  \
+  X(kErfc,       "erfc",        1, kFloat,  100)  \
+  X(kLgamma,     "lgamma",      1, kFloat,  100)  \
   X(kAdd,        "add",         2, kAny,      1)  \
   X(kSub,        "sub",         2, kAny,      1)  \
   X(kMul,        "mul",         2, kAny,      1)  \
   X(kDiv,        "div",         2, kFloat,    6)  \
-  X(kPow,        "pow",         2, kFloat,  200)  \
-  X(kAtan2,      "atan2",       2, kFloat,  200)  \
-  X(kFmod,       "fmod",        2, kFloat,  200)  \
-  X(kQuotient,   "quotient",    2, kInteger, 40)  \
+  X(kPow,        "pow",         2, kFloat,   80)  \
+  X(kAtan2,      "atan2",       2, kFloat,   48)  \
+  X(kFmod,       "fmod",        2, kFloat,   18)  \
+  X(kHypot,      "hypot",       2, kFloat,   24)  \
+  X(kNextAfter,  "nextafter",   2, kFloat,  200)  \
+  X(kCopySign,   "copysign",    2, kFloat,    2)  \
+  X(kQuotient,   "quotient",    2, kInteger, 24)  \
   X(kMaximum,    "maximum",     2, kAny,      2)  \
   X(kMinimum,    "minimum",     2, kAny,      2)  \
   X(kAnd,        "bitwise_and", 2, kInteger,  1)  \
   X(kOr,         "bitwise_or",  2, kInteger,  1)  \
   X(kXor,        "bitwise_xor", 2, kInteger,  1)  \
+  X(kShiftLeft,  "shift_left",  2, kInteger,  1)  \
   X(kShiftRight, "shift_right", 2, kInteger,  1)  \
   X(kRandomBits, "random_bits", 2, kInteger, 20)  \
   X(kEq,         "eq",          2, kCompare,  1)  \
@@ -95,7 +102,8 @@ inline constexpr std::array kScalarOps{
 
 constexpr const ScalarOpInfo& info(ScalarOp op) { return kScalarOps[static_cast<size_t>(op)]; }
 
-enum class Reducer : uint8_t { kSum, kMax, kMin, kArgMax, kArgMin };
+/// How reductions, scans and scatters combine elements. `kLast` is for scatters alone.
+enum class Reducer : uint8_t { kSum, kProduct, kMax, kMin, kArgMax, kArgMin, kLast };
 
 struct ReducerInfo {
   std::string_view name;
@@ -103,12 +111,14 @@ struct ReducerInfo {
   bool gives_index;  ///< The row-major position, within the reduced axes, of the first extreme.
 };
 
-inline constexpr std::array<ReducerInfo, 5> kReducers{{
+inline constexpr std::array<ReducerInfo, 7> kReducers{{
     {"sum", ScalarOp::kAdd, false},
+    {"product", ScalarOp::kMul, false},
     {"max", ScalarOp::kMaximum, false},
     {"min", ScalarOp::kMinimum, false},
     {"argmax", ScalarOp::kMaximum, true},
     {"argmin", ScalarOp::kMinimum, true},
+    {"last", ScalarOp::kCast, false},
 }};
 
 constexpr const ReducerInfo& info(Reducer reducer) {

@@ -15,11 +15,20 @@ inline constexpr int kMaxKernelArguments = 128;
 /// Runs share `worker` of `workers` of one kernel phase. Arguments are pointers and sizes.
 using KernelFunction = void (*)(const int64_t* arguments, int64_t worker, int64_t workers);
 
+/// The arguments of a kernel, as a struct of pointers and int64s.
+template <class Struct>
+Struct read_arguments(const int64_t* arguments) {
+  Struct named;
+  __builtin_memcpy(&named, arguments, sizeof(Struct));
+  return named;
+}
+
 /// A constant, or the index of a size register. The first registers hold the symbols, and each
 /// later one the result of a `SizeRule`.
 struct Size {
   int64_t value = 0;
   int64_t is_register = 0;
+  bool operator==(const Size&) const = default;
 };
 
 struct SizeRule {
@@ -37,6 +46,7 @@ struct Argument {
   static constexpr int64_t kFirstPort = 4;
   int64_t base;
   Size offset;
+  bool operator==(const Argument&) const = default;
 };
 
 /// What a kernel reports about a value that failed a check.

@@ -46,11 +46,11 @@ func.func @a_result_on_the_way_is_stored_by_the_same_kernel(%x: !x) -> (!row, !x
 // CHECK-LABEL: @a_scan_ends_its_kernel
 // CHECK-NEXT: %0 = weft.kernel "its loops run in order"
 // CHECK: weft.apply "abs"
-// CHECK-NEXT: weft.cumulative_sum
+// CHECK-NEXT: weft.scan
 // CHECK: %1 = weft.kernel "it is a result" %0
 func.func @a_scan_ends_its_kernel(%x: !row) -> !row {
   %0 = weft.apply "abs" %x : (!row) -> !row
-  %1 = weft.cumulative_sum %0 along 0 : (!row) -> !row
+  %1 = weft.scan "sum" %0 along 0 : (!row) -> !row
   %2 = weft.view %1 <[255 - i0]> : (!row) -> !row
   return %2 : !row
 }
