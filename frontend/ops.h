@@ -11,3 +11,4 @@
 #include "weft/frontend/ops/products.h"
 #include "weft/frontend/ops/reductions.h"
 #include "weft/frontend/ops/shapes.h"
+#include "weft/frontend/ops/sorting.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
@@ -20,6 +21,11 @@ namespace weft {
 namespace detail {
 class TensorState;
 }
+
+namespace indexing {
+class IndexList;
+class Subscript;
+}  // namespace indexing
 
 using TensorOrScalar = std::variant<Tensor, Scalar>;
 
@@ -149,6 +155,53 @@ class Tensor {
   Tensor reshape_as(const Tensor& other) const { return reshape(other.sym_sizes()); }
   Tensor expand_as(const Tensor& other) const { return expand(other.sym_sizes()); }
   Tensor operator[](int64_t index) const { return select(0, index); }
+
+  // Indexing and sorting: see tensor_index.h, ops/indexing.h and ops/sorting.h.
+  indexing::Subscript operator[](const Tensor& index) const;
+  indexing::Subscript operator[](const indexing::IndexList& indices) const;
+  Tensor index(const indexing::IndexList& indices) const;
+  Tensor index_put(const indexing::IndexList& indices, const Tensor& values,
+                   bool accumulate = false) const;
+  Tensor& index_put_(const indexing::IndexList& indices, const Tensor& values,
+                     bool accumulate = false) const;
+  Tensor& index_put_(const indexing::IndexList& indices, Scalar value) const;
+#define WEFT_WRITER(name, ...)    \
+  Tensor name(__VA_ARGS__) const; \
+  Tensor& name##_(__VA_ARGS__) const;
+  WEFT_WRITER(scatter, int64_t dim, const Tensor& index, const TensorOrScalar& source)
+  WEFT_WRITER(scatter, int64_t dim, const Tensor& index, const TensorOrScalar& source,
+              std::string_view reduce)
+  WEFT_WRITER(scatter_reduce, int64_t dim, const Tensor& index, const Tensor& source,
+              std::string_view reduce, bool include_self = true)
+  WEFT_WRITER(index_reduce, int64_t dim, const Tensor& index, const Tensor& source,
+              std::string_view reduce, bool include_self = true)
+  WEFT_WRITER(index_copy, int64_t dim, const Tensor& index, const Tensor& source)
+  WEFT_WRITER(index_fill, int64_t dim, const Tensor& index, const TensorOrScalar& value)
+  WEFT_WRITER(masked_scatter, const Tensor& mask, const Tensor& source)
+#undef WEFT_WRITER
+  Tensor take(const Tensor& index) const;
+  Tensor take_along_dim(const Tensor& indices, std::optional<int64_t> dim = {}) const;
+  Tensor argwhere() const;
+  std::vector<Tensor> nonzero_numpy() const;
+  Tensor bincount() const;
+  Tensor bincount(const Tensor& weights, int64_t minlength = 0) const;
+  std::tuple<Tensor, Tensor> sort(int64_t dim = -1, bool descending = false) const;
+  std::tuple<Tensor, Tensor> sort(std::optional<bool> stable, int64_t dim = -1,
+                                  bool descending = false) const;
+  Tensor argsort(int64_t dim = -1, bool descending = false) const;
+  Tensor argsort(std::same_as<bool> auto /*stable*/, int64_t dim = -1,
+                 bool descending = false) const {
+    return argsort(dim, descending);
+  }
+  Tensor msort() const;
+  std::tuple<Tensor, Tensor> topk(int64_t k, int64_t dim = -1, bool largest = true,
+                                  bool sorted = true) const;
+  std::tuple<Tensor, Tensor> kthvalue(int64_t k, int64_t dim = -1, bool keepdim = false) const;
+  Tensor median() const;
+  std::tuple<Tensor, Tensor> median(int64_t dim, bool keepdim = false) const;
+  Tensor nanmedian() const;
+  std::tuple<Tensor, Tensor> nanmedian(int64_t dim, bool keepdim = false) const;
+  Tensor multinomial(int64_t num_samples, bool replacement = false) const;
 
   Tensor to(DType dtype) const;
   Tensor type_as(const Tensor& other) const { return to(other.dtype()); }

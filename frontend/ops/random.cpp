@@ -88,19 +88,6 @@ Tensor randint(int64_t low, int64_t high, const Shape& shape, TensorOptions opti
   return options.apply_to(values.to(options.dtype_or(kInt64)).value());
 }
 
-Tensor randperm(int64_t count, TensorOptions options) {
-  // Fisher and Yates's shuffle, inside out.
-  const std::vector<double> picks = uniform("randperm", {count}, kFloat64).to_vector<double>();
-  auto buffer = std::make_shared<Buffer>(count * 8);
-  auto* order = reinterpret_cast<int64_t*>(buffer->data());
-  for (int64_t i = 0; i < count; ++i) {
-    order[i] = i;
-    std::swap(order[i], order[static_cast<int64_t>(picks[i] * static_cast<double>(i + 1))]);
-  }
-  return options.apply_to(
-      detail::cast(detail::data(kInt64, {count}, std::move(buffer)), options.dtype_or(kInt64)));
-}
-
 Tensor rand_like(const Tensor& model, TensorOptions options) {
   return rand(model.sym_sizes(), options.with_default(model.dtype()));
 }

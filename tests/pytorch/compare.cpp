@@ -1,6 +1,8 @@
 #include "compare.h"
 
+#include <array>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
@@ -29,7 +31,9 @@ struct Call {
 const std::map<std::string, std::vector<Call>>& recorded_calls() {
   static const auto calls = [] {
     std::map<std::string, std::vector<Call>> by_op;
-    for (const auto& entry : std::filesystem::directory_iterator(WEFT_RECORDED)) {
+    const char* live = std::getenv("WEFT_RECORDED");  // NOLINT(concurrency-mt-unsafe)
+    for (const auto& entry :
+         std::filesystem::directory_iterator(live != nullptr ? live : WEFT_RECORDED)) {
       std::ifstream file(entry.path());
       for (std::string line; std::getline(file, line);) {
         json fields = json::parse(line);
@@ -62,12 +66,19 @@ Numbers parse(const std::string& text) {
 }
 
 /// As in record.py.
-Numbers pattern(int64_t count, size_t seed, DType dtype) {
+Numbers pattern(int64_t count, size_t seed, DType dtype, bool special = false) {
+  constexpr std::array<double, 5> kSpecial{NAN, INFINITY, -INFINITY, 0.0, -0.0};
   Numbers numbers;
   for (auto state = static_cast<uint32_t>(seed + 1); count > 0; --count) {
     state = (state * 1664525) + 1013904223;
     const int byte = static_cast<int>(state >> 24);
-    numbers.push_back(is_floating(dtype) ? (byte - 128) / 64.0 : byte % 2 * (byte % 100));
+    const bool is_special = special && byte % 7 == 0;
+    if (is_floating(dtype)) {
+      numbers.push_back(is_special ? kSpecial[byte % 5] : (byte - 128) / 64.0);
+    } else {
+      const bool is_signed = dtype != kBool && dtype != kUInt8;
+      numbers.push_back(is_special && is_signed ? -(byte / 2) : byte % 2 * (byte % 100));
+    }
   }
   return numbers;
 }
@@ -176,6 +187,17 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
   check_gradients(arguments.leaves(), recorded.grads, coarsest);
 }
 
+/// From "start:stop:step".
+Slice to_slice(const std::string& text) {
+  std::array<std::optional<int64_t>, 3> parts;
+  std::istringstream fields(text);
+  for (std::optional<int64_t>& part : parts) {
+    if (std::string field; std::getline(fields, field, ':') && !field.empty())
+      part = std::stoll(field);
+  }
+  return {parts[0], parts[1], parts[2]};
+}
+
 Scalar to_scalar(const json& number) {
   if (number.is_boolean()) return number.get<bool>();
   if (number.is_number_integer()) return number.get<int64_t>();
@@ -201,7 +223,9 @@ Tensor Arguments::make_input(const json& spec) {
   const auto [dtype, shape] = type_of(spec);
   const int64_t count = element_count(shape).constant();
   Tensor leaf = make_tensor(
-      spec.contains("values") ? parse(spec["values"]) : pattern(count, leaves_.size(), dtype),
+      spec.contains("values")
+          ? parse(spec["values"])
+          : pattern(count, spec.value("seed", leaves_.size()), dtype, spec.contains("special")),
       shape, dtype);
   leaves_.push_back(leaf.requires_grad_(leaf.is_floating_point()));
   const std::string view = spec.value("view", "");
@@ -218,6 +242,20 @@ void Arguments::read(Tensor& tensor) {
 void Arguments::read(Operand& operand) {
   const json& argument = take();
   operand = argument.is_object() ? Operand(make_input(argument)) : Operand(to_scalar(argument));
+}
+
+void Arguments::read(std::vector<TensorIndex>& items) {
+  for (const json& item : take()) {
+    if (item.is_object()) {
+      items.emplace_back(make_input(item));
+    } else if (item.is_string()) {
+      items.push_back(item == "..." ? TensorIndex("...") : to_slice(item));
+    } else if (item.is_null()) {
+      items.emplace_back(None);
+    } else {
+      items.push_back(item.is_boolean() ? TensorIndex(item.get<bool>()) : item.get<int64_t>());
+    }
+  }
 }
 
 void Arguments::read(IntList& list) {

@@ -57,6 +57,7 @@ class Arguments {
   void read(Scalar& number);
   void read(Tensor& tensor);
   void read(Operand& operand);
+  void read(std::vector<TensorIndex>& items);
   void read(IntList& list);
   void read(Shape& shape);
   void read(std::string_view& text);

@@ -1,7 +1,7 @@
 """Runs the calls of cases/ through PyTorch eager, and writes recorded/FAMILY.jsonl.
 
 Each line is one call: the op, its arguments, and then "error", or its results and any gradients.
-The committed files are from PyTorch 2.16.
+The committed files are from PyTorch 2.16. `./dev parity` records a larger table elsewhere.
 """
 
 import argparse
@@ -15,24 +15,32 @@ from typing import Any
 import torch
 from cases import FAMILIES
 from cases.inputs import Case, T, TypesOnly
+from vary import varied_cases
 
 GRADIENT_SEED = 9
+SPECIAL = (math.nan, math.inf, -math.inf, 0.0, -0.0)
 
 
-def pattern(count: int, seed: int, dtype: Any) -> list[float]:
+def pattern(spec: T, seed: int) -> list[float]:
     """Numbers that every dtype holds exactly. They are not stored: compare.cpp makes the same."""
     values: list[float] = []
     state = seed + 1
-    for _ in range(count):
+    for _ in range(math.prod(spec.shape)):
         state = (state * 1664525 + 1013904223) % 2**32
         byte = state >> 24
-        values.append((byte - 128) / 64 if dtype.is_floating_point else byte % 2 * (byte % 100))
+        is_special = spec.special and byte % 7 == 0
+        if "float" in spec.dtype:
+            values.append(SPECIAL[byte % 5] if is_special else (byte - 128) / 64)
+        else:
+            values.append(
+                -(byte // 2) if is_special and spec.dtype[0] == "i" else byte % 2 * (byte % 100)
+            )
     return values
 
 
-def make_leaf(spec: T, seed: int) -> Any:
+def make_leaf(spec: T, place: int) -> Any:
     dtype = getattr(torch, spec.dtype)
-    values = spec.values or pattern(math.prod(spec.shape), seed, dtype)
+    values = spec.values or pattern(spec, spec.seed or place)
     leaf = torch.tensor(values, dtype=dtype).reshape(spec.shape)
     return leaf.requires_grad_(dtype.is_floating_point)
 
@@ -56,9 +64,16 @@ def encode(argument: object) -> object:
         return str(argument)
     if not isinstance(argument, T):
         return argument
-    fields = {argument.dtype: argument.shape, "view": argument.view}
+    fields = {
+        argument.dtype: argument.shape,
+        "view": argument.view,
+        "seed": argument.seed,
+        "special": argument.special or None,
+    }
     if argument.values:
-        fields["values"] = " ".join(map(str, argument.values))
+        fields["values"] = " ".join(
+            str(int(value) if isinstance(value, bool) else value) for value in argument.values
+        )
     return {key: value for key, value in fields.items() if value is not None}
 
 
@@ -71,7 +86,8 @@ def describe(tensor: Any, with_values: bool) -> dict[str, object]:
     return fields
 
 
-def run(function: Callable[..., Any], case: Case) -> list[object]:
+def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object] | None:
+    """A live run leaves out what PyTorch merely lacks: a kernel for a dtype, or a gradient."""
     leaves: list[Any] = []
 
     def build(argument: object) -> object:
@@ -85,8 +101,8 @@ def run(function: Callable[..., Any], case: Case) -> list[object]:
     arguments = [build(argument) for argument in case]
     try:
         returned = function(*arguments)
-    except (RuntimeError, IndexError, ValueError):
-        return ["error"]
+    except (RuntimeError, IndexError, ValueError) as error:
+        return None if is_live and "not implemented for" in str(error) else ["error"]
     parts = returned if isinstance(returned, tuple | list) else [returned]
     results = [torch.as_tensor(part) for part in parts]
     with_values = not isinstance(case, TypesOnly)
@@ -97,7 +113,12 @@ def run(function: Callable[..., Any], case: Case) -> list[object]:
             make_leaf(T(root.shape, str(root.dtype).removeprefix("torch.")), GRADIENT_SEED + place)
             for place, root in enumerate(roots)
         ]
-        torch.autograd.backward(roots, seeds)
+        try:
+            torch.autograd.backward(roots, seeds)
+        except RuntimeError:
+            if is_live:
+                return outcome
+            raise
         outcome.append([None if leaf.grad is None else text(leaf.grad) for leaf in leaves])
     return outcome
 
@@ -105,16 +126,23 @@ def run(function: Callable[..., Any], case: Case) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(FAMILIES), metavar="FAMILY")
+    parser.add_argument("--seed", type=int, help="vary the cases, for a live run")
+    parser.add_argument("--rounds", type=int, default=2, help="how often to vary each case")
+    parser.add_argument("--folder", type=Path, default=Path(__file__).with_name("recorded"))
     arguments = parser.parse_args()
+    is_live = arguments.seed is not None
     torch.set_num_threads(1)  # some of PyTorch's gradients round differently on more
     warnings.simplefilter("ignore")
+    arguments.folder.mkdir(exist_ok=True)
     for family in arguments.families:
         ops = FAMILIES[family]
-        with (Path(__file__).with_name("recorded") / f"{family}.jsonl").open("w") as file:
+        with (arguments.folder / f"{family}.jsonl").open("w") as file:
             for op in ops:
-                for case in op.cases:
-                    line = [op.name, encode(list(case)), *run(op.function, case)]
-                    print(json.dumps(line, separators=(",", ":")), file=file)
+                cases = varied_cases(op, arguments.seed, arguments.rounds) if is_live else op.cases
+                for case in cases:
+                    if outcome := run(op.function, case, is_live):
+                        line = [op.name, encode(list(case)), *outcome]
+                        print(json.dumps(line, separators=(",", ":")), file=file)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,70 @@ TEST_CASE("compound assignments write through a view") {
   CHECK(x.to_vector<int64_t>() == std::vector<int64_t>{3, 1, -6, 3});
 }
 
+TEST_CASE("assigning to a subscript writes to its tensor") {
+  const Tensor x = zeros({2, 3}, kInt64);
+  x[{0, 1}] = x[{1, 2}] = 5;
+  x[{Ellipsis, 0}] = tensor({1, 2});
+  x[x == 0] = -1;
+  x[{tensor({0, 1}), tensor({2, 1})}] += 10;
+  x[tensor(1)][0] = x[{0, 0}];
+  x[{0, 0}] = x[{0, 1}];
+  CHECK(x.to_vector<int64_t>() == std::vector<int64_t>{5, 5, 9, 1, 9, 5});
+  CHECK(equal(x.index(where(x > 5)), tensor({9, 9})));
+}
+
+TEST_CASE("a subscript keeps the elements that it was written with") {
+  const Tensor x = arange(4);
+  const Tensor positions = tensor({3, 1});
+  auto picked = x[positions];
+  x.zero_();
+  positions.zero_();
+  picked += 1;
+  CHECK(picked.to_vector<int64_t>() == std::vector<int64_t>{4, 2});
+  picked = ones({1});
+  CHECK(x.sum().item<int64_t>() == 0);
+}
+
+TEST_CASE("a loop's body can index by a counter and by a mask") {
+  const auto results = while_loop([](const auto& carried) -> Tensor { return carried[0] < 3; },
+                                  [](const auto& carried) {
+                                    const Tensor& step = carried[0];
+                                    const Tensor table = carried[1].clone();
+                                    table[step][step] = table[{step - 1, step - 1}] + 2;
+                                    table[table > 5] = 5;
+                                    return std::vector<Tensor>{step + 1, table};
+                                  },
+                                  {tensor(0), zeros({3, 3}, kInt64)});
+  CHECK(equal(results[1], tensor({2, 4, 5}).diag()));
+}
+
+TEST_CASE("an index out of range names its op") {
+  const Tensor x = zeros({3, 2}) + arange(2);
+  const Tensor far = tensor({-4});
+  CHECK_THROWS_WITH(eval(x.index({Slice(), far})), Catch::Contains("index: index -4 is out of"));
+  CHECK_THROWS_WITH(eval(x.index_put({far}, ones({2}))), Catch::Contains("index_put: index -4"));
+  CHECK_THROWS_WITH(eval(x.index_fill(0, far, 1)), Catch::Contains("index_fill: index -4"));
+  CHECK_THROWS_WITH(x.index({0, 0, 0}), Catch::StartsWith("index: 3 indices are too many"));
+}
+
+TEST_CASE("sampled positions have the distributions asked for") {
+  manual_seed(2);
+  constexpr int64_t kDraws = 20000;
+  const Tensor weights = tensor({1.0, 0.0, 3.0, 4.0});
+  const auto has_shares = [&](const Tensor& drawn, const Tensor& expected) {
+    return allclose(bincount(drawn, {}, 4) / kDraws, expected, 0, 0.015);
+  };
+  CHECK(has_shares(multinomial(weights, kDraws, true), weights / 8));
+  const Tensor distinct = multinomial(weights.expand({kDraws, 4}), 3);
+  CHECK(has_shares(distinct.select(1, 0), weights / 8));
+  CHECK(equal(std::get<0>(distinct.sort()), tensor({0, 2, 3}).expand({kDraws, 3})));
+
+  const Tensor order = randperm(kDraws);
+  CHECK(equal(order.msort(), arange(kDraws)));
+  CHECK((order.slice(0, 1) > order.slice(0, 0, -1)).sum().item<double>() ==
+        Approx(kDraws / 2.0).epsilon(0.02));
+}
+
 TEST_CASE("an integer division by zero names its op") {
   const Tensor x = tensor({1, 0});
   CHECK_THROWS_WITH(eval(5 % x), Catch::Contains("remainder: integer division by zero"));

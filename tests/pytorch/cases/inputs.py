@@ -16,6 +16,8 @@ class T:
     dtype: str = "float32"
     values: Sequence[float] = ()  # Without them, a fixed pattern: floats lie in [-2, 2).
     view: str | None = None  # "transposed" (first and last axes) or "strided" (last axis).
+    seed: int | None = None  # Of the pattern; by default the leaf's place in the call.
+    special: bool = False  # Whether the pattern has NaN, infinities, zeros and negative integers.
 
 
 class TypesOnly(tuple[object, ...]):
@@ -54,6 +56,7 @@ def types(*choices: Sequence[object]) -> list[Case]:
     return [TypesOnly(case) for case in product(*choices)]
 
 
+LENGTHS = [0, 1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65]  # Around the widths of vectors.
 INTEGERS = ["uint8", "int8", "int16", "int32", "int64"]
 DTYPES = ["bool", *INTEGERS, "float16", "bfloat16", "float32", "float64"]
 VECTORS = [T([3], dtype) for dtype in DTYPES]
