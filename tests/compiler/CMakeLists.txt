@@ -1,4 +1,4 @@
-weft_add_test(random_programs fusion_property.cpp random_program.cpp random_ops.cpp)
+weft_add_test(random_programs fusion_property.cpp random_program.cpp random_indexing.cpp random_ops.cpp)
 target_link_libraries(test_random_programs PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(maths_sweep OBJECT maths_sweep.cpp)

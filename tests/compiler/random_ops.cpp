@@ -11,20 +11,6 @@ constexpr int64_t kMostElements = 40'000;
 /// Larger floats are not used again, so none overflows in only one order of summation.
 constexpr double kLargestOperand = 200;
 
-template <class... Values>
-std::string describe(const char* code, const char* names, const Values&... values) {
-  if constexpr (sizeof...(Values) == 0) return code;
-  return concat(code, " with (", names, ") = (", concat(values, ' ')..., ')');
-}
-
-/// A call on `a`, `b` and `c` that can print itself, followed by the variables that it uses.
-#define CALL(code, ...)                                                         \
-  Call {                                                                        \
-    describe(#code, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__),                   \
-        [=]([[maybe_unused]] const Tensor& a, [[maybe_unused]] const Tensor& b, \
-            [[maybe_unused]] const Tensor& c) -> Tensor { return code; }        \
-  }
-
 constexpr Effect kView{.kind = Effect::kView};
 
 }  // namespace
@@ -32,7 +18,7 @@ constexpr Effect kView{.kind = Effect::kView};
 void RandomProgram::grow() {
   const int x = pick();
   if (at(x).dtype() == kBool && !dice_.one_in(3)) return discontinuous(x);
-  switch (dice_.below(18)) {
+  switch (dice_.below(22)) {
     case 0:
     case 1:
       return unary(x);
@@ -60,6 +46,12 @@ void RandomProgram::grow() {
       return slide(as_images(as_float(x)));
     case 16:
       return index(x);
+    case 17:
+      return subscript(x);
+    case 18:
+      return order(x);
+    case 19:
+      return write_selection(x);
     default:
       return write(x);
   }
@@ -99,9 +91,9 @@ int RandomProgram::input(const IntList& shape, DType dtype) {
   return add(CALL(tensor_of(values, shape, dtype)), {});
 }
 
-int RandomProgram::indices(const IntList& shape, int64_t end) {
+int RandomProgram::indices(const IntList& shape, int64_t end, int64_t first) {
   std::vector<double> values(element_count(shape).constant());
-  for (double& value : values) value = static_cast<double>(dice_.below(end));
+  for (double& value : values) value = static_cast<double>(dice_.between(first, end - 1));
   return add(CALL(tensor_of(values, shape, kInt64)), {});
 }
 
@@ -338,38 +330,6 @@ void RandomProgram::slide(int x) {
   const auto terms = static_cast<double>(at(y).numel()) / static_cast<double>(outputs);
   add(CALL(conv2d(a, b, {}, stride, padding, dilation, groups), stride, padding, dilation, groups),
       {x, y}, {.gain = terms * (size_of(x) + size_of(y)), .sum = terms * size_of(x) * size_of(y)});
-}
-
-void RandomProgram::index(int x) {
-  const int64_t dim = dice_.below(at(x).dim());
-  const int64_t size = at(x).size(dim);
-  if (size == 0 || at(x).dtype() == kBool) return;
-  IntList shape = at(x).sizes();
-  switch (dice_.below(4)) {
-    case 0:
-      add(CALL(a.index_select(dim, b), dim), {x, indices({dice_.between(0, 20)}, size)});
-      break;
-    case 1:
-      shape[dim] = dice_.between(1, 20);
-      add(CALL(a.gather(dim, b), dim), {x, indices(shape, size)});
-      break;
-    default: {
-      const int positions = indices(shape, size);
-      const int y = partner(shape, at(x).dtype());
-      const auto terms = static_cast<double>(size + 1);
-      add(dice_.among({CALL(a.scatter_add(dim, b, c), dim), CALL(c.scatter_add(dim, b, a), dim)}),
-          {x, positions, y}, {.gain = terms, .sum = terms * (size_of(x) + size_of(y))});
-    }
-  }
-}
-
-void RandomProgram::write(int x) {
-  if (dice_.one_in(2)) x = view(x);
-  if (!steps_[x].is_writable || at(x).dtype() == kBool) return;
-  const int y = partner(at(x).sizes(), at(x).dtype());
-  add(dice_.among({CALL(a.add_(b.clone())), CALL(a.copy_(b.clone())), CALL(a.mul_(2)),
-                   CALL(a.fill_(3)), CALL(a.dim() == 0 ? a : a.sub_(a.flip({-1})))}),
-      {x, y}, {.kind = Effect::kWrite, .gain = 2});
 }
 
 }  // namespace weft::test

@@ -15,6 +15,20 @@ struct Call {
   std::function<Tensor(const Tensor& a, const Tensor& b, const Tensor& c)> run;
 };
 
+template <class... Values>
+std::string describe(const char* code, const char* names, const Values&... values) {
+  if constexpr (sizeof...(Values) == 0) return code;
+  return concat(code, " with (", names, ") = (", concat(values, ' ')..., ')');
+}
+
+/// A call on `a`, `b` and `c` that can print itself, followed by the variables that it uses.
+#define CALL(code, ...)                                                         \
+  Call {                                                                        \
+    describe(#code, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__),                   \
+        [=]([[maybe_unused]] const Tensor& a, [[maybe_unused]] const Tensor& b, \
+            [[maybe_unused]] const Tensor& c) -> Tensor { return code; }        \
+  }
+
 /// What a call does to memory and to rounding errors.
 struct Effect {
   enum Kind : uint8_t { kNew, kView, kWrite } kind = kNew;  ///< A view of, or a write to, `a`.
@@ -53,12 +67,12 @@ class RandomProgram {
   double size_of(int id) const { return magnitude(values_of(at(id))); }
   bool is_exact(int id) const { return *steps_[id].error == 0; }
 
-  // The vocabulary, in random_ops.cpp.
+  // The vocabulary, in random_ops.cpp and random_indexing.cpp.
   void grow();
   int64_t extent();
   int pick();
   int input(const IntList& shape, DType dtype);
-  int indices(const IntList& shape, int64_t end);
+  int indices(const IntList& shape, int64_t end, int64_t first = 0);
   int partner(const IntList& shape, DType dtype);
   int broadcast_partner(int x);
   int as_float(int x);
@@ -74,7 +88,10 @@ class RandomProgram {
   void multiply(int x);
   void slide(int x);
   void index(int x);
+  void subscript(int x);
+  void order(int x);
   void write(int x);
+  void write_selection(int x);
 
   Dice dice_;
   std::vector<Step> steps_;
