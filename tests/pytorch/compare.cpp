@@ -99,6 +99,13 @@ long double tolerance(DType dtype) {
   return dtype == kBFloat16 ? 0x1p-7 : 0;
 }
 
+/// The 16-bit float that a number was before it was printed with few digits.
+long double restored(long double printed, DType dtype) {
+  if (dtype == compute_dtype(dtype) || !std::isnormal(printed)) return printed;
+  const long double unit = std::ldexp(tolerance(dtype), std::ilogb(printed));
+  return std::round(printed / unit) * unit;
+}
+
 /// Reports the first difference. With no `floor`, the sign of a zero counts too.
 void check_values(const Tensor& actual, const std::string& recorded, long double relative,
                   long double floor) {
@@ -109,7 +116,7 @@ void check_values(const Tensor& actual, const std::string& recorded, long double
   });
   REQUIRE(values.size() == expected.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    const long double want = expected[i];
+    const long double want = restored(expected[i], actual.dtype());
     const long double got = values[i];
     const long double allowed = relative * std::max(std::abs(want), floor);
     bool matches = std::isfinite(want) ? std::abs(got - want) <= allowed : got == want;

@@ -81,7 +81,7 @@ def describe(tensor: Any, with_values: bool) -> dict[str, object]:
     fields: dict[str, object] = {str(tensor.dtype).removeprefix("torch."): list(tensor.shape)}
     if with_values:
         fields["values"] = text(tensor)
-    if with_values and tensor.requires_grad:
+    if with_values and tensor.requires_grad and tensor.is_floating_point():
         fields["grad"] = True
     return fields
 
@@ -107,7 +107,7 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
     results = [torch.as_tensor(part) for part in parts]
     with_values = not isinstance(case, TypesOnly)
     outcome: list[object] = [[describe(result, with_values) for result in results]]
-    roots = [result for result in results if result.requires_grad]
+    roots = [result for result in results if result.requires_grad and result.is_floating_point()]
     if roots and with_values:
         seeds = [
             make_leaf(T(root.shape, str(root.dtype).removeprefix("torch.")), GRADIENT_SEED + place)

@@ -9,6 +9,8 @@ from cases.inputs import DTYPES, LENGTHS, Case, T, TypesOnly
 from cases.table import Op
 
 DRAWS_PER_ROUND = 20
+# docs/using.md lists how the gradients of these ops differ from PyTorch's at NaN and infinity.
+ONLY_FINITE = {"conv2d", "Conv2d", "max_pool2d", "MaxPool2d", "scatter_reduce", "index_reduce"}
 
 
 def map_tensors(argument: object, change: Callable[[T], T]) -> object:
@@ -34,7 +36,7 @@ def holds(dtype: str, value: float) -> bool:
     return value in range(lowest, 2 if dtype == "bool" else 128)
 
 
-def vary(case: Case, rng: Random) -> Case:
+def vary(case: Case, rng: Random, special: bool) -> Case:
     """The case with fresh values, and maybe another dtype, length and layout."""
     tensors = tensors_in(case)
     dtype = rng.choice(DTYPES + ["float32", "float64"] * 4)
@@ -42,9 +44,8 @@ def vary(case: Case, rng: Random) -> Case:
         dtype = "float32"
     # A size changes in every tensor that has it, so that shapes which agreed still do.
     fixed = {size for tensor in tensors if tensor.values or tensor.view for size in tensor.shape}
-    sizes = sorted({size for tensor in tensors for size in tensor.shape} - fixed)
+    sizes = sorted({size for tensor in tensors for size in tensor.shape} - fixed - {0})
     old, new = (rng.choice(sizes) if sizes and rng.random() < 0.5 else None), rng.choice(LENGTHS)
-    special = rng.random() < 0.25
 
     def change(tensor: T) -> T:
         if tensor.dtype == "float32":
@@ -69,4 +70,5 @@ def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
     yield from op.cases
     for _ in range(rounds):
         drawn = [op.draw(rng) for _ in range(DRAWS_PER_ROUND)] if op.draw else []
-        yield from (vary(case, rng) for case in models + drawn)
+        for case in models + drawn:
+            yield vary(case, rng, special=rng.random() < 0.25 and op.name not in ONLY_FINITE)

@@ -107,7 +107,7 @@ op(
         *each(
             [of(3, 1, 2)], [of(1.5, 3)], [False], [False], [None], [index(1, 2, 0), index(1, 3, 0)]
         ),
-        *each([f(0), f(1), f()], [f(3)], [False], [False], [None], [None]),
+        *each([f(0), of(0.5), f()], [f(3)], [False], [False], [None], [None]),
     ],
     lambda sequence, values, narrow, right, side, sorter: torch.searchsorted(
         sequence, values, out_int32=narrow, right=right, side=side, sorter=sorter
