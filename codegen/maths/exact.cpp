@@ -70,6 +70,14 @@ Number fmod(Number x, Number y, const Backend& backend) {
                        backend);
 }
 
+Number nextafter(Number x, Number y) {
+  const Number bits = bits_of(x);
+  const Number moved = select((x < y) ^ (x < 0), bits + 1, bits - 1).bitcast(x.dtype());
+  const Number from_zero = with_sign_of(y, bits.like(1).bitcast(x.dtype()));
+  const Number equal_or_nan = select(x == y, y, x + y);
+  return select((x < y) | (x > y), select(x == 0, from_zero, moved), equal_or_nan);
+}
+
 Number quotient(Number a, Number b, const Backend& backend) {
   if (a.dtype() != kInt64) return quotient_of_floats(a, b);
   if (backend.converts_int64_vectors()) return long_division(a, b);

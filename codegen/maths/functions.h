@@ -38,9 +38,11 @@ Number sin(Number x, const Backend& backend);
 Number cos(Number x, const Backend& backend);
 /// For float32.
 Number erf(Number x, const Backend& backend);
+Number lgamma(Number x, const Backend& backend);
 
 // exact.cpp
 Number fmod(Number x, Number y, const Backend& backend);
+Number nextafter(Number x, Number y);
 /// For vectors of integers.
 Number quotient(Number a, Number b, const Backend& backend);
 Number float16_to_float32(Number x);

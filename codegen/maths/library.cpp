@@ -43,9 +43,9 @@ Number call(const std::string& name, llvm::ArrayRef<Number> operands) {
 }
 
 /// A loop keeps the kernel small, and quick to compile.
-Number call_for_each_lane(const std::string& name, llvm::ArrayRef<Number> operands) {
+Number by_lanes(llvm::ArrayRef<Number> operands, Function function) {
   const Number& x = operands[0];
-  if (x.lanes() == 0) return call(name, operands);
+  if (x.lanes() == 0) return function(operands);
   mlir::ImplicitLocOpBuilder& builder = x.builder();
   const auto index = [&](int64_t value) -> mlir::Value {
     return mlir::arith::ConstantIndexOp::create(builder, value);
@@ -58,7 +58,7 @@ Number call_for_each_lane(const std::string& name, llvm::ArrayRef<Number> operan
     return Number(builder, mlir::vector::ExtractOp::create(builder, operand.value(), lane),
                   x.dtype());
   });
-  const mlir::Value results = mlir::vector::InsertOp::create(builder, call(name, arguments).value(),
+  const mlir::Value results = mlir::vector::InsertOp::create(builder, function(arguments).value(),
                                                              loop.getRegionIterArg(0), lane);
   mlir::scf::YieldOp::create(builder, results);
   return {builder, loop.getResult(0), x.dtype()};
@@ -66,8 +66,7 @@ Number call_for_each_lane(const std::string& name, llvm::ArrayRef<Number> operan
 
 }  // namespace
 
-Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend,
-                    llvm::function_ref<Number(llvm::ArrayRef<Number>)> function) {
+Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend, Function function) {
   const int64_t lanes = operands[0].lanes();
   const int64_t register_lanes = backend.vector_bytes() / size_of(operands[0].dtype());
   const auto part = [&](int64_t first, int64_t count) {
@@ -87,12 +86,23 @@ Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend&
   const std::string name =
       concat(backend.library_prefix(), info(op).name, operands[0].dtype() == kFloat32 ? "f" : "");
   if (backend.vector_bytes() == 0 || !llvm::is_contained(kVectorFunctions, info(op).name))
-    return call_for_each_lane(name, operands);
+    return by_lanes(operands, [&](llvm::ArrayRef<Number> lane) { return call(name, lane); });
   return by_registers(operands, backend, [&](llvm::ArrayRef<Number> whole) {
     // N stands for no mask, and each v for a vector operand.
     return call(concat(kVectorSymbolPrefix.data(), backend.vector_abi(), 'N', whole[0].lanes(),
                        std::string(whole.size(), 'v'), '_', name),
                 whole);
+  });
+}
+
+Number call_extended_library(ScalarOp op, Number x) {
+  mlir::ImplicitLocOpBuilder& builder = x.builder();
+  return by_lanes(x, [&](llvm::ArrayRef<Number> lane) -> Number {
+    const mlir::Value wide =
+        mlir::arith::ExtFOp::create(builder, builder.getF80Type(), lane[0].value());
+    const Number result = call(concat(info(op).name, 'l'), Number(builder, wide, kFloat64));
+    return {builder, mlir::arith::TruncFOp::create(builder, builder.getF64Type(), result.value()),
+            kFloat64};
   });
 }
 

@@ -35,6 +35,8 @@ Number call_in_domain(ScalarOp op, Number x, Number is_inside, double stand_in,
 /// Adds the functions that the vector library lacks, or in which it is clearly slower.
 Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
   switch (op) {
+    case ScalarOp::kExp2:
+      return maths::exp2(x, backend);
     case ScalarOp::kExpm1:
       return maths::expm1(x);
     case ScalarOp::kLog2:
@@ -50,10 +52,14 @@ Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
       return call_in_domain(op, x, maths::magnitude(x) <= 1, 0, backend);
     case ScalarOp::kAcosh:
       return call_in_domain(op, x, x >= 1, 2, backend);
+    case ScalarOp::kLgamma:
+      return maths::lgamma(x, backend);
     case ScalarOp::kPow:
       return maths::pow(x, y, backend);
     case ScalarOp::kFmod:
       return maths::fmod(x, y, backend);
+    case ScalarOp::kNextAfter:
+      return maths::nextafter(x, y);
     default:
       return expand_common(op, x, backend);
   }

@@ -80,6 +80,58 @@ Number erf_by_table(Number x, const Backend& backend) {
   return with_sign_of(x, sum);
 }
 
+/// Near its zeros, 1 and 2, lgamma is a polynomial with those roots. Gamma(x + 1) = x Gamma(x)
+/// brings other small arguments there, and large ones take Stirling's series.
+Number lgamma_of_positive(Number x, const Backend& backend) {
+  constexpr double kLow = 0.7;
+  constexpr double kHigh = 2.3;
+  constexpr int kSteps = 6;
+  constexpr double kLarge = kHigh + kSteps;
+  static const Polynomial without_roots(
+      [](Real t) {
+        const Real y = t + 1.5L;
+        return std::lgamma(y) / ((y - 1) * (y - 2));
+      },
+      kLow - 1.5, kHigh - 1.5, {13, 29});
+  static const Real constant = (std::log(2 * std::numbers::pi_v<Real>) - 1) / 2;
+  static const Polynomial stirling(
+      [](Real s) {
+        const Real y = 1 / std::sqrt(s);
+        return (std::lgamma(y) - ((y - 0.5L) * (std::log(y) - 1)) - constant) * y;
+      },
+      0, 1 / (kLarge * kLarge), {1, 4});
+
+  Number y = x;
+  Number product = x.like(1);
+  for (int step = 0; step < kSteps; ++step) {
+    const Number is_above = y > kHigh;
+    y = select(is_above, y - 1, y);
+    product = select(is_above, product * y, product);
+  }
+  const Number is_small = x < kLow;
+  const Number is_large = x > kLarge;
+  const Number logarithm = log(select(is_small | is_large, x, product), backend);
+  const Number above_one = select(is_small, x, y - 1);
+  const Number near = fma(above_one * (above_one - 1), without_roots(above_one - 0.5),
+                          select(is_small, -logarithm, logarithm));
+  const Number inverse = x.like(1) / x;
+  const Number far =
+      fma(x - 0.5, logarithm - 1, fma(stirling(inverse * inverse), inverse, x.like(constant)));
+  return select(is_large, far, near);
+}
+
+/// By Gamma(a) Gamma(-a) = -pi / (a sin(pi a)). The two logarithms cancel near the zeros of the
+/// result, so float32 works in float64.
+Number lgamma_of_negative(Number x, const Backend& backend) {
+  // The C library's float64 function is off by more than 4 ULP here.
+  if (x.dtype() == kFloat64) return call_extended_library(ScalarOp::kLgamma, at_most(x, 1));
+  // Each float32 beyond this is a whole number too, and so a pole.
+  const Number a = at_most(-x, 0x1p24).cast(kFloat64);
+  const Number turn = (a - apply(ScalarOp::kRound, {a})) * pi;
+  const Number ratio = magnitude(sine(reduce_angle(turn, backend))) * a * (1 / pi);
+  return -(log(ratio, backend) + lgamma_of_positive(a, backend)).cast(kFloat32);
+}
+
 }  // namespace
 
 Number sin(Number x, const Backend& backend) {
@@ -106,6 +158,11 @@ Number erf(Number x, const Backend& backend) {
   const Number square = root * root;
   const Number far = fma(-square, square, a.like(1));
   return with_sign_of(x, select(a < 1, fma(near_zero(a * a), a, a), far));
+}
+
+Number lgamma(Number x, const Backend& backend) {
+  const Number usual = lgamma_of_positive(x, backend);
+  return if_any(x < 0, [&] { return select(x < 0, lgamma_of_negative(x, backend), usual); }, usual);
 }
 
 }  // namespace weft::codegen::maths

@@ -58,19 +58,22 @@ TEST_CASE("results that the dtype holds exactly are exact") {
   std::vector<double> powers;
   for (int base = -5000; base <= 5000; ++base) {
     double power = 1;
-    for (int exponent = 0; exponent < 60 && std::abs(power) < limit; ++exponent, power *= base) {
+    for (int exponent = 0; exponent < 60 && std::abs(power) < limit; ++exponent) {
       bases.push_back(base);
       exponents.push_back(exponent);
       powers.push_back(power);
+      power *= base;
     }
   }
   CAPTURE(dtype);
   check(pow(of(bases), of(exponents)), powers);
+  check(detail::express<ScalarOp::kExp2>(of({-149, -1, 0, 10, 127})),
+        {0x1p-149, 0.5, 1, 1024, 0x1p127});
   check(log2(of({0x1p-149, 0.5, 1, 1024, 0x1p127})), {-149, -1, 0, 10, 127});
   check(log10(of({1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8})), {0, 1, 2, 3, 4, 5, 6, 7, 8});
   const Tensor zero = of({0});
-  check(cat({exp(zero), cos(zero), cosh(zero), exp(zero), tanh(of({30})), erf(of({30}))}),
-        std::vector(6, 1.0));
+  check(cat({exp(zero), cos(zero), cosh(zero), tanh(of({30})), erf(of({30}))}),
+        std::vector(5, 1.0));
 }
 
 TEST_CASE("long sums are as accurate as pairwise summation") {

@@ -10,22 +10,32 @@
 namespace weft::test {
 namespace {
 
-/// `exact` is generic, so that it can be compiled at both higher precisions.
-template <class Compiled, class Exact>
-MathsFunction unary(const char* name, Compiled, Exact, double ulp = 4, Unit unit = Unit::kResult) {
-  constexpr auto kExact = [](auto x, decltype(x)) { return Exact{}(x); };
-  constexpr auto kCompiled = [](const Tensor& x, const Tensor&) -> Tensor { return Compiled{}(x); };
-  return {name, kCompiled, kExact, kExact, 1, ulp, unit};
+template <ScalarOp Op>
+Tensor primitive(const Tensor& x, const Tensor& y) {
+  if constexpr (info(Op).arity == 1) {
+    return detail::express<Op>(x);
+  } else {
+    return detail::express<Op>(x, y);
+  }
 }
 
-#define WEFT_COMPILED(name) [](const Tensor& x) -> Tensor { return weft::name(x); }
-#define WEFT_UNARY(name, ...) \
-  unary(#name, WEFT_COMPILED(name), [](auto x) { return std::name(x); } __VA_OPT__(, ) __VA_ARGS__)
-#define WEFT_BINARY(name, ulp)                                                                     \
-  MathsFunction {                                                                                  \
-    #name, [](const Tensor& x, const Tensor& y) -> Tensor { return weft::name(x, y); }, std::name, \
-        std::name, 2, ulp                                                                          \
-  }
+/// `Exact` is a generic lambda, so that it can be compiled at both higher precisions.
+template <class Exact>
+MathsFunction unary(const char* name, decltype(MathsFunction::compiled) compiled, Exact,
+                    Unit unit = Unit::kResult, double ulp = 4) {
+  constexpr auto kExact = [](auto x, decltype(x)) { return Exact{}(x); };
+  return {name, compiled, kExact, kExact, 1, ulp, unit};
+}
+
+#define WEFT_UNARY(name, op) \
+  unary(#name, primitive<ScalarOp::op>, [](auto x) { return std::name(x); })
+#define WEFT_BINARY(name, op, ulp) \
+  MathsFunction { #name, primitive<ScalarOp::op>, std::name, std::name, 2, ulp }
+
+template <class T, class Wide>
+Wide next_after(Wide x, Wide y) {
+  return std::nextafter(static_cast<T>(x), static_cast<T>(y));
+}
 
 template <class T>
 std::vector<T> special_values() {
@@ -149,36 +159,47 @@ WorstError compare(const MathsFunction& function, Exact (*exact)(Exact, Exact),
 
 const std::vector<MathsFunction>& maths_functions() {
   static const std::vector<MathsFunction> functions{
-      WEFT_UNARY(sqrt, 0.5),
-      WEFT_UNARY(exp),
-      WEFT_UNARY(expm1),
-      WEFT_UNARY(log),
-      WEFT_UNARY(log2),
-      WEFT_UNARY(log10),
-      WEFT_UNARY(log1p),
-      WEFT_UNARY(sin),
-      WEFT_UNARY(cos),
-      WEFT_UNARY(tan),
-      WEFT_UNARY(asin),
-      WEFT_UNARY(acos),
-      WEFT_UNARY(atan),
-      WEFT_UNARY(sinh),
-      WEFT_UNARY(cosh),
-      WEFT_UNARY(tanh),
-      WEFT_UNARY(asinh),
-      WEFT_UNARY(acosh),
-      WEFT_UNARY(atanh),
-      WEFT_UNARY(erf),
-      WEFT_BINARY(pow, 4),
-      WEFT_BINARY(atan2, 4),
-      WEFT_BINARY(fmod, 0),
-      unary("rsqrt", WEFT_COMPILED(rsqrt), [](auto x) { return 1 / std::sqrt(x); }),
       unary(
-          "sigmoid", WEFT_COMPILED(sigmoid), [](auto x) { return 1 / (1 + std::exp(-x)); }, 4,
-          Unit::kResultAboveUnderflow),
+          "sqrt", primitive<ScalarOp::kSqrt>, [](auto x) { return std::sqrt(x); }, Unit::kResult,
+          0.5),
+      WEFT_UNARY(exp, kExp),
+      WEFT_UNARY(exp2, kExp2),
+      WEFT_UNARY(expm1, kExpm1),
+      WEFT_UNARY(log, kLog),
+      WEFT_UNARY(log2, kLog2),
+      WEFT_UNARY(log10, kLog10),
+      WEFT_UNARY(log1p, kLog1p),
+      WEFT_UNARY(sin, kSin),
+      WEFT_UNARY(cos, kCos),
+      WEFT_UNARY(tan, kTan),
+      WEFT_UNARY(asin, kAsin),
+      WEFT_UNARY(acos, kAcos),
+      WEFT_UNARY(atan, kAtan),
+      WEFT_UNARY(sinh, kSinh),
+      WEFT_UNARY(cosh, kCosh),
+      WEFT_UNARY(tanh, kTanh),
+      WEFT_UNARY(asinh, kAsinh),
+      WEFT_UNARY(acosh, kAcosh),
+      WEFT_UNARY(atanh, kAtanh),
+      WEFT_UNARY(erf, kErf),
+      WEFT_UNARY(erfc, kErfc),
+      // NOLINTNEXTLINE(concurrency-mt-unsafe)
+      WEFT_UNARY(lgamma, kLgamma),
+      WEFT_BINARY(pow, kPow, 4),
+      WEFT_BINARY(atan2, kAtan2, 4),
+      WEFT_BINARY(hypot, kHypot, 4),
+      WEFT_BINARY(fmod, kFmod, 0),
+      {"nextafter", primitive<ScalarOp::kNextAfter>, next_after<float, double>,
+       next_after<double, long double>, 2, 0},
       unary(
-          "gelu", WEFT_COMPILED(gelu),
-          [](auto x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<decltype(x)>); }, 4,
+          "rsqrt", [](const Tensor& x, const Tensor&) -> Tensor { return rsqrt(x); },
+          [](auto x) { return 1 / std::sqrt(x); }),
+      unary(
+          "sigmoid", [](const Tensor& x, const Tensor&) -> Tensor { return sigmoid(x); },
+          [](auto x) { return 1 / (1 + std::exp(-x)); }, Unit::kResultAboveUnderflow),
+      unary(
+          "gelu", [](const Tensor& x, const Tensor&) -> Tensor { return gelu(x); },
+          [](auto x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<decltype(x)>); },
           Unit::kResultOrArgument),
   };
   return functions;
