@@ -100,7 +100,7 @@ Explanation explain(const graph::Graph& graph) {
 
 std::string emit_ptx(const graph::Graph& graph, const std::string& architecture) {
   const DefaultFloatMode mode;
-  return nvptx::compile(plan_outputs(graph, {architecture, nvptx::schedule}), architecture);
+  return nvptx::compile(plan_outputs(graph, nvptx::scheduler(architecture)), architecture);
 }
 
 CompileStats compile_stats() { return {programs_compiled, kernels_compiled(), programs_loaded}; }

@@ -62,13 +62,18 @@ Phase schedule_nest(Formula& formula, Nest nest) {
   return phase;
 }
 
-}  // namespace
-
 std::vector<Phase> schedule(Formula& formula) {
   split_long_reductions(formula, kMostPartialResults);
   std::vector<Phase> phases;
   for (const Nest& nest : formula.nests) phases.push_back(schedule_nest(formula, nest));
   return phases;
 }
+
+}  // namespace
+
+// A thread moves 16 bytes at a time, and has no cache of its own to keep an operand in.
+passes::Machine machine() { return {.vector_bytes = 16, .vector_registers = 32, .l2_bytes = 0}; }
+
+Scheduler scheduler(const std::string& architecture) { return {architecture, schedule}; }
 
 }  // namespace weft::codegen::nvptx

@@ -80,9 +80,8 @@ void link_libdevice(llvm::Module& module) {
   }
 }
 
-}  // namespace
-
-std::string compile(const Plan& plan, const std::string& architecture) {
+std::string compile_all(llvm::ArrayRef<const NamedKernel*> kernels,
+                        const std::string& architecture) {
   WEFT_CHECK(
       create_target_machine(kTriple, "", "")->getMCSubtargetInfo()->isCPUStringValid(architecture),
       "'", architecture, "' is no GPU architecture; try sm_80 or sm_90");
@@ -96,7 +95,8 @@ std::string compile(const Plan& plan, const std::string& architecture) {
   llvm::Module all("weft", llvm_context);
   all.setTargetTriple(machine->getTargetTriple());
   all.setDataLayout(machine->createDataLayout());
-  for (const auto& [name, kernel, is_routine] : plan.kernels) {
+  for (const NamedKernel* named : kernels) {
+    const auto& [name, kernel, is_routine] = *named;
     WEFT_CHECK(!is_routine, "emit_ptx: ", name, " runs only on the CPU");
     std::unique_ptr<llvm::Module> module =
         lower_to_llvm(*emit_kernel(context, kernel, name, GpuBackend()), llvm_context, *machine);
@@ -106,6 +106,16 @@ std::string compile(const Plan& plan, const std::string& architecture) {
   }
   link_libdevice(all);
   return generate_code(all, *machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+}  // namespace
+
+std::string compile(const NamedKernel& kernel, const std::string& architecture) {
+  return compile_all({&kernel}, architecture);
+}
+
+std::string compile(const Plan& plan, const std::string& architecture) {
+  return compile_all(llvm::to_vector(llvm::make_pointer_range(plan.kernels)), architecture);
 }
 
 }  // namespace weft::codegen::nvptx
