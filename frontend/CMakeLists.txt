@@ -5,8 +5,10 @@ weft_layer(frontend
     ops/arithmetic.cpp ops/control_flow.cpp ops/creation.cpp ops/einsum.cpp ops/indexing.cpp
     ops/pointwise.cpp ops/products.cpp ops/random.cpp ops/rearrange.cpp ops/reductions.cpp
     ops/spatial.cpp ops/split.cpp ops/views.cpp
-    ops/indexing_methods.cpp ops/positions.cpp ops/sampling.cpp ops/scatter.cpp ops/sorting.cpp
+    ops/positions.cpp ops/sampling.cpp ops/scatter.cpp ops/sorting.cpp
     ops/subscript.cpp ops/unique.cpp
+    device.cpp scalar.cpp ops/axes.cpp ops/cumulative.cpp ops/distributions.cpp ops/matrices.cpp
+    ops/comparisons.cpp ops/special.cpp ops/strided.cpp
   USES weft_graph)
 target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)
 

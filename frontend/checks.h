@@ -65,6 +65,15 @@ inline std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
+inline Shape broadcast(std::string_view op, const Shape& a, const Shape& b) {
+  std::optional<Shape> both = broadcast(a, b);
+  if (!both) fail(op, ": the shapes ", a, " and ", b, " do not broadcast");
+  return *std::move(both);
+}
+
+/// `shape` with its -1, if any, replaced so that it has as many elements as `from`.
+Shape infer_shape(const char* op, const Shape& from, Shape shape);
+
 /// The smallest dtype that holds both.
 DType promote(DType a, DType b);
 

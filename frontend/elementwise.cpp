@@ -14,29 +14,11 @@ int category(DType dtype) {
   return static_cast<int>(dtype != kBool) + static_cast<int>(is_floating(dtype));
 }
 
-/// Tensors with dimensions decide the dtype. 0-d tensors, and after them C++ numbers, only have a
-/// say if they are of a higher category.
-DType common_dtype(std::span<const Signature> operands) {
-  DType dimensioned = kBool;
-  DType zero_dimensional = kBool;
-  DType number = kBool;
-  for (const Signature& operand : operands) {
-    DType& dtype = operand.shape == nullptr ? number
-                   : operand.shape->empty() ? zero_dimensional
-                                            : dimensioned;
-    dtype = promote(dtype, operand.dtype);
-  }
-  const auto unless_outranked = [](DType first, DType second) {
-    return category(second) > category(first) ? second : first;
-  };
-  return unless_outranked(unless_outranked(dimensioned, zero_dimensional), number);
-}
-
 /// The dtype that the operands are converted to.
 DType operand_dtype(ScalarOp op, std::span<const Signature> operands) {
   const DType common = common_dtype(operands.subspan(op == ScalarOp::kWhere ? 1 : 0));
   const bool promotes = info(op).typing == Typing::kFloat && op != ScalarOp::kFloor;
-  return promotes && !is_floating(common) ? kFloat32 : common;
+  return promotes && !is_floating(common) ? get_default_dtype() : common;
 }
 
 [[noreturn]] void refuse(ScalarOp op, const char* why, std::span<const Signature> operands) {
@@ -55,6 +37,10 @@ void check_dtypes(ScalarOp op, DType dtype, std::span<const Signature> operands)
   if (needs_numbers && has_bool) refuse(op, "bool operands are not supported", operands);
   if (info(op).typing == Typing::kInteger && is_floating(dtype))
     refuse(op, "expected integers or bools", operands);
+  const bool needs_floats = op == ScalarOp::kHypot || op == ScalarOp::kNextAfter;
+  if (needs_floats && !is_floating(common_dtype(operands))) refuse(op, "expected floats", operands);
+  if (op == ScalarOp::kNextAfter && dtype != compute_dtype(dtype))
+    refuse(op, "16-bit floats are not supported", operands);
   if (op == ScalarOp::kWhere && operands[0].dtype != kBool)
     refuse(op, "the condition must be bool", operands);
 }
@@ -125,6 +111,24 @@ bool is_plain(std::span<const Token> tokens, DType dtype) {
 }
 
 }  // namespace
+
+/// Tensors with dimensions decide the dtype. 0-d tensors, and after them C++ numbers, only have a
+/// say if they are of a higher category.
+DType common_dtype(std::span<const Signature> operands) {
+  DType dimensioned = kBool;
+  DType zero_dimensional = kBool;
+  DType number = kBool;
+  for (const Signature& operand : operands) {
+    DType& dtype = operand.shape == nullptr ? number
+                   : operand.shape->empty() ? zero_dimensional
+                                            : dimensioned;
+    dtype = promote(dtype, operand.dtype);
+  }
+  const auto unless_outranked = [](DType first, DType second) {
+    return category(second) > category(first) ? second : first;
+  };
+  return unless_outranked(unless_outranked(dimensioned, zero_dimensional), number);
+}
 
 DType promote(DType a, DType b) {
   const auto [low, high] = std::minmax(a, b);

@@ -21,10 +21,13 @@ struct Signature {
 };
 
 inline Signature signature_of(const Value& value) { return {&value.shape(), value.dtype()}; }
-inline Signature signature_of(const Scalar& scalar) { return {nullptr, scalar.category()}; }
+inline Signature signature_of(const Scalar& scalar) { return {nullptr, scalar.default_dtype()}; }
 
 /// The signature of the result. Throws if the op does not take these operands.
 Signature check(ScalarOp op, std::initializer_list<Signature> operands);
+
+/// The dtype that the operands promote to.
+DType common_dtype(std::span<const Signature> operands);
 
 /// One step of an expression in postfix order: an operand, or an op and the grad mode it was
 /// written in.

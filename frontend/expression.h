@@ -115,8 +115,9 @@ Term&& capture(Expression<Term>&& expression) {
 template <class T>
 concept TensorLike = std::is_base_of_v<Tensor, std::remove_cvref_t<T>>;
 template <class T>
-concept Operand = TensorLike<T> || std::is_arithmetic_v<std::remove_cvref_t<T>> ||
-                  std::is_same_v<std::remove_cvref_t<T>, Scalar>;
+concept Operand =
+    TensorLike<T> || std::is_arithmetic_v<std::remove_cvref_t<T>> ||
+    HalfFloat<std::remove_cvref_t<T>> || std::is_same_v<std::remove_cvref_t<T>, Scalar>;
 template <class A, class B>
 concept Operands = Operand<A> && Operand<B> && (TensorLike<A> || TensorLike<B>);
 
@@ -165,6 +166,9 @@ WEFT_UNARY(cosh, kCosh)
 WEFT_UNARY(asinh, kAsinh)
 WEFT_UNARY(acosh, kAcosh)
 WEFT_UNARY(atanh, kAtanh)
+WEFT_UNARY(exp2, kExp2)
+WEFT_UNARY(erfc, kErfc)
+WEFT_UNARY(lgamma, kLgamma)
 
 WEFT_BINARY(operator+, kAdd)
 WEFT_BINARY(operator-, kSub)
@@ -182,6 +186,8 @@ WEFT_BINARY(operator>=, kGe)
 WEFT_BINARY(maximum, kMaximum)
 WEFT_BINARY(minimum, kMinimum)
 WEFT_BINARY(atan2, kAtan2)
+WEFT_BINARY(hypot, kHypot)
+WEFT_BINARY(nextafter, kNextAfter)
 
 #undef WEFT_UNARY
 #undef WEFT_BINARY

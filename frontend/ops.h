@@ -3,6 +3,7 @@
 // The ops, under LibTorch's names and in its argument order. Operators and the simplest
 // elementwise functions are in expression.h.
 
+#include "weft/frontend/ops/aliases.h"
 #include "weft/frontend/ops/arithmetic.h"
 #include "weft/frontend/ops/control_flow.h"
 #include "weft/frontend/ops/creation.h"

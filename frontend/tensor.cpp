@@ -22,36 +22,48 @@ using detail::Value;
 /// Marks an expression that some thread is collapsing.
 Value collapsing(const Tensor&) { return {}; }
 
-/// Whether `target` is one element of a larger, computed tensor, and the write needs no gradient.
-bool is_plain_element(const Tensor& target) {
-  const detail::Storage& storage = target.state().storage();
-  return element_count(target.sym_sizes()) == 1 && element_count(storage.shape) != 1 &&
-         storage.node()->op == graph::Op::kData &&
-         !(is_grad_enabled() && (target.requires_grad() || target.state().base_requires_grad()));
+bool has_one_element(const Shape& shape) {
+  return std::ranges::all_of(
+      shape, [](const SymInt& size) { return size.is_constant() && size.constant() == 1; });
 }
 
-bool try_write_element(const Tensor& target, Scalar number) {
-  return is_plain_element(target) && target.state().storage().try_write_element(
-                                         target.state().geometry().offset.constant(), number);
+/// Whether `target` is one element of a larger tensor, and the write needs no gradient.
+bool is_plain_element(const TensorState& target) {
+  return has_one_element(target.shape()) && !has_one_element(target.storage().shape) &&
+         target.offset().is_constant() &&
+         !((target.requires_grad() || target.base_requires_grad()) && is_grad_enabled());
 }
 
-/// LibTorch's in-place methods are const, since they change the elements and not the handle.
-Tensor& write(const char* op, const Tensor& target, const Value& next) {
+bool try_write_element(const TensorState& target, const Scalar& number) {
+  return is_plain_element(target) &&
+         target.storage().try_write_element(target.offset().constant(), number);
+}
+
+/// Copies one computed element, with no graph.
+bool try_copy_element(const TensorState& target, const TensorState& source) {
+  const detail::Storage& from = source.storage();
+  const bool is_number = has_one_element(source.shape()) && from.dtype == target.storage().dtype &&
+                         !(source.requires_grad() && is_grad_enabled()) &&
+                         source.offset().is_constant() && from.node()->is_ready();
+  return is_number && source.shape().size() <= target.shape().size() &&
+         try_write_element(target, from.read_element(source.offset().constant()));
+}
+
+void write(const char* op, const Tensor& target, const Value& next) {
   TensorState& state = target.state();
   WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op,
              ": cannot write shape ", next.shape(), " to a tensor of shape ", state.shape());
   const Value converted = detail::cast(next, target.dtype());
   // Computing one number now costs less than a new value of the whole base.
-  const bool is_number =
-      next.node->scopes == 0 && !detail::wants_gradient(next) && is_plain_element(target);
-  if (!is_number || !try_write_element(target, Tensor(converted).item())) {
+  const bool is_number = next.node->scopes == 0 && !detail::wants_gradient(next) &&
+                         is_plain_element(state) && state.storage().node()->is_ready();
+  if (!is_number || !try_write_element(state, Tensor(converted).item())) {
     state.set_base(state.base_after_write(op, detail::expand(converted, state.shape())));
   }
-  return const_cast<Tensor&>(target);
 }
 
 /// The target gets a tape of its own, on which the elements that it loses have a zero gradient.
-Tensor& overwrite(const char* op, const Tensor& target, const Value& source) {
+void overwrite(const char* op, const Tensor& target, const Value& source) {
   Value next = detail::cast(Value{source.node}, target.dtype());
   detail::record(next, source,
                  [from = source.dtype()](const Tensor& grad) { return grad.to(from); });
@@ -60,7 +72,7 @@ Tensor& overwrite(const char* op, const Tensor& target, const Value& source) {
       return zeros(shape, grad.dtype());
     });
   }
-  return write(op, target, next);
+  write(op, target, next);
 }
 
 }  // namespace
@@ -109,11 +121,30 @@ SymInt Tensor::sym_size(int64_t dim) const {
 int64_t Tensor::size(int64_t dim) const { return detail::known_size("size", sym_size(dim)); }
 int64_t Tensor::numel() const { return detail::known_size("numel", element_count(sym_sizes())); }
 
-IntList Tensor::sizes() const {
-  IntList sizes;
-  for (const SymInt& size : sym_sizes()) sizes.push_back(detail::known_size("sizes", size));
-  return sizes;
+const IntList& Tensor::sizes() const& { return state().extents("sizes").sizes; }
+
+const IntList& Tensor::strides() const& {
+  const IntList& strides = state().extents("strides").strides;
+  WEFT_CHECK(strides.ssize() == dim(), "strides: they depend on a named dimension");
+  return strides;
 }
+
+int64_t Tensor::stride(int64_t dim) const {
+  WEFT_CHECK(this->dim() > 0, "stride: a 0-d tensor has no dimension ", dim);
+  return detail::known_size("stride",
+                            state().stride(detail::wrap_axis("stride", dim, sym_sizes())));
+}
+
+int64_t Tensor::storage_offset() const {
+  return detail::known_size("storage_offset", state().offset());
+}
+
+bool Tensor::is_alias_of(const Tensor& other) const {
+  return &state().storage() == &other.state().storage();
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+Device Tensor::device() const { return kCPU; }
 
 bool Tensor::is_contiguous() const {
   const detail::Geometry geometry = state().geometry();
@@ -126,14 +157,9 @@ bool Tensor::is_contiguous() const {
 }
 
 Scalar Tensor::item() const {
-  WEFT_CHECK(element_count(sym_sizes()) == 1, "item: expected one element, got shape ",
-             sym_sizes());
-  if (dtype() != compute_dtype(dtype())) return to(kFloat32).item();
-  const graph::NodeRef node = state().storage().node();
-  detail::evaluate(node);
-  return with_type_of(dtype(), [&]<class T>(T) -> Scalar {
-    return static_cast<const T*>(node->data())[state().geometry().offset.constant()];
-  });
+  const TensorState& own = state();
+  WEFT_CHECK(has_one_element(own.shape()), "item: expected one element, got shape ", own.shape());
+  return own.storage().read_element(detail::known_size("item", own.offset()));
 }
 
 BufferRef Tensor::elements() const {
@@ -146,12 +172,12 @@ BufferRef Tensor::elements() const {
 
 void* Tensor::data_ptr() const {
   std::byte* start = state().storage().expose();
-  return start + (state().geometry().offset.constant() * size_of(dtype()));
+  return start + (storage_offset() * size_of(dtype()));
 }
 
-void* Tensor::typed_data(DType expected) const {
-  WEFT_CHECK(dtype() == expected, "data_ptr: asked for ", expected, ", but the tensor is ", dtype(),
-             ' ', sym_sizes());
+void* Tensor::typed_data(const char* op, DType expected, int64_t rank) const {
+  WEFT_CHECK(dtype() == expected && dim() == rank, op, ": asked for ", expected, " in ", rank,
+             " dimensions, but the tensor is ", dtype(), ' ', sym_sizes());
   return data_ptr();
 }
 
@@ -159,9 +185,9 @@ bool Tensor::requires_grad() const { return state().requires_grad(); }
 
 bool Tensor::is_leaf() const { return !requires_grad() || state().leaf() != nullptr; }
 
-Tensor& Tensor::requires_grad_(bool required) {
+Tensor& Tensor::requires_grad_(bool required) const {
   state().set_requires_grad(required);
-  return *this;
+  return self();
 }
 
 Tensor Tensor::grad() const {
@@ -187,20 +213,37 @@ Tensor Tensor::detach() const { return Tensor(state().detach()); }
 
 Tensor& Tensor::detach_() const {
   state().drop_tape();
-  return const_cast<Tensor&>(*this);
+  return self();
 }
 
-Tensor Tensor::to(DType dtype) const {
-  return dtype == this->dtype() ? *this : Tensor(detail::cast(value(), dtype));
+Tensor Tensor::to(DType dtype, bool /*non_blocking*/, bool copy) const {
+  if (dtype != this->dtype()) return Tensor(detail::cast(value(), dtype));
+  return copy ? clone() : *this;
 }
 
-Tensor& Tensor::copy_(const Tensor& source) const {
-  return overwrite("copy_", *this, source.value());
+Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
+  WEFT_CHECK(!options.requires_grad(), "to: cannot set requires_grad; use requires_grad_()");
+  options = options.with_default(this->options());
+  detail::check_available("to", options.device());
+  return to(options.dtype(), non_blocking, copy);
 }
+
+Tensor& Tensor::copy_(const Tensor& source, bool /*non_blocking*/) const {
+  if (!try_copy_element(state(), source.state())) overwrite("copy_", *this, source.value());
+  return self();
+}
+
 Tensor& Tensor::fill_(Scalar value) const {
-  detail::check_fits("fill_", value, dtype());
-  if (try_write_element(*this, value)) return const_cast<Tensor&>(*this);
-  return overwrite("fill_", *this, detail::scalar(value, dtype()));
+  const TensorState& own = state();
+  const DType type = own.storage().dtype;
+  detail::check_fits("fill_", value, type);
+  if (!try_write_element(own, value)) overwrite("fill_", *this, detail::scalar(value, type));
+  return self();
+}
+
+Tensor& Tensor::fill_(const Tensor& value) const {
+  WEFT_CHECK(value.dim() == 0, "fill_: the value must be 0-d, but has shape ", value.sym_sizes());
+  return copy_(value);
 }
 
 }  // namespace weft

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "weft/frontend/accessor.h"
 #include "weft/frontend/ops/options.h"
 #include "weft/frontend/scalar.h"
 #include "weft/frontend/value.h"
@@ -27,7 +28,31 @@ class IndexList;
 class Subscript;
 }  // namespace indexing
 
+using std::nullopt, std::optional;
+
+using Tensors = std::vector<Tensor>;
+using TensorList = Tensors;
+using TensorPair = std::tuple<Tensor, Tensor>;
 using TensorOrScalar = std::variant<Tensor, Scalar>;
+/// One side of `clamp`.
+using Limit = std::optional<TensorOrScalar>;
+
+// clang-format off
+/// The elementwise methods with no parameters. Each has a form in place too, such as `abs_`.
+#define WEFT_UNARY_METHODS(X)                                                                  \
+  X(abs) X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(bitwise_not) X(ceil) X(cos)      \
+  X(cosh) X(deg2rad) X(erf) X(erfc) X(exp) X(exp2) X(expm1) X(floor) X(frac) X(lgamma) X(log)  \
+  X(log10) X(log1p) X(log2) X(logical_not) X(neg) X(rad2deg) X(reciprocal) X(relu) X(rsqrt)    \
+  X(sigmoid) X(sign) X(sin) X(sinc) X(sinh) X(sqrt) X(square) X(tan) X(tanh) X(trunc)
+
+/// Second names of a function, of its method and of the method's form in place.
+#define WEFT_ALIASES(X)                                                                        \
+  X(absolute, abs) X(arccos, acos) X(arccosh, acosh) X(arcsin, asin) X(arcsinh, asinh)         \
+  X(arctan, atan) X(arctan2, atan2) X(arctanh, atanh) X(divide, div) X(fix, trunc)             \
+  X(greater, gt) X(greater_equal, ge) X(less, lt) X(less_equal, le) X(multiply, mul)           \
+  X(negative, neg) X(not_equal, ne) X(sgn, sign) X(subtract, sub) X(swapaxes, transpose)       \
+  X(swapdims, transpose) X(true_divide, div)
+// clang-format on
 
 /// A handle to a lazy array. As in LibTorch, copies and views share their elements. Ops only build
 /// a graph; it runs when a value is read.
@@ -51,17 +76,40 @@ class Tensor {
   // NOLINTEND(misc-unconventional-assign-operator, *-self-assignment, *-member-function-const)
 
   bool defined() const { return collapsed() != nullptr; }
+  /// Lets go of the elements, and leaves this handle undefined.
+  void reset() { *this = Tensor(); }
+  /// Whether both are handles of one tensor, and whether they share their storage.
+  bool is_same(const Tensor& other) const { return collapsed() == other.collapsed(); }
+  bool is_alias_of(const Tensor& other) const;
+
   DType dtype() const;
   DType scalar_type() const { return dtype(); }
   bool is_floating_point() const { return is_floating(dtype()); }
+  bool is_signed() const { return is_floating_point() || is_signed_integer(dtype()); }
+  int64_t element_size() const { return size_of(dtype()); }
+  int64_t itemsize() const { return element_size(); }
+  Device device() const;
+  bool is_cpu() const { return device().is_cpu(); }
+  bool is_cuda() const { return device().is_cuda(); }
+  int get_device() const { return device().index(); }
+  TensorOptions options() const { return TensorOptions(dtype()).device(device()); }
+
   int64_t dim() const { return sym_sizes().ssize(); }
+  int64_t ndimension() const { return dim(); }
   const Shape& sym_sizes() const;
   SymInt sym_size(int64_t dim) const;
-  /// These throw for a named dimension.
-  IntList sizes() const;
-  int64_t size(int64_t dim) const;
-  int64_t numel() const;
+  bool is_same_size(const Tensor& other) const { return sym_sizes() == other.sym_sizes(); }
   bool is_contiguous() const;
+  // These throw for a named dimension. The lists live as long as the tensor.
+  const IntList& sizes() const&;
+  const IntList& strides() const&;
+  IntList sizes() const&& { return sizes(); }
+  IntList strides() const&& { return strides(); }
+  int64_t size(int64_t dim) const;
+  int64_t stride(int64_t dim) const;
+  int64_t storage_offset() const;
+  int64_t numel() const;
+  size_t nbytes() const { return numel() * element_size(); }
 
   // Reading. Each evaluates what is pending.
   Scalar item() const;
@@ -69,6 +117,7 @@ class Tensor {
   T item() const {
     return item().to<T>();
   }
+  bool is_nonzero() const { return item<bool>(); }
   /// The elements in row-major order, converted to `T`.
   template <class T>
   std::vector<T> to_vector() const {
@@ -81,14 +130,30 @@ class Tensor {
   void* data_ptr() const;
   template <class T>
   T* data_ptr() const {
-    return static_cast<T*>(typed_data(dtype_of<T>()));
+    return static_cast<T*>(typed_data("data_ptr", dtype_of<std::remove_const_t<T>>(), dim()));
   }
+  template <class T>
+  T* mutable_data_ptr() const {
+    return data_ptr<T>();
+  }
+  template <class T>
+  const T* const_data_ptr() const {
+    return data_ptr<T>();
+  }
+  /// Pins the memory as `data_ptr` does.
+  template <class T, size_t Rank>
+  TensorAccessor<T, Rank> accessor() const& {
+    void* first = typed_data("accessor", dtype_of<std::remove_const_t<T>>(), Rank);
+    return {static_cast<T*>(first), sizes().data(), strides().data()};
+  }
+  template <class T, size_t Rank>
+  TensorAccessor<T, Rank> accessor() const&& = delete;
 
   // Autograd.
   bool requires_grad() const;
   bool is_leaf() const;
-  Tensor& requires_grad_(bool required = true);
-  Tensor& set_requires_grad(bool required) { return requires_grad_(required); }
+  Tensor& requires_grad_(bool required = true) const;
+  Tensor& set_requires_grad(bool required) const { return requires_grad_(required); }
   /// Undefined until a backward pass has reached this leaf.
   Tensor grad() const;
   Tensor& mutable_grad() const;
@@ -101,47 +166,42 @@ class Tensor {
   unsigned register_hook(std::function<Tensor(Tensor)> hook) const;
   Tensor detach() const;
   Tensor& detach_() const;
+  Tensor data() const { return detach(); }
   /// Gives every handle of this leaf a copy of `source`, whatever its dtype and shape.
   void set_data(const Tensor& source) const;
 
   // Writing. A write through a view reaches its base.
-  Tensor& copy_(const Tensor& source) const;
+  Tensor& copy_(const Tensor& source, bool non_blocking = false) const;
   Tensor& fill_(Scalar value) const;
+  Tensor& fill_(const Tensor& value) const;
   Tensor& zero_() const { return fill_(0); }
-#define WEFT_IN_PLACE(method, symbol)                                          \
-  Tensor& method(const Tensor& other) const;                                   \
-  Tensor& method(Scalar other) const;                                          \
-  Tensor& operator symbol(const Tensor& other) const { return method(other); } \
-  Tensor& operator symbol(Scalar other) const { return method(other); }
-  WEFT_IN_PLACE(add_, +=)
-  WEFT_IN_PLACE(sub_, -=)
-  WEFT_IN_PLACE(mul_, *=)
-  WEFT_IN_PLACE(div_, /=)
-#undef WEFT_IN_PLACE
-  Tensor& add_(const TensorOrScalar& other, Scalar alpha) const;
-  Tensor& sub_(const TensorOrScalar& other, Scalar alpha) const;
-  Tensor& div_(const TensorOrScalar& other, std::optional<std::string_view> rounding_mode) const;
-  Tensor& pow_(Scalar exponent) const;
-  Tensor& pow_(const Tensor& exponent) const;
-  Tensor& lerp_(const Tensor& end, const TensorOrScalar& weight) const;
-  Tensor& clamp_(std::optional<Scalar> min, std::optional<Scalar> max = {}) const;
-  Tensor& clamp_min_(Scalar min) const;
-  Tensor& clamp_max_(Scalar max) const;
-  Tensor& masked_fill_(const Tensor& mask, Scalar value) const;
-  Tensor& tril_(int64_t diagonal = 0) const;
-  Tensor& triu_(int64_t diagonal = 0) const;
-  Tensor& scatter_add_(int64_t dim, const Tensor& index, const Tensor& source) const;
-  Tensor& index_add_(int64_t dim, const Tensor& index, const Tensor& source,
-                     Scalar alpha = 1) const;
+  Tensor& fill_diagonal_(Scalar value, bool wrap = false) const;
+  Tensor& operator+=(const TensorOrScalar& other) const { return add_(other); }
+  Tensor& operator-=(const TensorOrScalar& other) const { return sub_(other); }
+  Tensor& operator*=(const TensorOrScalar& other) const { return mul_(other); }
+  Tensor& operator/=(const TensorOrScalar& other) const { return div_(other); }
   Tensor& operator%=(const TensorOrScalar& other) const { return remainder_(other); }
   Tensor& operator&=(const TensorOrScalar& other) const { return bitwise_and_(other); }
   Tensor& operator|=(const TensorOrScalar& other) const { return bitwise_or_(other); }
   Tensor& operator^=(const TensorOrScalar& other) const { return bitwise_xor_(other); }
+  /// Keeps the elements in the order of their storage. New ones are zero.
+  Tensor& resize_(const IntList& sizes) const;
+  Tensor& resize_as_(const Tensor& other) const { return resize_(other.sizes()); }
+
+  // Filling with random numbers.
   Tensor& uniform_(double from = 0, double to = 1) const;
   Tensor& normal_(double mean = 0, double deviation = 1) const;
-  Tensor& bernoulli_(double p = 0.5) const;
+  Tensor& log_normal_(double mean = 1, double deviation = 2) const;
+  Tensor& exponential_(double rate = 1) const;
+  Tensor& cauchy_(double median = 0, double scale = 1) const;
+  Tensor& geometric_(double p) const;
+  Tensor& bernoulli_() const { return bernoulli_(0.5); }
+  Tensor& bernoulli_(const Tensor& probabilities) const;
+  /// Whole numbers below `to`; without it, up to the last of those that the dtype holds exactly.
+  Tensor& random_(int64_t from, std::optional<int64_t> to) const;
+  Tensor& random_(std::optional<int64_t> to = {}) const { return random_(0, to); }
 
-  // New tensors, of this one's dtype unless `options` says otherwise.
+  // New tensors, of this one's dtype and device unless `options` says otherwise.
   Tensor new_empty(const Shape& shape, TensorOptions options = {}) const;
   Tensor new_zeros(const Shape& shape, TensorOptions options = {}) const;
   Tensor new_ones(const Shape& shape, TensorOptions options = {}) const;
@@ -154,6 +214,10 @@ class Tensor {
   Tensor view_as(const Tensor& other) const { return view(other.sym_sizes()); }
   Tensor reshape_as(const Tensor& other) const { return reshape(other.sym_sizes()); }
   Tensor expand_as(const Tensor& other) const { return expand(other.sym_sizes()); }
+  Tensor alias() const;
+  /// The last two dimensions swapped, and all of them reversed.
+  Tensor mT() const;       // NOLINT(readability-identifier-naming)
+  Tensor numpy_T() const;  // NOLINT(readability-identifier-naming)
   Tensor operator[](int64_t index) const { return select(0, index); }
 
   // Indexing and sorting: see tensor_index.h, ops/indexing.h and ops/sorting.h.
@@ -165,153 +229,61 @@ class Tensor {
   Tensor& index_put_(const indexing::IndexList& indices, const Tensor& values,
                      bool accumulate = false) const;
   Tensor& index_put_(const indexing::IndexList& indices, Scalar value) const;
-#define WEFT_WRITER(name, ...)    \
-  Tensor name(__VA_ARGS__) const; \
-  Tensor& name##_(__VA_ARGS__) const;
-  WEFT_WRITER(scatter, int64_t dim, const Tensor& index, const TensorOrScalar& source)
-  WEFT_WRITER(scatter, int64_t dim, const Tensor& index, const TensorOrScalar& source,
-              std::string_view reduce)
-  WEFT_WRITER(scatter_reduce, int64_t dim, const Tensor& index, const Tensor& source,
-              std::string_view reduce, bool include_self = true)
-  WEFT_WRITER(index_reduce, int64_t dim, const Tensor& index, const Tensor& source,
-              std::string_view reduce, bool include_self = true)
-  WEFT_WRITER(index_copy, int64_t dim, const Tensor& index, const Tensor& source)
-  WEFT_WRITER(index_fill, int64_t dim, const Tensor& index, const TensorOrScalar& value)
-  WEFT_WRITER(masked_scatter, const Tensor& mask, const Tensor& source)
-#undef WEFT_WRITER
-  Tensor take(const Tensor& index) const;
-  Tensor take_along_dim(const Tensor& indices, std::optional<int64_t> dim = {}) const;
-  Tensor argwhere() const;
-  std::vector<Tensor> nonzero_numpy() const;
-  Tensor bincount() const;
-  Tensor bincount(const Tensor& weights, int64_t minlength = 0) const;
-  std::tuple<Tensor, Tensor> sort(int64_t dim = -1, bool descending = false) const;
-  std::tuple<Tensor, Tensor> sort(std::optional<bool> stable, int64_t dim = -1,
-                                  bool descending = false) const;
-  Tensor argsort(int64_t dim = -1, bool descending = false) const;
+  /// Sorting is always stable.
   Tensor argsort(std::same_as<bool> auto /*stable*/, int64_t dim = -1,
                  bool descending = false) const {
     return argsort(dim, descending);
   }
-  Tensor msort() const;
-  std::tuple<Tensor, Tensor> topk(int64_t k, int64_t dim = -1, bool largest = true,
-                                  bool sorted = true) const;
-  std::tuple<Tensor, Tensor> kthvalue(int64_t k, int64_t dim = -1, bool keepdim = false) const;
-  Tensor median() const;
-  std::tuple<Tensor, Tensor> median(int64_t dim, bool keepdim = false) const;
-  Tensor nanmedian() const;
-  std::tuple<Tensor, Tensor> nanmedian(int64_t dim, bool keepdim = false) const;
-  Tensor multinomial(int64_t num_samples, bool replacement = false) const;
 
-  Tensor to(DType dtype) const;
+  // Converting. Each gives this tensor itself if nothing changes, unless told to copy.
+  Tensor to(DType dtype, bool non_blocking = false, bool copy = false) const;
+  Tensor to(TensorOptions options, bool non_blocking = false, bool copy = false) const;
+  Tensor to(Device device, DType dtype, bool non_blocking = false, bool copy = false) const {
+    return to(TensorOptions(dtype).device(device), non_blocking, copy);
+  }
+  Tensor to(const Tensor& other, bool non_blocking = false, bool copy = false) const {
+    return to(other.options(), non_blocking, copy);
+  }
+  Tensor toType(DType dtype) const { return to(dtype); }  // NOLINT(readability-identifier-naming)
   Tensor type_as(const Tensor& other) const { return to(other.dtype()); }
-  TensorOptions options() const { return dtype(); }
+  Tensor cpu() const { return to(kCPU); }
+  Tensor cuda() const { return to(kCUDA); }
   Tensor contiguous() const { return is_contiguous() ? *this : clone(); }
 
-  // The rest call the functions of the same names in ops.h.
-  Tensor reshape(const Shape& shape) const;
-  Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
-  Tensor squeeze(int64_t dim) const;
-  Tensor unsqueeze(int64_t dim) const;
-  Tensor permute(const IntList& dims) const;
-  Tensor transpose(int64_t dim0, int64_t dim1) const;
-  Tensor t() const;
-  Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
-  Tensor slice(int64_t dim = 0, std::optional<int64_t> start = {}, std::optional<int64_t> end = {},
-               int64_t step = 1) const;
-  Tensor select(int64_t dim, int64_t index) const;
-  Tensor clone() const;
-  Tensor flip(const IntList& dims) const;
-  Tensor tril(int64_t diagonal = 0) const;
-  Tensor triu(int64_t diagonal = 0) const;
-  Tensor gather(int64_t dim, const Tensor& index) const;
-  Tensor index_select(int64_t dim, const Tensor& index) const;
-  Tensor scatter_add(int64_t dim, const Tensor& index, const Tensor& source) const;
-  Tensor masked_select(const Tensor& mask) const;
-  Tensor masked_fill(const Tensor& mask, Scalar value) const;
-  Tensor clamp(std::optional<Scalar> min, std::optional<Scalar> max = {}) const;
-  Tensor pow(Scalar exponent) const;
-  Tensor matmul(const Tensor& other) const;
-  Tensor sum(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor mean(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor var(const IntList& dims = {}, bool unbiased = true, bool keepdim = false) const;
-  Tensor amax(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor amin(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor max() const { return amax(); }
-  Tensor min() const { return amin(); }
-  Tensor any(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor all(const IntList& dims = {}, bool keepdim = false) const;
-  Tensor argmax(std::optional<int64_t> dim = {}, bool keepdim = false) const;
-  Tensor argmin(std::optional<int64_t> dim = {}, bool keepdim = false) const;
-  Tensor cumsum(int64_t dim) const;
-  Tensor softmax(int64_t dim) const;
-  Tensor log_softmax(int64_t dim) const;
-  Tensor squeeze() const;
-  Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
-  Tensor diag(int64_t offset = 0) const;
-  Tensor repeat(const IntList& repeats) const;
-  Tensor repeat_interleave(int64_t repeats, std::optional<int64_t> dim = {}) const;
-  Tensor roll(const IntList& shifts, const IntList& dims = {}) const;
-  Tensor index_add(int64_t dim, const Tensor& index, const Tensor& source, Scalar alpha = 1) const;
-  Tensor nonzero() const;
-  Tensor isnan() const;
-  Tensor isinf() const;
-  Tensor isfinite() const;
-  Tensor add(const TensorOrScalar& other, Scalar alpha = 1) const;
-  Tensor sub(const TensorOrScalar& other, Scalar alpha = 1) const;
-  Tensor mul(const TensorOrScalar& other) const;
-  Tensor div(const TensorOrScalar& other, std::optional<std::string_view> rounding_mode = {}) const;
-  Tensor pow(const Tensor& exponent) const;
-  Tensor lerp(const Tensor& end, const TensorOrScalar& weight) const;
-  Tensor clamp_min(Scalar min) const;
-  Tensor clamp_max(Scalar max) const;
-  Tensor maximum(const Tensor& other) const;
-  Tensor minimum(const Tensor& other) const;
-  Tensor max(const Tensor& other) const;
-  Tensor min(const Tensor& other) const;
-  Tensor mm(const Tensor& other) const;
-  Tensor bmm(const Tensor& other) const;
-  Tensor mv(const Tensor& other) const;
-  Tensor dot(const Tensor& other) const;
-  Tensor outer(const Tensor& other) const;
-  Tensor std(const IntList& dims = {}, bool unbiased = true, bool keepdim = false) const;
-  Tensor norm(Scalar p = 2, const IntList& dims = {}, bool keepdim = false) const;
-  Tensor logsumexp(const IntList& dims, bool keepdim = false) const;
-  std::tuple<Tensor, Tensor> max(int64_t dim, bool keepdim = false) const;
-  std::tuple<Tensor, Tensor> min(int64_t dim, bool keepdim = false) const;
-  std::vector<Tensor> split(int64_t size, int64_t dim = 0) const;
-  std::vector<Tensor> split(const IntList& sizes, int64_t dim = 0) const;
-  std::vector<Tensor> split_with_sizes(const IntList& sizes, int64_t dim = 0) const;
-  std::vector<Tensor> chunk(int64_t chunks, int64_t dim = 0) const;
-  std::vector<Tensor> unbind(int64_t dim = 0) const;
-  bool equal(const Tensor& other) const;
-  bool allclose(const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
-                bool equal_nan = false) const;
+  Tensor where(const Tensor& condition, const TensorOrScalar& other) const;
+  /// Sums over the dimensions that broadcasting from `shape` would have added or stretched.
+  Tensor sum_to_size(const Shape& shape) const;
 
-  // Each of these has a form in place too, such as `abs_`.
-  // clang-format off
-#define WEFT_UNARY_METHODS(X)                                                                  \
-  X(abs) X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(bitwise_not) X(ceil) X(cos)      \
-  X(cosh) X(erf) X(exp) X(expm1) X(floor) X(log) X(log10) X(log1p) X(log2) X(logical_not)      \
-  X(neg) X(reciprocal) X(relu) X(round) X(rsqrt) X(sigmoid) X(sign) X(sin) X(sinh) X(sqrt)     \
-  X(square) X(tan) X(tanh) X(trunc)
-#define WEFT_BINARY_METHODS(X)                                                                 \
-  X(atan2, Tensor) X(logical_and, Tensor) X(logical_or, Tensor) X(logical_xor, Tensor)         \
-  X(bitwise_and, TensorOrScalar) X(bitwise_or, TensorOrScalar) X(bitwise_xor, TensorOrScalar)  \
-  X(floor_divide, TensorOrScalar) X(fmod, TensorOrScalar) X(remainder, TensorOrScalar)         \
-  X(eq, TensorOrScalar) X(ne, TensorOrScalar) X(lt, TensorOrScalar) X(le, TensorOrScalar)      \
-  X(gt, TensorOrScalar) X(ge, TensorOrScalar)
-  // clang-format on
-#define WEFT_DECLARE(name) \
-  Tensor name() const;     \
-  Tensor& name##_() const;
-  WEFT_UNARY_METHODS(WEFT_DECLARE)
-#undef WEFT_DECLARE
-#define WEFT_DECLARE(name, Other)        \
-  Tensor name(const Other& other) const; \
-  Tensor& name##_(const Other& other) const;
-  WEFT_BINARY_METHODS(WEFT_DECLARE)
-#undef WEFT_DECLARE
+  // Over all elements. These are templates so that a dimension or `{}` never chooses them.
+  Tensor sum(std::same_as<DType> auto dtype) const { return sum({}, false, dtype); }
+  Tensor prod(std::same_as<DType> auto dtype) const { return prod({}, false, dtype); }
+  Tensor mean(std::same_as<DType> auto dtype) const { return mean({}, false, dtype); }
+  Tensor var(std::same_as<bool> auto unbiased) const { return var({}, unbiased); }
+  Tensor std(std::same_as<bool> auto unbiased) const { return std({}, unbiased); }
+
+#define WEFT_OR(...) = __VA_ARGS__
+#define WEFT_METHOD(Result, name, parameters, ...) Result name parameters const;
+#define WEFT_WRITE(name, parameters, ...) \
+  Tensor name parameters const;           \
+  Tensor& name##_ parameters const;
+#define WEFT_VIEW WEFT_WRITE
+#include "weft/frontend/method_table.h"
+#undef WEFT_VIEW
+#undef WEFT_WRITE
+#undef WEFT_METHOD
+#undef WEFT_OR
+
+#define WEFT_ALIAS(alias, name)                           \
+  template <class... Arguments>                           \
+  Tensor alias(const Arguments&... arguments) const {     \
+    return name(arguments...);                            \
+  }                                                       \
+  template <class... Arguments>                           \
+  Tensor& alias##_(const Arguments&... arguments) const { \
+    return name##_(arguments...);                         \
+  }
+  WEFT_ALIASES(WEFT_ALIAS)
+#undef WEFT_ALIAS
 
   /// What the tensor holds now; later writes to it do not change the result.
   detail::Value value() const;
@@ -336,7 +308,9 @@ class Tensor {
   }
   void collapse() const;
   BufferRef elements() const;
-  void* typed_data(DType expected) const;
+  void* typed_data(const char* op, DType expected, int64_t rank) const;
+  /// LibTorch's in-place methods are const, since they change the tensor and not the handle.
+  Tensor& self() const { return const_cast<Tensor&>(*this); }
 
   mutable std::shared_ptr<detail::TensorState> state_;
   mutable std::atomic<Collapse> collapse_ = nullptr;

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "weft/frontend/checks.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
@@ -88,15 +89,28 @@ bool Storage::is_writable() const {
   return Trace::current() == nullptr || trace == Trace::current_id();
 }
 
-bool Storage::try_write_element(int64_t offset, Scalar number) {
-  const graph::NodeRef current = node();
-  if (current->op != graph::Op::kData || dtype != compute_dtype(dtype) || !is_writable())
-    return false;
-  const BufferRef buffer =
-      is_exposed_ || is_sole_owner(current) ? current->buffer : current->buffer->copy();
-  with_type_of(dtype,
-               [&]<class T>(T) { reinterpret_cast<T*>(buffer->data())[offset] = number.to<T>(); });
-  if (!is_exposed_) set_node(data(dtype, shape, buffer).node);
+Scalar Storage::read_element(int64_t offset) const {
+  while (true) {
+    if (const Lock lock(*this); node_->is_ready()) {
+      return with_element_type_of(dtype, [&]<class T>(T) -> Scalar {
+        return static_cast<const T*>(node_->data())[offset];
+      });
+    }
+    evaluate(node());
+  }
+}
+
+bool Storage::try_write_element(int64_t offset, const Scalar& number) {
+  if (!is_writable()) return false;
+  // A write has no concurrent readers of this storage, so needs no lock.
+  if (node_->op != graph::Op::kData) {
+    if (node_->scopes != 0 || Trace::current() != nullptr) return false;
+    evaluate(node());
+  }
+  if (!is_exposed_ && (node_.use_count() > 1 || node_->buffer.use_count() > 1))
+    set_node(copy_of(node_));
+  with_element_type_of(
+      dtype, [&]<class T>(T) { static_cast<T*>(node_->data())[offset] = number.to<T>(); });
   return true;
 }
 
@@ -116,10 +130,40 @@ std::byte* Storage::expose() {
   return node()->buffer->data();
 }
 
-TensorState::View::~View() { graph::release_iteratively(std::move(parent)); }
+TensorState::View::~View() {
+  if (parent.use_count() == 1) graph::release_iteratively(std::move(parent));
+}
 
 Geometry TensorState::geometry() const {
   return view_ ? view_->geometry : Geometry{shape(), dense_strides(shape()), 0};
+}
+
+SymInt TensorState::stride(int64_t axis) const {
+  if (view_) return view_->geometry.strides[axis];
+  SymInt stride = 1;
+  for (int64_t inner = axis + 1; inner < shape().ssize(); ++inner) stride *= shape()[inner];
+  return stride;
+}
+
+Extents TensorState::measure(const char* op) const {
+  Extents extents;
+  for (const SymInt& size : shape()) extents.sizes.push_back(known_size(op, size));
+  // A view of a known size may cut across a named dimension, and then has no strides to give.
+  for (const SymInt& stride : geometry().strides) {
+    if (stride.is_constant()) extents.strides.push_back(stride.constant());
+  }
+  return extents;
+}
+
+const Extents& TensorState::extents(const char* op) const {
+  Extents* known = extents_.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+  auto measured = std::make_unique<Extents>(measure(op));
+  return extents_.compare_exchange_strong(known, measured.get()) ? *measured.release() : *known;
+}
+
+void TensorState::refresh_extents(const char* op) {
+  if (Extents* known = extents_.load(std::memory_order_relaxed)) *known = measure(op);
 }
 
 TensorState::Chain TensorState::chain() const {
@@ -188,8 +232,8 @@ void TensorState::set_requires_grad(bool required) {
 }
 
 void TensorState::drop_tape() {
-  WEFT_CHECK(!view_, "detach_: the tensor of shape ", shape(), " is a view; use detach()");
-  if (tape_ && tape_->is_leaf) frozen_leaf_ = tape_;
+  WEFT_CHECK(!base_, "detach_: the tensor of shape ", shape(), " is a view; use detach()");
+  if (leaf()) set_requires_grad(false);
   tape_ = nullptr;
 }
 
@@ -200,12 +244,56 @@ const ViewStep* TensorState::replaceable_step() const {
 
 std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step,
                                                bool replaces_last) {
-  auto state = graph::make_recycled<TensorState>(storage_);
-  state->base_ = base_ ? base_ : shared_from_this();
+  std::shared_ptr<TensorState> state = whole_storage();
   state->view_ =
       graph::make_recycled<View>(replaces_last ? view_->parent : view_, std::move(geometry),
                                  std::move(step), is_grad_enabled());
   return state;
+}
+
+std::shared_ptr<TensorState> TensorState::whole_storage() {
+  auto state = graph::make_recycled<TensorState>(storage_);
+  state->base_ = base_ ? base_ : shared_from_this();
+  return state;
+}
+
+std::shared_ptr<TensorState> TensorState::select(int64_t axis, int64_t index) {
+  auto view = graph::make_recycled<View>(view_, is_grad_enabled());
+  Geometry& geometry = view->geometry;
+  geometry.offset = offset() + stride(axis) * index;
+  for (int64_t kept = 0; kept < shape().ssize(); ++kept) {
+    if (kept == axis) continue;
+    geometry.shape.push_back(shape()[kept]);
+    geometry.strides.push_back(stride(kept));
+  }
+  // These closures are small enough to need no allocation.
+  view->step.read = [axis, index](const Value& parent) {
+    Shape shape = parent.shape();
+    shape.erase(shape.begin() + axis);
+    return reshape(slice(parent, {axis, scalar(index, kInt64), 1}), shape);
+  };
+  view->step.write = [axis, index](const Value& parent, const Value& part) {
+    Shape shape = parent.shape();
+    shape[axis] = 1;
+    return update_slice(parent, reshape(part, shape), {axis, scalar(index, kInt64), 1});
+  };
+  std::shared_ptr<TensorState> state = whole_storage();
+  state->view_ = std::move(view);
+  return state;
+}
+
+void TensorState::become(const char* op, const std::function<Tensor()>& make_view) {
+  const TapeRef own_leaf = requires_grad() ? leaf() : nullptr;
+  WEFT_CHECK(!own_leaf || !is_grad_enabled(), op, ": cannot change a leaf of shape ", shape(),
+             " that requires a gradient; use NoGradGuard");
+  WEFT_CHECK(storage_->is_writable(), op,
+             ": a compiled function or a loop's body cannot change a tensor of shape ", shape(),
+             " from outside it");
+  const AutoGradMode passing(true);
+  const std::shared_ptr<const View> next = make_view().state().view_;
+  view_ = graph::make_recycled<View>(next->parent, next->geometry, next->step, true, own_leaf);
+  if (own_leaf) tape_ = nullptr;
+  refresh_extents(op);
 }
 
 std::shared_ptr<TensorState> TensorState::detach() const {
@@ -250,6 +338,7 @@ void TensorState::set_storage(std::shared_ptr<Storage> storage) {
   storage_ = std::move(storage);
   base_.reset();
   view_.reset();
+  refresh_extents("set_data");
 }
 
 void TensorState::set_base(Value next) {

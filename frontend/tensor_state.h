@@ -6,8 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/frontend/scalar.h"
-#include "weft/frontend/value.h"
+#include "weft/frontend/tensor.h"
 
 /// Views and in-place writes exist only here. The graph is pure: a write makes a new value of the
 /// base, and a view is a chain of steps that is applied to the base's value whenever it is read.
@@ -29,8 +28,10 @@ class Storage {
   /// Whether this thread may write to it: a trace may write only to what it created.
   bool is_writable() const;
 
-  /// Sets one element of a computed value with no program. False if the value is not computed.
-  bool try_write_element(int64_t offset, Scalar number);
+  // One element, with no program once the value is computed. Both compute it if they must.
+  Scalar read_element(int64_t offset) const;
+  /// False inside a trace, where a write has to be recorded.
+  bool try_write_element(int64_t offset, const Scalar& number);
 
   /// The trace that created it.
   const uint64_t trace;
@@ -61,6 +62,12 @@ struct Geometry {
   SymInt offset;
 };
 
+/// A geometry in plain integers.
+struct Extents {
+  IntList sizes;
+  IntList strides;
+};
+
 struct ViewStep {
   struct Stride {
     int64_t axis;
@@ -82,9 +89,16 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
  public:
   explicit TensorState(std::shared_ptr<Storage> storage, TapeRef tape = nullptr)
       : storage_(std::move(storage)), tape_(std::move(tape)) {}
+  TensorState(const TensorState&) = delete;
+  TensorState& operator=(const TensorState&) = delete;
+  ~TensorState() { delete extents_.load(std::memory_order_relaxed); }
 
   const Shape& shape() const { return view_ ? view_->geometry.shape : storage_->shape; }
   Geometry geometry() const;
+  SymInt stride(int64_t axis) const;
+  SymInt offset() const { return view_ ? view_->geometry.offset : 0; }
+  /// Keeps its address for as long as the tensor lives. Throws for a named dimension.
+  const Extents& extents(const char* op) const;
   Storage& storage() const { return *storage_; }
 
   Value value() const;
@@ -98,6 +112,12 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   /// The last step of this view, if a new view may replace it.
   const ViewStep* replaceable_step() const;
   std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step, bool replaces_last = false);
+  /// The view without `axis` that `index` picks. Loops over elements make these by the million.
+  std::shared_ptr<TensorState> select(int64_t axis, int64_t index);
+  /// A view of all that the storage holds, in its own shape.
+  std::shared_ptr<TensorState> whole_storage();
+  /// Turns this tensor, for all its handles, into the view of it that `make_view` gives.
+  void become(const char* op, const std::function<Tensor()>& make_view);
   std::shared_ptr<TensorState> detach() const;
 
   /// The value that the base takes if this tensor is set to `next`. `base` overrides what it holds
@@ -124,6 +144,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
           step(std::move(step)),
           passes_gradients(passes_gradients),
           leaf(std::move(leaf)) {}
+    View(std::shared_ptr<const View> parent, bool passes_gradients)
+        : parent(std::move(parent)), passes_gradients(passes_gradients) {}
     View(const View&) = delete;
     View& operator=(const View&) = delete;
     ~View();
@@ -131,6 +153,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   using Chain = boost::container::small_vector<const View*, 4>;
 
   Chain chain() const;
+  Extents measure(const char* op) const;
+  void refresh_extents(const char* op);
   static Value read(const View& view, const Value& parent);
   TapeRef& base_tape() { return base_ ? base_->tape_ : tape_; }
   const TapeRef& base_tape() const { return base_ ? base_->tape_ : tape_; }
@@ -139,7 +163,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   TapeRef tape_;
   /// Outlasts `set_requires_grad(false)`, as the gradient does in PyTorch.
   TapeRef frozen_leaf_;
-  // Of a view.
+  mutable std::atomic<Extents*> extents_ = nullptr;
+  // Of a view. A base that was made a view in place keeps its tape, and has no `base_`.
   std::shared_ptr<TensorState> base_;
   std::shared_ptr<const View> view_;
 };

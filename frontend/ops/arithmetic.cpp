@@ -1,48 +1,32 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/operands.h"
+#include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/zero_gradient.h"
 
 namespace weft {
 namespace {
 
+using detail::binary;
+using detail::convert;
 using detail::express;
 using detail::Value;
-
-detail::Signature signature_of(const TensorOrScalar& operand) {
-  if (const Tensor* x = std::get_if<Tensor>(&operand)) return {&x->sym_sizes(), x->dtype()};
-  return detail::signature_of(std::get<Scalar>(operand));
-}
-
-Tensor convert(const TensorOrScalar& operand, DType dtype) {
-  if (const Tensor* x = std::get_if<Tensor>(&operand)) return x->to(dtype);
-  return Tensor(detail::scalar(std::get<Scalar>(operand), dtype));
-}
-
-template <ScalarOp Op>
-Tensor binary(const Tensor& a, const TensorOrScalar& b) {
-  return std::visit([&](const auto& other) -> Tensor { return express<Op>(a, other); }, b);
-}
 
 template <ScalarOp Op>
 Tensor with_scaled(const Tensor& a, const TensorOrScalar& b, Scalar alpha) {
   if (alpha.category() == kInt64 && alpha.integer() == 1) return binary<Op>(a, b);
-  const DType dtype = detail::check(Op, {signature_of(a), signature_of(b)}).dtype;
-  WEFT_CHECK(alpha.category() == kBool ? dtype == kBool
-                                       : is_floating(dtype) || !is_floating(alpha.category()),
-             info(Op).name, ": an alpha of ", alpha.category(), " cannot scale ", dtype);
+  const DType dtype =
+      detail::check(Op, {{&a.sym_sizes(), a.dtype()}, detail::signature_of_operand(b)}).dtype;
+  detail::check_factor(info(Op).name, alpha, dtype);
   const DType wide = compute_dtype(dtype);
   return express<Op>(a.to(dtype).to(wide), convert(b, dtype).to(wide) * alpha).to(dtype);
 }
 
 /// `formula(a, b)` in their common dtype, with an integer divisor checked for zeros.
-Tensor divide(const char* op, const TensorOrScalar& a, const TensorOrScalar& b,
-              Tensor (*formula)(const Tensor&, const Tensor&)) {
-  const detail::Signature left = signature_of(a);
-  const detail::Signature right = signature_of(b);
-  WEFT_CHECK(!left.shape || !right.shape || detail::broadcast(*left.shape, *right.shape), op,
-             ": the shapes ", *left.shape, " and ", *right.shape, " do not broadcast");
-  const DType dtype = detail::check(ScalarOp::kMul, {left, right}).dtype;
+Tensor in_common_dtype(const char* op, const TensorOrScalar& a, const TensorOrScalar& b,
+                       Tensor (*formula)(const Tensor&, const Tensor&)) {
+  const DType dtype = detail::common_dtype(op, a, b);
   WEFT_CHECK(dtype != kBool, op, ": bool operands are not supported");
   const DType wide = compute_dtype(dtype);
   Tensor divisor = convert(b, dtype).to(wide);
@@ -96,6 +80,28 @@ Tensor floored_remainder(const Tensor& a, const Tensor& b) {
   return Tensor(std::move(result));
 }
 
+template <ScalarOp Op>
+Tensor shift(const char* op, const TensorOrScalar& a, const TensorOrScalar& b) {
+  const DType dtype = detail::common_dtype(op, a, b);
+  WEFT_CHECK(!is_floating(dtype) && dtype != kBool, op, ": expected integers, got ", dtype);
+  return express<Op>(convert(a, dtype), convert(b, dtype));
+}
+
+/// `x + combine(value * a, b)`, rounded once.
+template <ScalarOp Combine>
+Tensor add_combined(const char* op, const Tensor& x, const Tensor& a, const Tensor& b,
+                    Scalar value) {
+  detail::broadcast(op, detail::broadcast(op, x.sym_sizes(), a.sym_sizes()), b.sym_sizes());
+  const DType dtype = detail::common_dtype(std::array{detail::signature_of_operand(x),
+                                                      detail::signature_of_operand(a),
+                                                      detail::signature_of_operand(b)});
+  WEFT_CHECK(dtype != kBool, op, ": bool operands are not supported");
+  const DType wide = compute_dtype(dtype);
+  detail::check_fits(op, value, wide);
+  const auto widen = [&](const Tensor& v) { return v.to(dtype).to(wide); };
+  return (widen(x) + express<Combine>(convert(value, wide) * widen(a), widen(b))).to(dtype);
+}
+
 }  // namespace
 
 Tensor add(const Tensor& a, const TensorOrScalar& b, Scalar alpha) {
@@ -103,6 +109,9 @@ Tensor add(const Tensor& a, const TensorOrScalar& b, Scalar alpha) {
 }
 Tensor sub(const Tensor& a, const TensorOrScalar& b, Scalar alpha) {
   return with_scaled<ScalarOp::kSub>(a, b, alpha);
+}
+Tensor rsub(const Tensor& a, const TensorOrScalar& b, Scalar alpha) {
+  return sub(convert(b, detail::common_dtype("rsub", a, b)), a, alpha);
 }
 Tensor mul(const Tensor& a, const TensorOrScalar& b) { return binary<ScalarOp::kMul>(a, b); }
 Tensor eq(const Tensor& a, const TensorOrScalar& b) { return binary<ScalarOp::kEq>(a, b); }
@@ -125,6 +134,13 @@ Tensor bitwise_not(const Tensor& x) {
   return x.dtype() == kBool ? logical_not(x) : x ^ literal(-1);
 }
 
+Tensor bitwise_left_shift(const TensorOrScalar& a, const TensorOrScalar& b) {
+  return shift<ScalarOp::kShiftLeft>("bitwise_left_shift", a, b);
+}
+Tensor bitwise_right_shift(const TensorOrScalar& a, const TensorOrScalar& b) {
+  return shift<ScalarOp::kShiftRight>("bitwise_right_shift", a, b);
+}
+
 Tensor logical_and(const Tensor& a, const Tensor& b) { return a.to(kBool) & b.to(kBool); }
 Tensor logical_or(const Tensor& a, const Tensor& b) { return a.to(kBool) | b.to(kBool); }
 Tensor logical_xor(const Tensor& a, const Tensor& b) { return a.to(kBool) ^ b.to(kBool); }
@@ -135,19 +151,38 @@ Tensor div(const Tensor& a, const TensorOrScalar& b,
   if (!rounding_mode) return binary<ScalarOp::kDiv>(a, b);
   WEFT_CHECK(rounding_mode == "trunc" || rounding_mode == "floor",
              "div: the rounding mode must be trunc or floor, not ", *rounding_mode);
-  return divide("div", a, b, rounding_mode == "trunc" ? truncated_quotient : floored_quotient);
+  return in_common_dtype("div", a, b,
+                         rounding_mode == "trunc" ? truncated_quotient : floored_quotient);
 }
 
 Tensor floor_divide(const Tensor& a, const TensorOrScalar& b) {
-  return divide("floor_divide", a, b, floored_quotient);
+  return in_common_dtype("floor_divide", a, b, floored_quotient);
 }
 Tensor fmod(const Tensor& a, const TensorOrScalar& b) {
-  return divide("fmod", a, b, truncated_remainder);
+  return in_common_dtype("fmod", a, b, truncated_remainder);
 }
 Tensor remainder(const Tensor& a, const TensorOrScalar& b) {
-  return divide("remainder", a, b, floored_remainder);
+  return in_common_dtype("remainder", a, b, floored_remainder);
 }
-Tensor remainder(Scalar a, const Tensor& b) { return divide("remainder", a, b, floored_remainder); }
+Tensor remainder(Scalar a, const Tensor& b) {
+  return in_common_dtype("remainder", a, b, floored_remainder);
+}
+
+Tensor addcmul(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value) {
+  return add_combined<ScalarOp::kMul>("addcmul", x, a, b, value);
+}
+
+Tensor addcdiv(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value) {
+  if (!a.is_floating_point()) detail::check_floating("addcdiv", b);
+  return add_combined<ScalarOp::kDiv>("addcdiv", x, a, b, value);
+}
+
+DType result_type(const TensorOrScalar& a, const TensorOrScalar& b) {
+  return detail::common_dtype(
+      std::array{detail::signature_of_operand(a), detail::signature_of_operand(b)});
+}
+
+DType promote_types(DType a, DType b) { return detail::promote(a, b); }
 
 Tensor lerp(const Tensor& start, const Tensor& end, const TensorOrScalar& weight) {
   detail::check_floating("lerp", start);

@@ -10,6 +10,8 @@ namespace weft {
 // The operators by name.
 Tensor add(const Tensor& a, const TensorOrScalar& b, Scalar alpha = 1);
 Tensor sub(const Tensor& a, const TensorOrScalar& b, Scalar alpha = 1);
+/// `b - a * alpha`.
+Tensor rsub(const Tensor& a, const TensorOrScalar& b, Scalar alpha = 1);
 Tensor mul(const Tensor& a, const TensorOrScalar& b);
 Tensor eq(const Tensor& a, const TensorOrScalar& b);
 Tensor ne(const Tensor& a, const TensorOrScalar& b);
@@ -20,6 +22,8 @@ Tensor ge(const Tensor& a, const TensorOrScalar& b);
 Tensor bitwise_and(const Tensor& a, const TensorOrScalar& b);
 Tensor bitwise_or(const Tensor& a, const TensorOrScalar& b);
 Tensor bitwise_xor(const Tensor& a, const TensorOrScalar& b);
+Tensor bitwise_left_shift(const TensorOrScalar& a, const TensorOrScalar& b);
+Tensor bitwise_right_shift(const TensorOrScalar& a, const TensorOrScalar& b);
 Tensor bitwise_not(const Tensor& x);
 inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
 
@@ -43,5 +47,12 @@ inline Tensor operator%(const Tensor& a, const TensorOrScalar& b) { return remai
 inline Tensor operator%(Scalar a, const Tensor& b) { return remainder(a, b); }
 
 Tensor lerp(const Tensor& start, const Tensor& end, const TensorOrScalar& weight);
+/// `x + value * a * b` and `x + value * a / b`.
+Tensor addcmul(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value = 1);
+Tensor addcdiv(const Tensor& x, const Tensor& a, const Tensor& b, Scalar value = 1);
+
+/// The dtype of `a + b`.
+DType result_type(const TensorOrScalar& a, const TensorOrScalar& b);
+DType promote_types(DType a, DType b);
 
 }  // namespace weft

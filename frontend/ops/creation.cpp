@@ -5,6 +5,7 @@
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/range.h"
+#include "weft/frontend/ops/strided.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/ir/graph/sym_algebra.h"
@@ -16,7 +17,7 @@ Tensor constant(const char* op, const Shape& shape, Scalar value, DType dtype,
                 const TensorOptions& options) {
   detail::check_sizes(op, shape);
   detail::check_fits(op, value, options.dtype_or(dtype));
-  return options.apply_to(detail::filled(shape, value, options.dtype_or(dtype)));
+  return options.apply_to(detail::filled(shape, value, options.dtype_or(dtype)), op);
 }
 
 /// The number of steps, whole or not, from `start` to `end`.
@@ -29,12 +30,51 @@ double steps_between(const char* op, Scalar start, Scalar end, Scalar step) {
 
 Tensor progression(Scalar start, Scalar step, double count, const TensorOptions& options) {
   const Tensor values = arange(std::llround(count), kFloat64) * step + start;
-  return options.apply_to(values.to(options.dtype_or(kFloat32)).value());
+  return options.apply_to(values.to(options.dtype()).value());
+}
+
+/// A computed tensor whose element `i`, in row-major order, is `element(i)`.
+template <class Function>
+Tensor tabulate(const Shape& shape, DType dtype, const TensorOptions& options, Function element) {
+  const int64_t count = element_count(shape).constant();
+  auto buffer = std::make_shared<Buffer>(count * size_of(dtype));
+  with_element_type_of(dtype, [&]<class T>(T) {
+    auto* elements = reinterpret_cast<T*>(buffer->data());
+    for (int64_t i = 0; i < count; ++i) elements[i] = element(i).template to<T>();
+  });
+  return options.apply_to(detail::data(dtype, shape, std::move(buffer)), "tensor");
+}
+
+Tensor from_scalars(std::span<const Scalar> values, const Shape& shape,
+                    const TensorOptions& options) {
+  DType widest = values.empty() ? get_default_dtype() : kBool;
+  for (const Scalar& value : values) widest = detail::promote(widest, value.default_dtype());
+  return tabulate(shape, options.dtype_or(widest), options, [&](int64_t i) { return values[i]; });
+}
+
+/// Gives `data` to `view`, which may throw, as `storage`. Only then does `deleter` take charge.
+template <class View>
+Tensor wrap(void* data, const Shape& storage, Deleter deleter, const TensorOptions& options,
+            View view) {
+  detail::check_available("from_blob", options.device());
+  const DType dtype = options.dtype();
+  const int64_t bytes = detail::known_size("from_blob", element_count(storage)) * size_of(dtype);
+  WEFT_CHECK(data != nullptr || bytes == 0, "from_blob: the pointer for shape ", storage,
+             " is null");
+  const graph::NodeRef node =
+      detail::data(dtype, storage, std::make_shared<Buffer>(data, bytes, nullptr)).node;
+  const AutoGradMode passing(true);
+  Tensor result = view(Tensor(std::make_shared<detail::TensorState>(
+      std::make_shared<detail::Storage>(node, /*is_exposed=*/true))));
+  result.requires_grad_(options.requires_grad());
+  if (deleter) node->buffer = std::make_shared<Buffer>(data, bytes, std::move(deleter));
+  return result;
 }
 
 }  // namespace
 
-Tensor TensorOptions::apply_to(detail::Value value) const {
+Tensor TensorOptions::apply_to(detail::Value value, const char* op) const {
+  if (device_) detail::check_available(op, *device_);
   return Tensor(std::move(value)).requires_grad_(requires_grad_);
 }
 
@@ -49,16 +89,16 @@ NestedList::NestedList(std::initializer_list<NestedList> items) {
 }
 
 Tensor empty(const Shape& shape, TensorOptions options) {
-  return constant("empty", shape, literal(0), kFloat32, options);
+  return constant("empty", shape, literal(0), get_default_dtype(), options);
 }
 Tensor full(const Shape& shape, Scalar value, TensorOptions options) {
-  return constant("full", shape, value, value.category(), options);
+  return constant("full", shape, value, value.default_dtype(), options);
 }
 Tensor zeros(const Shape& shape, TensorOptions options) {
-  return constant("zeros", shape, literal(0), kFloat32, options);
+  return constant("zeros", shape, literal(0), get_default_dtype(), options);
 }
 Tensor ones(const Shape& shape, TensorOptions options) {
-  return constant("ones", shape, literal(1), kFloat32, options);
+  return constant("ones", shape, literal(1), get_default_dtype(), options);
 }
 
 Tensor empty_like(const Tensor& model, TensorOptions options) {
@@ -68,10 +108,10 @@ Tensor full_like(const Tensor& model, Scalar value, TensorOptions options) {
   return model.new_full(model.sym_sizes(), value, options);
 }
 Tensor zeros_like(const Tensor& model, TensorOptions options) {
-  return zeros(model.sym_sizes(), options.with_default(model.dtype()));
+  return zeros(model.sym_sizes(), options.with_default(model.options()));
 }
 Tensor ones_like(const Tensor& model, TensorOptions options) {
-  return ones(model.sym_sizes(), options.with_default(model.dtype()));
+  return ones(model.sym_sizes(), options.with_default(model.options()));
 }
 
 Tensor arange(const SymInt& end, TensorOptions options) {
@@ -101,7 +141,7 @@ Tensor range(Scalar start, Scalar end, Scalar step, TensorOptions options) {
 
 Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) {
   WEFT_CHECK(steps >= 0, "linspace: the number of steps is negative: ", steps);
-  const DType dtype = options.dtype_or(kFloat32);
+  const DType dtype = options.dtype();
   const double first = is_floating(dtype) ? start.real() : std::trunc(start.real());
   const double last = is_floating(dtype) ? end.real() : std::trunc(end.real());
   const double step = steps > 1 ? (last - first) / static_cast<double>(steps - 1) : 0;
@@ -112,50 +152,64 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) 
   return options.apply_to(values.to(dtype).value());
 }
 
+Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, TensorOptions options) {
+  const Tensor powers = pow(base, linspace(start, end, steps, kFloat64));
+  return options.apply_to(powers.to(options.dtype()).value(), "logspace");
+}
+
 Tensor eye(int64_t rows, TensorOptions options) { return eye(rows, rows, options); }
 
 Tensor eye(int64_t rows, int64_t columns, TensorOptions options) {
   detail::check_sizes("eye", {rows, columns});
   const Tensor on_diagonal = arange(rows).unsqueeze(1) == arange(columns);
-  return options.apply_to(on_diagonal.to(options.dtype_or(kFloat32)).value());
+  return options.apply_to(on_diagonal.to(options.dtype()).value());
+}
+
+Tensor scalar_tensor(Scalar value, TensorOptions options) {
+  return constant("scalar_tensor", {}, value, get_default_dtype(), options);
+}
+
+Tensor tensor(Scalar value, TensorOptions options) {
+  return constant("tensor", {}, value, value.default_dtype(), options);
+}
+
+Tensor tensor(std::span<const Scalar> values, TensorOptions options) {
+  return from_scalars(values, {std::ssize(values)}, options);
 }
 
 Tensor tensor(std::initializer_list<NestedList> items, TensorOptions options) {
   const NestedList list(items);
-  const Tensor flat = tensor(std::span(list.values), options.requires_grad(false));
-  return options.apply_to(detail::reshape(flat.value(), list.shape));
+  return from_scalars(list.values, list.shape, options);
 }
 
-Tensor tensor(Scalar value, TensorOptions options) { return full({}, value, options); }
-
-Tensor tensor(std::span<const Scalar> values, TensorOptions options) {
-  DType widest = values.empty() ? kFloat32 : kBool;
-  for (const Scalar& value : values) widest = detail::promote(widest, value.category());
-  const DType dtype = options.dtype_or(widest);
-  return with_type_of(dtype, [&]<class T>(T) {
-    auto buffer = std::make_shared<Buffer>(values.size() * sizeof(T));
-    std::ranges::transform(values, reinterpret_cast<T*>(buffer->data()),
-                           [](const Scalar& value) { return value.to<T>(); });
-    return options.apply_to(
-        detail::cast(detail::data(dtype_of<T>(), {std::ssize(values)}, std::move(buffer)), dtype));
+Tensor detail::copy_elements(const void* first, int64_t count, DType dtype, TensorOptions options) {
+  const DType usual = is_floating(dtype) ? get_default_dtype() : kInt64;
+  const DType wanted = options.dtype_or(size_of(dtype) <= 2 ? dtype : usual);
+  return with_element_type_of(dtype, [&]<class T>(T) {
+    return tabulate({count}, wanted, options,
+                    [&](int64_t i) { return Scalar(static_cast<const T*>(first)[i]); });
   });
 }
 
 Tensor from_blob(void* data, const Shape& shape, TensorOptions options) {
-  return from_blob(data, shape, nullptr, options);
+  return from_blob(data, shape, Deleter(), options);
 }
 
-Tensor from_blob(void* data, const Shape& shape, std::function<void(void*)> deleter,
-                 TensorOptions options) {
+Tensor from_blob(void* data, const Shape& shape, Deleter deleter, TensorOptions options) {
   detail::check_sizes("from_blob", shape);
-  const DType dtype = options.dtype_or(kFloat32);
-  const int64_t bytes = detail::known_size("from_blob", element_count(shape)) * size_of(dtype);
-  WEFT_CHECK(data != nullptr || bytes == 0, "from_blob: the pointer for shape ", shape, " is null");
-  const detail::Value value =
-      detail::data(dtype, shape, std::make_shared<Buffer>(data, bytes, std::move(deleter)));
-  const detail::TapeRef tape = options.apply_to(value).value().tape;
-  return Tensor(std::make_shared<detail::TensorState>(
-      std::make_shared<detail::Storage>(value.node, /*is_exposed=*/true), tape));
+  return wrap(data, shape, std::move(deleter), options, std::identity());
+}
+
+Tensor from_blob(void* data, const Shape& shape, const IntList& strides, TensorOptions options) {
+  return from_blob(data, shape, strides, nullptr, options);
+}
+
+Tensor from_blob(void* data, const Shape& shape, const IntList& strides, Deleter deleter,
+                 TensorOptions options) {
+  IntList sizes;
+  for (const SymInt& size : shape) sizes.push_back(detail::known_size("from_blob", size));
+  return wrap(data, {detail::span_of("from_blob", sizes, strides)}, std::move(deleter), options,
+              [&](const Tensor& memory) { return memory.as_strided(sizes, strides); });
 }
 
 }  // namespace weft

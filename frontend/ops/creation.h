@@ -3,6 +3,7 @@
 #include <concepts>
 #include <functional>
 #include <initializer_list>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct NestedList {
   std::vector<Scalar> values;
 };
 
+namespace detail {
+Tensor copy_elements(const void* first, int64_t count, DType dtype, TensorOptions options);
+}
+
 /// Holds zeros, which cost nothing until they are read.
 Tensor empty(const Shape& shape, TensorOptions options = {});
 Tensor full(const Shape& shape, Scalar value, TensorOptions options = {});
@@ -32,26 +37,45 @@ Tensor ones_like(const Tensor& model, TensorOptions options = {});
 Tensor arange(const SymInt& end, TensorOptions options = {});
 Tensor arange(Scalar start, Scalar end, Scalar step, TensorOptions options = {});
 Tensor arange(Scalar start, Scalar end, TensorOptions options = {});
-Tensor arange(std::floating_point auto end, TensorOptions options = {}) {
+template <class Number>
+  requires std::floating_point<Number> || std::same_as<Number, Scalar>
+Tensor arange(Number end, TensorOptions options = {}) {
   return arange(0, end, options);
 }
-/// Unlike `arange`, includes `end` and gives float32 by default.
+/// Unlike `arange`, includes `end` and gives floats by default.
 Tensor range(Scalar start, Scalar end, Scalar step = 1, TensorOptions options = {});
 Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options = {});
+Tensor logspace(Scalar start, Scalar end, int64_t steps, double base = 10,
+                TensorOptions options = {});
 Tensor eye(int64_t rows, TensorOptions options = {});
 Tensor eye(int64_t rows, int64_t columns, TensorOptions options = {});
-/// Floats become float32 and integers int64, unless `options` says otherwise.
+Tensor scalar_tensor(Scalar value, TensorOptions options = {});
+/// Floats take the default dtype and integers int64, unless `options` says otherwise.
 Tensor tensor(Scalar value, TensorOptions options = {});
 Tensor tensor(std::span<const Scalar> values, TensorOptions options = {});
 Tensor tensor(std::initializer_list<NestedList> items, TensorOptions options = {});
-template <class T>
-Tensor tensor(const std::vector<T>& values, TensorOptions options = {}) {
-  const std::vector<Scalar> scalars(values.begin(), values.end());
-  return tensor(std::span(scalars), options);
+/// Copies a vector, an array or a span. As in LibTorch, elements of 8 or 16 bits keep their dtype.
+template <std::ranges::sized_range Range, class T = std::ranges::range_value_t<Range>>
+  requires(std::convertible_to<T, Scalar> && !std::same_as<T, Scalar>)
+Tensor tensor(const Range& values, TensorOptions options = {}) {
+  if constexpr (std::ranges::contiguous_range<Range> && Element<T>) {
+    return detail::copy_elements(std::ranges::data(values), std::ssize(values), dtype_of<T>(),
+                                 options);
+  } else {
+    std::vector<Scalar> scalars;
+    for (const T value : values) scalars.emplace_back(value);
+    return tensor(std::span<const Scalar>(scalars), options);
+  }
 }
-/// Wraps dense row-major memory without a copy. `deleter` is called when nothing refers to it.
+
+// These wrap memory without a copy; without `strides`, it is dense and row-major. `deleter` is
+// called when nothing refers to the memory, but not if the call throws.
+using Deleter = std::function<void(void*)>;
 Tensor from_blob(void* data, const Shape& shape, TensorOptions options = {});
-Tensor from_blob(void* data, const Shape& shape, std::function<void(void*)> deleter,
+Tensor from_blob(void* data, const Shape& shape, Deleter deleter, TensorOptions options = {});
+Tensor from_blob(void* data, const Shape& shape, const IntList& strides,
+                 TensorOptions options = {});
+Tensor from_blob(void* data, const Shape& shape, const IntList& strides, Deleter deleter,
                  TensorOptions options = {});
 
 // Random numbers. A draw is fixed when it is written.
@@ -65,6 +89,10 @@ Tensor rand_like(const Tensor& model, TensorOptions options = {});
 Tensor randn_like(const Tensor& model, TensorOptions options = {});
 Tensor randint_like(const Tensor& model, int64_t high, TensorOptions options = {});
 Tensor randint_like(const Tensor& model, int64_t low, int64_t high, TensorOptions options = {});
+Tensor normal(double mean, double deviation, const Shape& shape, TensorOptions options = {});
+Tensor normal(const Tensor& mean, double deviation = 1);
+Tensor normal(double mean, const Tensor& deviation);
+Tensor normal(const Tensor& mean, const Tensor& deviation);
 Tensor bernoulli(const Tensor& probabilities);
 Tensor bernoulli(const Tensor& model, double p);
 

@@ -4,6 +4,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/operands.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/zero_gradient.h"
@@ -17,11 +18,7 @@ using detail::Value;
 using detail::with_gradient;
 
 /// `x` in the dtype of arithmetic between it and `number`.
-Tensor promoted(const Tensor& x, Scalar number) {
-  return x.to(
-      detail::check(ScalarOp::kMul, {{&x.sym_sizes(), x.dtype()}, detail::signature_of(number)})
-          .dtype);
-}
+Tensor promoted(const Tensor& x, Scalar number) { return x.to(result_type(x, number)); }
 
 Tensor multiply_out(const Tensor& base, int64_t exponent) {
   if (exponent == 1) return base.clone();
@@ -40,9 +37,7 @@ std::optional<Tensor> simple_power(const Tensor& x, double power) {
 
 /// By squaring. A negative exponent gives zero, unless the base is 1 or -1.
 Tensor integer_power(const Tensor& base, const Tensor& exponent) {
-  const DType dtype = detail::check(ScalarOp::kMul, {{&base.sym_sizes(), base.dtype()},
-                                                     {&exponent.sym_sizes(), exponent.dtype()}})
-                          .dtype;
+  const DType dtype = detail::common_dtype("pow", base, exponent);
   WEFT_CHECK(dtype != kBool, "pow: bool tensors are not supported, got shape ", base.sym_sizes());
   const Tensor bits = exponent.to(dtype);
   Tensor factor = base.to(dtype);
@@ -105,7 +100,25 @@ Tensor sign(const Tensor& x) {
 
 Tensor ceil(const Tensor& x) { return make_whole<ScalarOp::kCeil>(x); }
 Tensor trunc(const Tensor& x) { return make_whole<ScalarOp::kTrunc>(x); }
-Tensor round(const Tensor& x) { return make_whole<ScalarOp::kRound>(x); }
+
+Tensor round(const Tensor& x, int64_t decimals) {
+  if (decimals == 0) return make_whole<ScalarOp::kRound>(x);
+  detail::check_floating("round", x);
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  return detail::with_zero_gradient({x}, [&] {
+    return in_full_precision(x, [&](const Tensor& v) -> Tensor {
+      if (decimals < 0) return round(v / scale) * scale;
+      return round(v * scale) / scale;
+    });
+  });
+}
+
+Tensor heaviside(const Tensor& x, const Tensor& values) {
+  detail::check_same_dtype("heaviside", x, values);
+  return detail::with_zero_gradient({x, values}, [&]() -> Tensor {
+    return where(x == literal(false), values, (x > literal(false)).type_as(x));
+  });
+}
 
 Tensor square(const Tensor& x) { return pow(x, 2); }
 Tensor reciprocal(const Tensor& x) { return literal(1) / x; }
@@ -153,68 +166,6 @@ Tensor gelu(const Tensor& x) {
     });
     return Tensor(std::move(result));
   });
-}
-
-Tensor clamp(const Tensor& x, std::optional<Scalar> min, std::optional<Scalar> max) {
-  WEFT_CHECK(min || max, "clamp: needs a minimum or a maximum");
-  const Value input = x.value();
-  Tensor clamped =
-      promoted(promoted(Tensor(Value{input.node}), min.value_or(false)), max.value_or(false));
-  WEFT_CHECK(clamped.dtype() != kBool, "clamp: bool tensors are not supported, got shape ",
-             x.sym_sizes());
-  if (!clamped.is_floating_point()) {  // A limit that no element can pass must not wrap.
-    const auto [lowest, highest] = detail::range_of(clamped.dtype());
-    if (min && min->real() < lowest) min.reset();
-    if (max && max->real() > highest) max.reset();
-    WEFT_CHECK(!max || max->real() >= lowest, "clamp: ", max->real(), " does not fit in ",
-               clamped.dtype());
-  }
-  for (const std::optional<Scalar>& limit : {min, max})
-    detail::check_fits("clamp", limit.value_or(0), clamped.dtype());
-  if (min) clamped = maximum(*min, clamped);
-  if (max) clamped = minimum(*max, clamped);
-
-  // Unlike `maximum`, this gives no gradient to an element at a limit, or to a NaN.
-  Value result = clamped.value();
-  detail::record(result, input, [=](const Tensor& grad) -> Tensor {
-    const Tensor v(input);
-    const Tensor above = min ? where(v > *min, grad, literal(0)) : grad;
-    return max ? where(v < *max, above, literal(0)) : above;
-  });
-  return Tensor(std::move(result));
-}
-
-Tensor clamp_min(const Tensor& x, Scalar min) { return clamp(x, min); }
-Tensor clamp_max(const Tensor& x, Scalar max) { return clamp(x, {}, max); }
-
-Tensor masked_fill(const Tensor& x, const Tensor& mask, Scalar value) {
-  WEFT_CHECK(mask.dtype() == kBool, "masked_fill: the mask must be bool, got ", mask.dtype(), ' ',
-             mask.sym_sizes());
-  WEFT_CHECK(detail::broadcast(x.sym_sizes(), mask.sym_sizes()), "masked_fill: the shapes ",
-             x.sym_sizes(), " and ", mask.sym_sizes(), " do not broadcast");
-  detail::check_fits("masked_fill", value, x.dtype());
-  return where(mask, full({}, value, x.dtype()), x);
-}
-
-Tensor isinf(const Tensor& x) {
-  return x.is_floating_point() ? Tensor(abs(x) == literal(INFINITY)) : zeros_like(x, kBool);
-}
-Tensor isfinite(const Tensor& x) {
-  return x.is_floating_point() ? Tensor(abs(x) < literal(INFINITY)) : ones_like(x, kBool);
-}
-Tensor isnan(const Tensor& x) { return x != x; }  // NOLINT(misc-redundant-expression)
-
-bool equal(const Tensor& a, const Tensor& b) {
-  return a.sym_sizes() == b.sym_sizes() && all(a == b).item<bool>();
-}
-
-bool allclose(const Tensor& a, const Tensor& b, double rtol, double atol, bool equal_nan) {
-  detail::check_same_dtype("allclose", a, b);
-  const NoGradGuard no_grad;
-  const DType dtype = a.is_floating_point() ? a.dtype() : kFloat64;
-  const Tensor error = abs(a.to(dtype) - b.to(dtype));
-  const Tensor close = (a == b) | ((error < INFINITY) & (error <= abs(b.to(dtype)) * rtol + atol));
-  return all(equal_nan ? Tensor(close | (isnan(a) & isnan(b))) : close).item<bool>();
 }
 
 }  // namespace weft

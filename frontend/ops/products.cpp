@@ -1,6 +1,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
 
 namespace weft {
@@ -17,6 +18,24 @@ Value expand_batch(const Value& matrices, const Shape& batch) {
 void check_ranks(const char* op, const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_rank) {
   WEFT_CHECK(a.dim() == a_rank && b.dim() == b_rank, op, ": expected ", a_rank, " and ", b_rank,
              " dimensions, got shapes ", a.sym_sizes(), " and ", b.sym_sizes());
+}
+
+/// `beta * x + alpha * product`. The product is still wide, so that 16-bit floats round once.
+template <class Product>
+Tensor add_product(const char* op, const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta,
+                   Scalar alpha, Product multiply) {
+  detail::check_same_dtype(op, a, b);
+  detail::check_same_dtype(op, x, a);
+  const DType wide = compute_dtype(x.dtype());
+  const Tensor product = multiply(a.to(wide), b.to(wide));
+  WEFT_CHECK(detail::broadcast(x.sym_sizes(), product.sym_sizes()) == product.sym_sizes(), op,
+             ": cannot add shape ", x.sym_sizes(), " to a product of shape ", product.sym_sizes());
+  const auto scaled = [&](const Tensor& term, Scalar factor) -> Tensor {
+    if (factor.real() == 0)
+      return detail::with_zero_gradient({term}, [&] { return zeros_like(term); });
+    return factor.real() == 1 ? term : term * full({}, factor, wide);
+  };
+  return (scaled(x.to(wide), beta) + scaled(product, alpha)).type_as(x);
 }
 
 }  // namespace
@@ -75,7 +94,27 @@ Tensor outer(const Tensor& a, const Tensor& b) {
   return a.unsqueeze(1) * b;
 }
 
-Tensor cdist(const Tensor& a, const Tensor& b, double p) {
+Tensor addmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
+  return add_product("addmm", x, a, b, beta, alpha, mm);
+}
+Tensor addmv(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
+  return add_product("addmv", x, a, b, beta, alpha, mv);
+}
+Tensor addr(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
+  return add_product("addr", x, a, b, beta, alpha, outer);
+}
+Tensor baddbmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
+  return add_product("baddbmm", x, a, b, beta, alpha, bmm);
+}
+Tensor addbmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
+  return add_product("addbmm", x, a, b, beta, alpha, [](const Tensor& left, const Tensor& right) {
+    return bmm(left, right).sum(0, false, left.dtype());
+  });
+}
+
+Tensor cdist(const Tensor& a, const Tensor& b, double p, std::optional<int64_t> compute_mode) {
+  const int64_t mode = compute_mode.value_or(0);
+  WEFT_CHECK(mode >= 0 && mode <= 2, "cdist: the compute mode must be 0, 1 or 2, not ", mode);
   detail::check_floating("cdist", a);
   detail::check_same_dtype("cdist", a, b);
   WEFT_CHECK(a.dim() >= 2 && b.dim() >= 2 && a.sym_size(-1) == b.sym_size(-1) &&

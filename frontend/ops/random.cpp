@@ -8,12 +8,15 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/trace.h"
 
 namespace weft {
 namespace {
+
+using detail::significant_bits;
 
 std::atomic<uint64_t> current_seed = 67280421310721;
 std::atomic<int64_t> draws = 0;
@@ -36,14 +39,21 @@ Tensor unit_interval(const Tensor& bits, int skipped, int count, DType dtype) {
   return whole.to(count < 32 ? kInt32 : kInt64).to(dtype) * literal(std::ldexp(1.0, -count));
 }
 
-int significant_bits(DType dtype) {
-  if (dtype == kFloat64) return 53;
-  if (dtype == kFloat32) return 24;
-  return dtype == kFloat16 ? 11 : 8;
+/// The upper half of the unsigned 128-bit product, which maps random bits onto [0, count).
+Tensor scale_bits(const Tensor& bits, uint64_t count) {
+  constexpr uint64_t kLowWord = 0xffff'ffff;
+  const auto low = [](const Tensor& x) -> Tensor { return x & literal(kLowWord); };
+  const auto high = [&](const Tensor& x) {
+    return low(detail::express<ScalarOp::kShiftRight>(x, literal(32)));
+  };
+  const Tensor partial = high(bits) * (count & kLowWord) + high(low(bits) * (count & kLowWord));
+  if (count <= kLowWord) return high(partial);
+  const Tensor middle = low(bits) * (count >> 32) + low(partial);
+  return high(bits) * (count >> 32) + high(partial) + high(middle);
 }
 
 DType float_dtype(const char* op, const TensorOptions& options) {
-  const DType dtype = options.dtype_or(kFloat32);
+  const DType dtype = options.dtype();
   WEFT_CHECK(is_floating(dtype), op, ": expected a floating-point dtype, got ", dtype);
   return dtype;
 }
@@ -81,24 +91,26 @@ Tensor randint(int64_t high, const Shape& shape, TensorOptions options) {
 
 Tensor randint(int64_t low, int64_t high, const Shape& shape, TensorOptions options) {
   WEFT_CHECK(low < high, "randint: the range from ", low, " up to ", high, " is empty");
-  const double count = static_cast<double>(high) - static_cast<double>(low);
-  WEFT_CHECK(count <= 0x1p40, "randint: the range from ", low, " up to ", high,
-             " holds more than 2^40 numbers");
-  const Tensor values = (uniform("randint", shape, kFloat64) * count).to(kInt64) + low;
-  return options.apply_to(values.to(options.dtype_or(kInt64)).value());
+  const DType dtype = options.dtype_or(kInt64);
+  const auto [lowest, highest] = detail::range_of(dtype);
+  WEFT_CHECK(static_cast<double>(low) >= lowest && static_cast<double>(high - 1) <= highest,
+             "randint: the range from ", low, " up to ", high, " does not fit in ", dtype);
+  const uint64_t count = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+  const Tensor values = scale_bits(random_bits("randint", shape), count) + low;
+  return options.apply_to(values.to(dtype).value(), "randint");
 }
 
 Tensor rand_like(const Tensor& model, TensorOptions options) {
-  return rand(model.sym_sizes(), options.with_default(model.dtype()));
+  return rand(model.sym_sizes(), options.with_default(model.options()));
 }
 Tensor randn_like(const Tensor& model, TensorOptions options) {
-  return randn(model.sym_sizes(), options.with_default(model.dtype()));
+  return randn(model.sym_sizes(), options.with_default(model.options()));
 }
 Tensor randint_like(const Tensor& model, int64_t high, TensorOptions options) {
   return randint_like(model, 0, high, options);
 }
 Tensor randint_like(const Tensor& model, int64_t low, int64_t high, TensorOptions options) {
-  return randint(low, high, model.sym_sizes(), options.with_default(model.dtype()));
+  return randint(low, high, model.sym_sizes(), options.with_default(model.options()));
 }
 
 Tensor bernoulli(const Tensor& probabilities) {
@@ -116,20 +128,6 @@ Tensor bernoulli(const Tensor& probabilities) {
 Tensor bernoulli(const Tensor& model, double p) {
   WEFT_CHECK(p >= 0 && p <= 1, "bernoulli: the probability must lie between 0 and 1, but is ", p);
   return (uniform("bernoulli", model.sym_sizes(), kFloat32) < p).type_as(model);
-}
-
-Tensor& Tensor::bernoulli_(double p) const { return copy_(bernoulli(*this, p)); }
-
-Tensor& Tensor::uniform_(double from, double to) const {
-  detail::check_floating("uniform_", *this);
-  WEFT_CHECK(from <= to, "uniform_: the range from ", from, " up to ", to, " is empty");
-  return copy_(rand_like(*this) * (to - from) + from);
-}
-
-Tensor& Tensor::normal_(double mean, double deviation) const {
-  detail::check_floating("normal_", *this);
-  WEFT_CHECK(deviation >= 0, "normal_: the standard deviation is negative: ", deviation);
-  return copy_(randn_like(*this, compute_dtype(dtype())) * deviation + mean);
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {

@@ -23,6 +23,13 @@ inline Range range_of(DType dtype) {
   });
 }
 
+/// Of a floating-point dtype.
+inline int significant_bits(DType dtype) {
+  if (dtype == kFloat64) return 53;
+  if (dtype == kFloat32) return 24;
+  return dtype == kFloat16 ? 11 : 8;
+}
+
 /// Checks a number that is to become an element. As in PyTorch, any number is a bool, and a small
 /// negative one wraps in uint8.
 inline void check_fits(std::string_view op, Scalar number, DType dtype) {

@@ -10,14 +10,6 @@ namespace {
 
 using detail::Value;
 
-/// For each element of the last two axes, its column less its row.
-Tensor diagonal_numbers(const char* op, const Tensor& x) {
-  WEFT_CHECK(x.dim() >= 2, op, ": expected at least 2 dimensions, got shape ", x.sym_sizes());
-  return arange(x.sym_size(-1)).to(kInt32) - arange(x.sym_size(-2)).to(kInt32).unsqueeze(1);
-}
-
-Scalar as_int32(int64_t diagonal) { return std::clamp<int64_t>(diagonal, INT32_MIN, INT32_MAX); }
-
 /// Joins halves, so that an element passes a logarithmic number of tests on its way.
 Value join(std::span<const Value> parts, int64_t axis) {
   if (parts.size() == 1) return parts[0];
@@ -30,15 +22,10 @@ Value join(std::span<const Value> parts, int64_t axis) {
 
 /// Joins along `axis`, after `raise` has given each tensor enough dimensions.
 template <class Raise>
-Tensor cat_raised(const char* op, std::vector<Tensor> tensors, int64_t axis, Raise raise) {
+Tensor cat_raised(const char* op, Tensors tensors, int64_t axis, Raise raise) {
   WEFT_CHECK(!tensors.empty(), op, ": expected at least one tensor");
   for (Tensor& part : tensors) part = raise(part);
   return cat(tensors, axis);
-}
-
-Tensor with_leading_axes(Tensor x, int64_t rank) {
-  while (x.dim() < rank) x = x.unsqueeze(0);
-  return x;
 }
 
 /// Merges `axis` with a new one of `count` copies, at `axis` for tiles or `axis + 1` for runs.
@@ -48,6 +35,24 @@ Tensor copy_along(const Tensor& x, int64_t axis, int64_t new_axis, int64_t count
   Shape merged = x.sym_sizes();
   merged[axis] *= count;
   return Tensor(detail::reshape(detail::expand(x.unsqueeze(new_axis).value(), shape), merged));
+}
+
+/// Each position of the vector `counts`, as many times as it says.
+Tensor repeated_positions(const Tensor& counts, std::optional<int64_t> output_size) {
+  WEFT_CHECK(counts.dtype() == kInt64 || counts.dtype() == kInt32,
+             "repeat_interleave: the counts must be int64 or int32, got ", counts.dtype(), ' ',
+             counts.sym_sizes());
+  const Tensor checked(detail::require(counts.to(kInt64).value(), (counts >= literal(0)).value(),
+                                       "repeat_interleave: the count {} is negative"));
+  const Tensor sum = checked.sum();
+  const int64_t total = output_size ? *output_size : sum.item<int64_t>();
+  WEFT_CHECK(total >= 0, "repeat_interleave: the output size is negative: ", total);
+  const Tensor ends(
+      detail::require(checked.cumsum(0).value(), (sum == total).expand_as(counts).value(),
+                      "repeat_interleave: the counts do not add up to the output size"));
+  // An element's position is the number of runs that end at or before it.
+  const Tensor endings = zeros({total + 1}, kInt64).scatter_add(0, ends, ones_like(ends));
+  return endings.cumsum(0).narrow(0, 0, total);
 }
 
 /// Pads one axis with the tensor's own elements.
@@ -84,7 +89,22 @@ Tensor flip(const Tensor& x, const IntList& dims) {
   return x.dim() == 0 ? x.clone() : Tensor(detail::flip(x.value(), axes));
 }
 
-Tensor cat(const std::vector<Tensor>& tensors, int64_t dim) {
+Tensor fliplr(const Tensor& x) { return flip(x, detail::wrap_axis("fliplr", 1, x.sym_sizes())); }
+
+Tensor flipud(const Tensor& x) {
+  WEFT_CHECK(x.dim() > 0, "flipud: a 0-d tensor has no rows");
+  return flip(x, 0);
+}
+
+Tensor rot90(const Tensor& x, int64_t turns, const IntList& dims) {
+  WEFT_CHECK(dims.size() == 2, "rot90: expected two dimensions, got ", dims);
+  const IntList axes = detail::wrap_axes("rot90", dims, x.sym_sizes());
+  const int64_t quarters = turns & 3;
+  if (quarters % 2 == 0) return quarters == 0 ? x.clone() : flip(x, axes);
+  return flip(x, axes[quarters == 1 ? 1 : 0]).transpose(axes[0], axes[1]);
+}
+
+Tensor cat(const Tensors& tensors, int64_t dim) {
   WEFT_CHECK(!tensors.empty(), "cat: expected at least one tensor");
   // As in PyTorch, a tensor of shape [0] joins any other.
   const auto has_own_shape = [](const Tensor& part) { return part.sym_sizes() != Shape{0}; };
@@ -106,7 +126,7 @@ Tensor cat(const std::vector<Tensor>& tensors, int64_t dim) {
   return Tensor(join(parts, axis)).clone();
 }
 
-Tensor stack(const std::vector<Tensor>& tensors, int64_t dim) {
+Tensor stack(const Tensors& tensors, int64_t dim) {
   return cat_raised("stack", tensors, dim, [&](const Tensor& part) {
     WEFT_CHECK(part.sym_sizes() == tensors[0].sym_sizes(), "stack: shapes ", tensors[0].sym_sizes(),
                " and ", part.sym_sizes(), " differ");
@@ -114,38 +134,62 @@ Tensor stack(const std::vector<Tensor>& tensors, int64_t dim) {
   });
 }
 
-Tensor hstack(const std::vector<Tensor>& tensors) {
+Tensor hstack(const Tensors& tensors) {
   const int64_t axis = !tensors.empty() && tensors[0].dim() > 1 ? 1 : 0;
-  return cat_raised("hstack", tensors, axis,
-                    [](const Tensor& x) { return with_leading_axes(x, 1); });
+  return cat_raised("hstack", tensors, axis, atleast_1d);
 }
 
-Tensor vstack(const std::vector<Tensor>& tensors) {
-  return cat_raised("vstack", tensors, 0, [](const Tensor& x) { return with_leading_axes(x, 2); });
-}
+Tensor vstack(const Tensors& tensors) { return cat_raised("vstack", tensors, 0, atleast_2d); }
+Tensor dstack(const Tensors& tensors) { return cat_raised("dstack", tensors, 2, atleast_3d); }
 
-Tensor dstack(const std::vector<Tensor>& tensors) {
-  return cat_raised("dstack", tensors, 2, [](const Tensor& x) {
-    return x.dim() > 2 ? x : with_leading_axes(x, 2).unsqueeze(2);
-  });
+Tensor column_stack(const Tensors& tensors) {
+  return cat_raised("column_stack", tensors, 1,
+                    [](const Tensor& x) { return x.dim() < 2 ? atleast_2d(x).t() : x; });
 }
 
 Tensor repeat(const Tensor& x, const IntList& repeats) {
   WEFT_CHECK(repeats.ssize() >= x.dim() &&
                  std::ranges::none_of(repeats, [](int64_t count) { return count < 0; }),
              "repeat: cannot repeat shape ", x.sym_sizes(), " by ", repeats);
-  Tensor result = with_leading_axes(x, repeats.ssize());
+  Tensor result = x.view(followed_by(Shape::filled(repeats.ssize() - x.dim(), 1), x.sym_sizes()));
   for (int64_t axis = 0; axis < repeats.ssize(); ++axis)
     result = copy_along(result, axis, axis, repeats[axis]);
   return result.clone();
 }
 
-Tensor repeat_interleave(const Tensor& x, int64_t repeats, std::optional<int64_t> dim) {
-  if (!dim) return repeat_interleave(x.flatten(), repeats, 0);
-  WEFT_CHECK(repeats >= 0 && x.dim() > 0, "repeat_interleave: cannot repeat dimension ", *dim,
-             " of shape ", x.sym_sizes(), " by ", repeats);
+Tensor tile(const Tensor& x, const IntList& repeats) {
+  IntList counts = repeats;
+  counts.insert(counts.begin(), std::max<int64_t>(x.dim() - repeats.ssize(), 0), 1);
+  return repeat(x, counts);
+}
+
+Tensor repeat_interleave(const Tensor& x, const TensorOrScalar& repeats, std::optional<int64_t> dim,
+                         std::optional<int64_t> output_size) {
+  if (!dim) return repeat_interleave(x.flatten(), repeats, 0, output_size);
+  WEFT_CHECK(x.dim() > 0, "repeat_interleave: a 0-d tensor has no dimension ", *dim);
   const int64_t axis = detail::wrap_axis("repeat_interleave", *dim, x.sym_sizes());
-  return copy_along(x, axis, axis + 1, repeats).clone();
+  const SymInt size = x.sym_size(axis);
+  if (const Tensor* counts = std::get_if<Tensor>(&repeats)) {
+    const SymInt given = element_count(counts->sym_sizes());
+    WEFT_CHECK(counts->dim() <= 1 && (given == 1 || given == size),
+               "repeat_interleave: counts of shape ", counts->sym_sizes(), " do not fit dimension ",
+               *dim, " of shape ", x.sym_sizes());
+    return x.index_select(axis, repeated_positions(counts->expand({size}), output_size));
+  }
+  const Scalar count = std::get<Scalar>(repeats);
+  WEFT_CHECK(count.category() == kInt64 && count.integer() >= 0,
+             "repeat_interleave: cannot repeat dimension ", *dim, " of shape ", x.sym_sizes(),
+             " by ", count);
+  WEFT_CHECK(!output_size || size * count.integer() == *output_size,
+             "repeat_interleave: the output size is ", size * count.integer(), ", not ",
+             *output_size);
+  return copy_along(x, axis, axis + 1, count.integer()).clone();
+}
+
+Tensor repeat_interleave(const Tensor& repeats) {
+  WEFT_CHECK(repeats.dim() == 1, "repeat_interleave: expected a vector of counts, got shape ",
+             repeats.sym_sizes());
+  return repeated_positions(repeats, {}).type_as(repeats);
 }
 
 Tensor roll(const Tensor& x, const IntList& shifts, const IntList& dims) {
@@ -159,16 +203,6 @@ Tensor roll(const Tensor& x, const IntList& shifts, const IntList& dims) {
     if (cut != 0) result = cat({result.slice(axis, cut), result.slice(axis, 0, cut)}, axis);
   }
   return result;
-}
-
-Tensor diag(const Tensor& x, int64_t offset) {
-  WEFT_CHECK(x.dim() == 1 || x.dim() == 2, "diag: expected a vector or a matrix, got shape ",
-             x.sym_sizes());
-  if (x.dim() == 2) return x.diagonal(offset).clone();
-  const int64_t size = x.size(0) + std::abs(offset);
-  Tensor matrix = x.new_zeros({size, size});
-  matrix.diagonal(offset).copy_(x);
-  return matrix;
 }
 
 Tensor pad(const Tensor& x, const IntList& padding, std::string_view mode,
@@ -201,13 +235,6 @@ Tensor constant_pad_nd(const Tensor& x, const IntList& padding, Scalar value) {
     result = detail::pad(result, axis, padding[i], size, value);
   }
   return Tensor(std::move(result)).clone();
-}
-
-Tensor tril(const Tensor& x, int64_t diagonal) {
-  return where(diagonal_numbers("tril", x) <= as_int32(diagonal), x, literal(false));
-}
-Tensor triu(const Tensor& x, int64_t diagonal) {
-  return where(diagonal_numbers("triu", x) >= as_int32(diagonal), x, literal(false));
 }
 
 }  // namespace weft

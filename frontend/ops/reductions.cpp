@@ -30,9 +30,10 @@ SymInt reduced_count(const char* op, const Tensor& x, const IntList& dims) {
 
 Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const IntList& dims, bool keepdim) {
   const IntList axes = reduced_axes(op, x, dims);
+  const bool has_identity = reducer == Reducer::kSum || reducer == Reducer::kProduct;
   Shape kept = x.sym_sizes();
   for (const int64_t axis : axes) {
-    WEFT_CHECK(reducer == Reducer::kSum || kept[axis] != 0, op, ": dimension ", axis, " of shape ",
+    WEFT_CHECK(has_identity || kept[axis] != 0, op, ": dimension ", axis, " of shape ",
                x.sym_sizes(), " is empty");
     kept[axis] = 1;
   }
@@ -47,8 +48,8 @@ Tensor arg_reduce(const char* op, Reducer reducer, const Tensor& x, std::optiona
 }
 
 /// The gradient goes to the first of equal elements alone.
-std::tuple<Tensor, Tensor> extreme_along(const char* op, Reducer reducer, const Tensor& x,
-                                         int64_t dim, bool keepdim) {
+TensorPair extreme_along(const char* op, Reducer reducer, const Tensor& x, int64_t dim,
+                         bool keepdim) {
   const Tensor indices = reduce(op, reducer, x.dtype() == kBool ? x.to(kUInt8) : x, dim, true);
   const Tensor values = x.gather(dim, indices);
   if (keepdim) return {values, indices};
@@ -64,12 +65,10 @@ Tensor root_of_squares(const Tensor& total) {
       });
 }
 
-Tensor divide(const Tensor& total, const SymInt& count) {
+Tensor divided(const Tensor& total, const SymInt& count) {
   return count.is_constant() ? Tensor(total / literal(count.constant()))
                              : total / Tensor(detail::size_value(count));
 }
-
-Tensor summable(const Tensor& x) { return x.is_floating_point() ? x : x.to(kInt64); }
 
 /// `forward` gets `x` less its maximum along `dim`, so that no exponential overflows.
 template <class Forward, class Pullback>
@@ -86,14 +85,42 @@ Tensor normalise_exponentials(const char* op, const Tensor& x, int64_t dim, Forw
 
 }  // namespace
 
-Tensor sum(const Tensor& x, const IntList& dims, bool keepdim) {
-  return reduce("sum", Reducer::kSum, summable(x), dims, keepdim);
+Tensor sum(const Tensor& x, const IntList& dims, bool keepdim, std::optional<DType> dtype) {
+  return detail::accumulate_in(
+      x, dtype, [&](const Tensor& v) { return reduce("sum", Reducer::kSum, v, dims, keepdim); });
 }
+
+Tensor nansum(const Tensor& x, const IntList& dims, bool keepdim, std::optional<DType> dtype) {
+  return sum(x.masked_fill(isnan(x), literal(0)), dims, keepdim, dtype);
+}
+
+Tensor prod(const Tensor& x, const IntList& dims, bool keepdim, std::optional<DType> dtype) {
+  return detail::accumulate_in(x, dtype, [&](const Tensor& v) {
+    return reduce("prod", Reducer::kProduct, v, dims, keepdim);
+  });
+}
+
+Tensor count_nonzero(const Tensor& x, const IntList& dims) {
+  return reduce("count_nonzero", Reducer::kSum, x.to(kBool).to(kInt64), dims, false);
+}
+
+Tensor Tensor::sum_to_size(const Shape& shape) const {
+  WEFT_CHECK(detail::broadcast(shape, sym_sizes()) == sym_sizes(), "sum_to_size: shape ", shape,
+             " does not broadcast to ", sym_sizes());
+  if (shape == sym_sizes()) return *this;
+  return detail::accumulate_in(
+      *this, {}, [&](const Tensor& v) { return Tensor(detail::sum_to(v.value(), shape)); });
+}
+
 Tensor amax(const Tensor& x, const IntList& dims, bool keepdim) {
   return reduce("amax", Reducer::kMax, x, dims, keepdim);
 }
 Tensor amin(const Tensor& x, const IntList& dims, bool keepdim) {
   return reduce("amin", Reducer::kMin, x, dims, keepdim);
+}
+TensorPair aminmax(const Tensor& x, const IntList& dims, bool keepdim) {
+  return {reduce("aminmax", Reducer::kMin, x, dims, keepdim),
+          reduce("aminmax", Reducer::kMax, x, dims, keepdim)};
 }
 Tensor argmax(const Tensor& x, std::optional<int64_t> dim, bool keepdim) {
   return arg_reduce("argmax", Reducer::kArgMax, x, dim, keepdim);
@@ -112,32 +139,63 @@ Tensor all(const Tensor& x, const IntList& dims, bool keepdim) {
       .to(x.dtype() == kUInt8 ? kUInt8 : kBool);
 }
 
-Tensor mean(const Tensor& x, const IntList& dims, bool keepdim) {
-  detail::check_floating("mean", x);
+Tensor mean(const Tensor& x, const IntList& dims, bool keepdim, std::optional<DType> dtype) {
+  const Tensor terms = x.to(dtype.value_or(x.dtype()));
+  detail::check_floating("mean", terms);
   const SymInt count = reduced_count("mean", x, dims);
-  return in_full_precision(x,
-                           [&](const Tensor& v) { return divide(sum(v, dims, keepdim), count); });
+  return in_full_precision(terms,
+                           [&](const Tensor& v) { return divided(sum(v, dims, keepdim), count); });
 }
 
-Tensor var(const Tensor& x, const IntList& dims, bool unbiased, bool keepdim) {
-  detail::check_floating("var", x);
-  const SymInt count = sym::max(reduced_count("var", x, dims) - (unbiased ? 1 : 0), 0);
-  // The mean's own gradient sums to zero.
-  return in_full_precision(x, [&](const Tensor& v) {
-    return divide(sum(square(v - mean(v.detach(), dims, true)), dims, keepdim), count);
+Tensor nanmean(const Tensor& x, const IntList& dims, bool keepdim, std::optional<DType> dtype) {
+  detail::check_floating("nanmean", x);
+  const Tensor terms = x.to(dtype.value_or(x.dtype()));
+  detail::check_floating("nanmean", terms);
+  return in_full_precision(terms, [&](const Tensor& v) {
+    return nansum(v, dims, keepdim) / sum(~isnan(v), dims, keepdim);
   });
 }
 
-Tensor std(const Tensor& x, const IntList& dims, bool unbiased, bool keepdim) {
+Tensor var(const Tensor& x, const IntList& dims, std::optional<Scalar> correction, bool keepdim) {
+  detail::check_floating("var", x);
+  const SymInt count = reduced_count("var", x, dims);
+  const Scalar lost = correction.value_or(1);
+  return in_full_precision(x, [&](const Tensor& v) -> Tensor {
+    // The mean's own gradient sums to zero.
+    const Tensor centre = mean(v.detach(), dims, true);
+    const Tensor squares = sum(square(v - centre), dims, keepdim);
+    if (!lost.isFloatingPoint()) return divided(squares, sym::max(count - lost.integer(), 0));
+    return squares / relu(Tensor(detail::size_value(count)).type_as(v) - lost);
+  });
+}
+
+Tensor std(const Tensor& x, const IntList& dims, std::optional<Scalar> correction, bool keepdim) {
   detail::check_floating("std", x);
   const IntList axes = reduced_axes("std", x, dims);
   return in_full_precision(
-      x, [&](const Tensor& v) { return root_of_squares(var(v, axes, unbiased, keepdim)); });
+      x, [&](const Tensor& v) { return root_of_squares(var(v, axes, correction, keepdim)); });
 }
 
-Tensor norm(const Tensor& x, Scalar p, const IntList& dims, bool keepdim) {
+TensorPair var_mean(const Tensor& x, const IntList& dims, std::optional<Scalar> correction,
+                    bool keepdim) {
+  return {var(x, dims, correction, keepdim), mean(x, dims, keepdim)};
+}
+TensorPair std_mean(const Tensor& x, const IntList& dims, std::optional<Scalar> correction,
+                    bool keepdim) {
+  return {x.std(dims, correction, keepdim), mean(x, dims, keepdim)};
+}
+
+Tensor dist(const Tensor& a, const Tensor& b, Scalar p) { return norm(a - b, p); }
+
+Tensor norm(const Tensor& x, std::optional<Scalar> p, const IntList& dims, bool keepdim,
+            std::optional<DType> dtype) {
   detail::check_floating("norm", x);
-  const double order = p.real();
+  if (dtype) {
+    WEFT_CHECK(detail::promote(x.dtype(), *dtype) == *dtype, "norm: cannot narrow ", x.dtype(), ' ',
+               x.sym_sizes(), " to ", *dtype);
+    return norm(x.to(*dtype), p, dims, keepdim);
+  }
+  const double order = p.value_or(2).real();
   const auto total = [&](const Tensor& v) {
     return reduce("norm", Reducer::kSum, v, dims, keepdim);
   };
@@ -162,24 +220,18 @@ Tensor logsumexp(const Tensor& x, const IntList& dims, bool keepdim) {
   });
 }
 
-Tensor max(const Tensor& x) { return x.max(); }
-Tensor min(const Tensor& x) { return x.min(); }
+Tensor max(const Tensor& x) { return amax(x); }
+Tensor min(const Tensor& x) { return amin(x); }
 Tensor max(const Tensor& a, const Tensor& b) { return maximum(a, b); }
 Tensor min(const Tensor& a, const Tensor& b) { return minimum(a, b); }
-std::tuple<Tensor, Tensor> max(const Tensor& x, int64_t dim, bool keepdim) {
+TensorPair max(const Tensor& x, int64_t dim, bool keepdim) {
   return extreme_along("max", Reducer::kArgMax, x, dim, keepdim);
 }
-std::tuple<Tensor, Tensor> min(const Tensor& x, int64_t dim, bool keepdim) {
+TensorPair min(const Tensor& x, int64_t dim, bool keepdim) {
   return extreme_along("min", Reducer::kArgMin, x, dim, keepdim);
 }
 
-Tensor cumsum(const Tensor& x, int64_t dim) {
-  const int64_t axis = detail::wrap_axis("cumsum", dim, x.sym_sizes());
-  return x.dim() == 0 ? summable(x).clone()
-                      : Tensor(detail::cumulative(summable(x).value(), Reducer::kSum, axis));
-}
-
-Tensor softmax(const Tensor& x, int64_t dim) {
+Tensor softmax(const Tensor& x, int64_t dim, std::optional<DType> dtype) {
   const auto forward = [dim](const Tensor& shifted) -> Tensor {
     const Tensor weights = exp(shifted);
     return weights * reciprocal(sum(weights, dim, true));
@@ -187,17 +239,18 @@ Tensor softmax(const Tensor& x, int64_t dim) {
   const auto pullback = [dim](const Tensor& grad, const Tensor& y) -> Tensor {
     return y * (grad - sum(grad * y, dim, true));
   };
-  return normalise_exponentials("softmax", x, dim, forward, pullback);
+  return normalise_exponentials("softmax", x.to(dtype.value_or(x.dtype())), dim, forward, pullback);
 }
 
-Tensor log_softmax(const Tensor& x, int64_t dim) {
+Tensor log_softmax(const Tensor& x, int64_t dim, std::optional<DType> dtype) {
   const auto forward = [dim](const Tensor& shifted) -> Tensor {
     return shifted - log(sum(exp(shifted), dim, true));
   };
   const auto pullback = [dim](const Tensor& grad, const Tensor& y) -> Tensor {
     return grad - exp(y) * sum(grad, dim, true);
   };
-  return normalise_exponentials("log_softmax", x, dim, forward, pullback);
+  return normalise_exponentials("log_softmax", x.to(dtype.value_or(x.dtype())), dim, forward,
+                                pullback);
 }
 
 Tensor layer_norm(const Tensor& x, const Shape& normalized_shape, const Tensor& weight,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/frontend/checks.h"
+#include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tensor_state.h"
@@ -12,6 +13,7 @@ namespace weft {
 namespace {
 
 using detail::Geometry;
+using detail::infer_shape;
 using detail::Value;
 using detail::wrap_axis;
 
@@ -20,22 +22,6 @@ Tensor make_view(const Tensor& x, Geometry geometry, detail::ViewStep step,
   WEFT_CHECK(geometry.shape.ssize() <= kMaxRank, "a tensor has at most ", kMaxRank,
              " dimensions, but ", geometry.shape, " has more");
   return Tensor(x.state().view(std::move(geometry), std::move(step), replaces_last));
-}
-
-/// `shape` with its -1, if any, replaced.
-Shape infer_shape(const char* op, const Shape& from, Shape shape) {
-  const SymInt count = element_count(from);
-  const Shape given = shape;
-  if (const auto unknown = std::ranges::find(shape, SymInt(-1)); unknown != shape.end()) {
-    *unknown = 1;
-    const SymInt rest = element_count(shape);
-    WEFT_CHECK(!rest.is_constant() || rest.constant() > 0, op, ": cannot infer the -1 in ", given,
-               " from shape ", from);
-    *unknown = count / rest;
-  }
-  detail::check_sizes(op, shape);
-  WEFT_CHECK(element_count(shape) == count, op, ": cannot turn shape ", from, " into ", given);
-  return shape;
 }
 
 /// The strides of the same elements under another shape. They exist if each new axis lies within a
@@ -103,12 +89,36 @@ Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymI
                    merges);
 }
 
+/// Puts windows that do not overlap back along an axis of `length`, with zeros between them.
+Tensor lay_out(const Value& windows, const detail::Window& window, const SymInt& length) {
+  const int64_t axis = window.axis;
+  const int64_t pitch = windows.shape()[axis] == 1 ? window.size : window.step;
+  const Tensor spaced(detail::pad(windows, windows.rank() - 1, 0, pitch, literal(0)));
+  const Tensor joined = spaced.movedim(-1, axis + 1).flatten(axis, axis + 1);
+  return Tensor(detail::pad(joined.value(), axis, 0, length, literal(0)));
+}
+
 int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
   WEFT_CHECK(x.dim() > 0, op, ": a 0-d tensor has no dimension ", dim);
   return wrap_axis(op, dim, x.sym_sizes());
 }
 
 }  // namespace
+
+Shape detail::infer_shape(const char* op, const Shape& from, Shape shape) {
+  const SymInt count = element_count(from);
+  const Shape given = shape;
+  if (const auto unknown = std::ranges::find(shape, SymInt(-1)); unknown != shape.end()) {
+    *unknown = 1;
+    const SymInt rest = element_count(shape);
+    WEFT_CHECK(!rest.is_constant() || rest.constant() > 0, op, ": cannot infer the -1 in ", given,
+               " from shape ", from);
+    *unknown = count / rest;
+  }
+  check_sizes(op, shape);
+  WEFT_CHECK(element_count(shape) == count, op, ": cannot turn shape ", from, " into ", given);
+  return shape;
+}
 
 Tensor Tensor::view(const Shape& shape) const {
   std::optional<Tensor> result = try_view(*this, infer_shape("view", sym_sizes(), shape));
@@ -121,36 +131,6 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   const Shape full = infer_shape("reshape", x.sym_sizes(), shape);
   const std::optional<Tensor> shared = try_view(x, full);
   return shared ? *shared : x.clone().view(full);
-}
-
-Tensor flatten(const Tensor& x, int64_t start_dim, int64_t end_dim) {
-  const int64_t first = wrap_axis("flatten", start_dim, x.sym_sizes());
-  const int64_t last = wrap_axis("flatten", end_dim, x.sym_sizes());
-  WEFT_CHECK(first <= last, "flatten: dimension ", start_dim, " comes after ", end_dim,
-             " in shape ", x.sym_sizes());
-  Shape shape = x.dim() > 0 ? x.sym_sizes() : Shape{1};
-  for (int64_t axis = first + 1; axis <= last; ++axis) shape[first] *= shape[axis];
-  shape.erase(shape.begin() + first + 1, shape.begin() + last + 1);
-  return reshape(x, shape);
-}
-
-Tensor squeeze(const Tensor& x) {
-  Shape shape = x.sym_sizes();
-  shape.erase(std::ranges::remove(shape, SymInt(1)).begin(), shape.end());
-  return x.view(shape);
-}
-
-Tensor squeeze(const Tensor& x, int64_t dim) {
-  Shape shape = x.sym_sizes();
-  const int64_t axis = wrap_axis("squeeze", dim, shape);
-  if (!shape.empty() && shape[axis] == 1) shape.erase(shape.begin() + axis);
-  return x.view(shape);
-}
-
-Tensor unsqueeze(const Tensor& x, int64_t dim) {
-  Shape shape = x.sym_sizes();
-  shape.insert(shape.begin() + wrap_axis("unsqueeze", dim, shape, 1), 1);
-  return x.view(shape);
 }
 
 Tensor permute(const Tensor& x, const IntList& dims) {
@@ -169,19 +149,6 @@ Tensor permute(const Tensor& x, const IntList& dims) {
       x, std::move(geometry),
       {[axes](const Value& parent) { return detail::permute(parent, axes); },
        [inverse](const Value&, const Value& view) { return detail::permute(view, inverse); }});
-}
-
-Tensor transpose(const Tensor& x, int64_t dim0, int64_t dim1) {
-  const int64_t first = wrap_axis("transpose", dim0, x.sym_sizes());
-  const int64_t second = wrap_axis("transpose", dim1, x.sym_sizes());
-  IntList axes = axis_range(x.dim());
-  if (first != second) std::swap(axes[first], axes[second]);
-  return permute(x, axes);
-}
-
-Tensor t(const Tensor& x) {
-  WEFT_CHECK(x.dim() <= 2, "t: expected at most 2 dimensions, got shape ", x.sym_sizes());
-  return transpose(x, 0, -1);
 }
 
 Tensor Tensor::expand(const Shape& shape) const {
@@ -205,18 +172,31 @@ Tensor Tensor::expand(const Shape& shape) const {
 }
 
 Tensor Tensor::unfold(int64_t dim, int64_t size, int64_t step) const {
-  const int64_t axis = existing_axis("unfold", *this, dim);
+  const int64_t axis = wrap_axis("unfold", dim, sym_sizes());
   Geometry geometry = state().geometry();
-  WEFT_CHECK(size >= 1 && step >= 1 && !sym::provably_less(geometry.shape[axis], size),
+  const SymInt length = geometry.shape.empty() ? 1 : geometry.shape[axis];
+  WEFT_CHECK(size >= 0 && step >= 1 && !sym::provably_less(length, size),
              "unfold: cannot take windows of ", size, " in steps of ", step, " from dimension ",
              dim, " of shape ", geometry.shape);
-  geometry.shape[axis] = (geometry.shape[axis] - size) / step + 1;
+  if (geometry.shape.empty()) return unsqueeze(0).narrow(0, 0, size);
+  geometry.shape[axis] = (length - size) / step + 1;
   geometry.shape.push_back(size);
+  if (size == 0) return slice_view(*this, axis, 0, 0, 1).view(geometry.shape);
   geometry.strides.push_back(SymInt(geometry.strides[axis]));
   geometry.strides[axis] *= step;
-  return make_view(
-      *this, std::move(geometry),
-      {[=](const Value& parent) { return detail::windows(parent, {axis, size, step}); }, nullptr});
+
+  const detail::Window window{axis, size, step};
+  detail::ViewStep windows{[=](const Value& parent) { return detail::windows(parent, window); },
+                           nullptr};
+  if (step >= size || geometry.shape[axis] == 1) {
+    windows.write = [=](const Value& parent, const Value& view) {
+      const Value covered = detail::filled(view.shape(), literal(true), kBool);
+      return weft::where(lay_out(covered, window, length), lay_out(view, window, length),
+                         Tensor(parent))
+          .value();
+    };
+  }
+  return make_view(*this, std::move(geometry), std::move(windows));
 }
 
 Tensor narrow(const Tensor& x, int64_t dim, int64_t start, int64_t length) {
@@ -247,11 +227,13 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
 }
 
 Tensor select(const Tensor& x, int64_t dim, int64_t index) {
-  const int64_t axis = existing_axis("select", x, dim);
-  const int64_t size = detail::known_size("select", x.sym_size(axis));
+  detail::TensorState& state = x.state();
+  WEFT_CHECK(!state.shape().empty(), "select: a 0-d tensor has no dimension ", dim);
+  const int64_t axis = wrap_axis("select", dim, state.shape());
+  const int64_t size = detail::known_size("select", state.shape()[axis]);
   WEFT_CHECK(index >= -size && index < size, "select: index ", index,
              " is out of range for dimension ", dim, " of shape ", x.sym_sizes());
-  return squeeze(slice_view(x, axis, index < 0 ? index + size : index, 1, 1), axis);
+  return Tensor(state.select(axis, index < 0 ? index + size : index));
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t dim1, int64_t dim2) {

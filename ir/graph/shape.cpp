@@ -3,11 +3,16 @@
 #include <ostream>
 #include <utility>
 
+#include "weft/runtime/check.h"
 #include "weft/runtime/core/abi.h"
 
 namespace weft {
 
 static_assert(kMaxRank == WEFT_MAX_RANK);
+
+void detail::refuse_list_slice(int64_t start, int64_t count, int64_t size) {
+  fail("slice: ", count, " items from ", start, " do not fit a list of ", size);
+}
 
 Shape dense_strides(const Shape& shape) {
   Shape strides = Shape::filled(shape.ssize(), 1);

@@ -4,7 +4,9 @@
 #include <concepts>
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <ranges>
+#include <vector>
 
 #include <boost/container/small_vector.hpp>
 
@@ -14,6 +16,10 @@ namespace weft {
 
 inline constexpr int64_t kMaxRank = 16;
 
+namespace detail {
+[[noreturn]] void refuse_list_slice(int64_t start, int64_t count, int64_t size);
+}
+
 /// A short list that converts from one integer, from a brace list and from any range of integers.
 template <class T>
 class SmallList : public boost::container::small_vector<T, 5> {
@@ -21,6 +27,7 @@ class SmallList : public boost::container::small_vector<T, 5> {
 
  public:
   SmallList() = default;
+  SmallList(std::nullopt_t) {}  // NOLINT(google-explicit-constructor)
   SmallList(std::initializer_list<T> items) : Base(items) {}
 
   template <std::integral Integer>
@@ -30,6 +37,9 @@ class SmallList : public boost::container::small_vector<T, 5> {
     requires std::convertible_to<std::ranges::range_value_t<Range>, T>
   SmallList(const Range& items)  // NOLINT(google-explicit-constructor)
       : Base(std::ranges::begin(items), std::ranges::end(items)) {}
+
+  template <std::integral Integer>
+  SmallList(const Integer* items, size_t count) : Base(items, items + count) {}
 
   static SmallList filled(int64_t count, const T& value) {
     SmallList list;
@@ -44,6 +54,15 @@ class SmallList : public boost::container::small_vector<T, 5> {
     return std::ranges::subrange(this->end() - count, this->end());
   }
 
+  SmallList slice(int64_t start) const { return slice(start, ssize() - start); }
+  SmallList slice(int64_t start, int64_t count) const {
+    if (start < 0 || count < 0 || count > ssize() - start)
+      detail::refuse_list_slice(start, count, ssize());
+    return std::ranges::subrange(this->begin() + start, this->begin() + start + count);
+  }
+
+  bool equals(const SmallList& other) const { return *this == other; }
+
   int64_t ssize() const { return static_cast<int64_t>(this->size()); }
 
   std::vector<T> vec() const { return {this->begin(), this->end()}; }
@@ -55,6 +74,7 @@ class SmallList : public boost::container::small_vector<T, 5> {
 
 using Shape = SmallList<SymInt>;
 using IntList = SmallList<int64_t>;
+using IntArrayRef = IntList;
 
 inline SymInt element_count(const Shape& shape) {
   SymInt count = 1;

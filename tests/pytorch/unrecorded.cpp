@@ -109,6 +109,20 @@ TEST_CASE("draws have the distributions asked for") {
   x.normal_(5, 0.5);
   CHECK(near(x.mean(), 5));
   CHECK(near(x.std(), 0.5));
+  CHECK(near(normal(-1, 0.25, x.sizes()).std(), 0.25));
+  CHECK(near(normal(full_like(x, 2), 0.5).mean(), 2));
+  CHECK(near(x.log_normal_(1, 0.5).log().mean(), 1));
+  CHECK(near(x.exponential_(4).mean(), 0.25));
+  CHECK(near(x.geometric_(0.8).mean(), 1.25));
+  CHECK(near(((x.cauchy_(3, 2) - 3).abs() < 2).mean(kFloat32), 0.5));
+  CHECK(near(x.bernoulli_(tensor(0.1)).mean(), 0.1));
+  CHECK(near(x.random_(-2, 1).mean(), -1));
+  CHECK(x.to(kUInt8).random_().max().item<int>() == 255);
+  for (const int64_t high : {int64_t{3} << 20, int64_t{3} << 40, INT64_MAX}) {
+    const Tensor wide = randint(-high, high, x.sizes());
+    CHECK(near((wide.to(kFloat64) / high).abs().mean(), 0.5));
+    CHECK(near((wide & 1).mean(kFloat32), 0.5));
+  }
 }
 
 }  // namespace weft::test

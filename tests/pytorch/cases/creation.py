@@ -74,3 +74,16 @@ op(
     + each([SPECIAL], ["bool", "float16", "bfloat16"]),
     lambda x, name: x.to(as_dtype(name)),
 )
+op("logspace", each([-1], [2], [0, 1, 4, -1], [10, 0.5], [None]), typed(torch.logspace))
+op("scalar_tensor", each(NUMBERS, [None, "int8"]), typed(torch.scalar_tensor))
+op(
+    "result_type",
+    types([NARROW, T([], "float16"), mask(2)], [f(), T([2], "uint8"), *NUMBERS]),
+    lambda a, b: torch.empty((), dtype=torch.result_type(a, b)),
+)
+op(
+    "randint",
+    each([7], [8, 7], [None, "float16"]) + types([-1, 0], [256, 257], ["uint8"]),
+    lambda low, high, name: torch.randint(low, high, [2], dtype=as_dtype(name)),
+)
+op("normal", each([f(2, 3), NARROW], [of(0, 0, 0), of(0, -1, 0), of(0, 0)]))

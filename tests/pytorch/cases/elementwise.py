@@ -29,6 +29,7 @@ from .inputs import (
     mask,
     of,
     strided,
+    transposed,
     types,
     unary,
 )
@@ -213,7 +214,104 @@ op(
 for name in ("clamp_min", "clamp_max"):
     op(name, each([SPECIAL, NARROW], [1, 0.5]) + types(KINDS, [0, 0.5]))
 
+op(
+    "clamp_tensors",
+    [
+        *each(
+            [of(-3, 0.25, 0.75, 4)], [None, of(0), of(0.5, 1.5, shape=[2, 1])], [None, of(1), f(3)]
+        ),
+        (NARROW, of(0.5), None),
+        (of(nan, 1, 2), of(0, nan, 0), None),
+        (of(0, 1), of(0), of(1)),
+    ],
+    torch.clamp,
+)
+op(
+    "masked_fill_tensor",
+    each([f(2, 3), T([2, 3], "float64")], [mask(3)], [f(), f(1)]),
+    torch.masked_fill,
+)
+for name in ("exp2", "erfc", "frac", "deg2rad", "rad2deg", "isposinf", "isneginf", "signbit"):
+    op(name, unary())
+op("lgamma", each([of(nan, inf, 0.5, 1.5, 3, 20, 1e-3, -2.25), NARROW]) + types(VECTORS))
+op(
+    "sinc",
+    each([of(nan, inf, 0.0, 0.5, -2.5, 0.75), of(0.5, 1.25, dtype="float64")]) + types(VECTORS),
+)
+op(
+    "round_decimals",
+    each([of(1234.567, -0.125, 0.375, 250, nan, inf), T([5], "float64"), NARROW], [2, 0, -2]),
+    lambda x, decimals: torch.round(x, decimals=decimals) if decimals else torch.round(x),
+)
+op(
+    "logit",
+    each([of(0, 1, 0.5, 0.125, 0.9, -1, 2, nan)], [None, 0.25]) + types(VECTORS, [None]),
+)
+op(
+    "nan_to_num",
+    each([of(*EDGES), of(*EDGES, dtype="float16"), NARROW], [None, 1], [None, 7], [None]),
+)
+FLOAT_PAIRS: list[Case] = [
+    (of(*EDGES, shape=[6, 1]), of(*EDGES)),
+    (transposed(3, 5), T([5], "float64")),
+    (f(2, 3), f(2)),
+]
+for name in ("logaddexp", "logaddexp2", "fmax", "fmin", "copysign", "hypot"):
+    op(
+        name,
+        [
+            *FLOAT_PAIRS,
+            (T([5], "float16"), f()),
+            (of(1000, -1000), of(1000, 3)),
+            *types(KINDS, KINDS),
+        ],
+    )
+op(
+    "nextafter",
+    [*FLOAT_PAIRS, (NARROW, NARROW)],
+    lambda a, b: torch.nextafter(a, b).detach(),
+)
+op(
+    "xlogy",
+    [*each([of(0, 2, -1, shape=[3, 1]), 2], [of(0, 3, -1, nan, inf)]), (NARROW, 2), (f(3), f(2))],
+)
+op("ldexp", [(f(5), of(-3, 0, 1, 2, 10)), (of(1, 3), of(2, 0.5, dtype="float64"))])
+op(
+    "heaviside",
+    [(of(*EDGES), of(0.5)), (NARROW, NARROW), (mask(4), mask(4)), (f(5), NARROW)],
+    lambda x, values: torch.heaviside(x, values).detach(),
+)
+for name in ("bitwise_left_shift", "bitwise_right_shift"):
+    op(
+        name,
+        each(
+            [of(-128, 127, -1, 5, dtype="int8", shape=[4, 1]), of(200, dtype="uint8"), 3],
+            [of(0, 1, 7, 8, 100, dtype="uint8"), of(-1, 3, 63, 64, dtype="int64")],
+        )
+        + types(KINDS, [2]),
+    )
+op(
+    "rsub",
+    each([f(3), NARROW], [2, f()], [1, 3]),
+    lambda a, b, alpha: torch.rsub(a, b, alpha=alpha),
+)
+for name in ("addcmul", "addcdiv"):
+    op(
+        name,
+        each([f(2, 3), f(2)], [f(3)], [of(2, -0.5, shape=[2, 1])], [1, 0.3])
+        + types(KINDS, [KINDS[2]], [KINDS[2], f()], [2]),
+        lambda x, a, b, value, name=name: getattr(torch, name)(x, a, b, value=value),
+    )
+op(
+    "isclose",
+    each(
+        [of(*EDGES, shape=[6, 1])], [of(*EDGES), f(2, 2), NARROW], [0.5, -1], [0.1], [False, True]
+    ),
+)
+
 # In place.
+op("addcmul_", each([f(2, 3), f(3)], [f(2, 1)], [f(3)]), in_place("addcmul_"))
+op("fill_tensor", each([f(2, 3)], [T([], "float64"), f(1)]), in_place("fill_"))
 for name in ("exp_", "abs_", "sign_"):
     op(name, each([f(5), NARROW]), in_place(name))
 for name in ("remainder_", "bitwise_xor_", "lt_"):

@@ -2,6 +2,7 @@
 
 from math import inf, nan
 
+import torch
 from torch.nn import functional
 
 from .inputs import DTYPES, Case, T, each, f, of, strided, transposed
@@ -177,3 +178,23 @@ op(
         (f(5), -0.1, False),
     ],
 )
+op("cdist_mode", each([f(2, 3)], [f(4, 3)], [2], [None, 2, 3]), torch.ops.aten.cdist)
+for name, left, right in (
+    ("addmm", f(2, 5), f(5, 3)),
+    ("addmv", f(3, 5), f(5)),
+    ("addr", f(2), f(3)),
+    ("baddbmm", f(4, 2, 5), f(4, 5, 3)),
+    ("addbmm", f(4, 2, 5), f(4, 5, 3)),
+):
+    op(
+        name,
+        [
+            *each([f(3)], [left], [right], [1, 0.5], [1, -2]),
+            (of(nan), left, right, 0, 1),
+            (f(7), left, right, 1, 1),
+            (f(3), right, f(), 1, 1),
+        ],
+        lambda x, a, b, beta, alpha, name=name: getattr(torch, name)(
+            x, a, b, beta=beta, alpha=alpha
+        ),
+    )

@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from .inputs import NANS, NARROW, T, each, f, index, mask, strided, transposed
-from .table import family, in_place
+from .table import family, in_place, typed
 
 op = family("shapes")
 
@@ -18,6 +18,28 @@ def write_through_views(x: Any, y: Any) -> Any:
     column.add_(base[1, 0].clone())
     base[:, ::2].mul_(3)
     return base * column.unsqueeze(1)
+
+
+def write_windows(x: Any, y: Any, size: int, step: int) -> Any:
+    base = x * 2
+    windows = base.unfold(0, size, step)
+    windows.mul_(y)
+    return base
+
+
+def write_strided(x: Any, sizes: list[int], strides: list[int], offset: int) -> Any:
+    base = x * 2
+    base.as_strided(sizes, strides, offset).mul_(3)
+    return base
+
+
+def reshape_in_place(x: Any) -> Any:
+    base = x * 2
+    row = base[0]
+    base.t_().unsqueeze_(0).transpose_(0, 2).squeeze_(2).t_()
+    base[1].mul_(3)
+    row.add_(1)
+    return base, row
 
 
 def write_diagonal(x: Any, y: Any, offset: int) -> Any:
@@ -54,7 +76,8 @@ op(
 )
 op(
     "unfold",
-    each([f(2, 7)], [1], [1, 3, 8], [1, 2, 4, 0]) + each([transposed(5, 2)], [0], [2], [1]),
+    each([f(2, 7)], [1], [1, 3, 8], [1, 2, 4, 0])
+    + each([transposed(5, 2), f()], [0], [0, 1, 2], [1]),
     torch.Tensor.unfold,
 )
 op("clone", each([transposed(2, 3), f()]))
@@ -153,3 +176,85 @@ op(
 
 op("triu_", [(f(3, 3), 1)], in_place("triu_"))
 op("write_through_views", [(f(2, 3), f(3)), (transposed(4, 17), f())], write_through_views)
+op(
+    "repeat_by_counts",
+    each([strided(2, 3)], [index(2, 0, 3), index(2), index(1, -1, 1), f(3)], [1, None], [None])
+    + each([f(3, 2)], [index(0, 4, 1)], [0], [5, 4]),
+    lambda x, counts, dim, size: x.repeat_interleave(counts, dim, output_size=size),
+)
+op(
+    "repeat_positions",
+    each([index(0, 2, 0, 1, 0), index(0), index(1, shape=[])]),
+    torch.repeat_interleave,
+)
+op("unflatten", each([transposed(2, 6)], [1, -2], [[2, 3], [-1, 2], [4], []]))
+op("ravel", each([transposed(2, 3), f()]))
+op(
+    "movedim",
+    [*each([f(2, 3, 4)], [[0], [2, 0], [1, 1]], [[-1], [0, 1], [3]]), (f(), [0], [0])],
+)
+op("mT", each([f(2, 3, 4), f(3), f()]), lambda x: x.mT)
+op("numpy_T", each([f(2, 3, 4), f(3)]), lambda x: x.T)
+op("broadcast_to", each([f(3, 1)], [[2, 3, 2], [3], [3, 0]]))
+STRIDED = [([2, 3], [1, 2], 0), ([2, 2], [7, 2], 1), ([2, 1, 2], [1, 5, 6], 3), ([], [], 4)]
+op(
+    "as_strided",
+    [(f(3, 4), *layout) for layout in STRIDED]
+    + each(
+        [f(3, 4), T([2, 6], "int32", view="strided")],
+        [[3, 3], [0, 2]],
+        [[1, 1], [0, 2], [9, 1], [-1, 1], [1]],
+        [None],
+    ),
+)
+op("tile", each([transposed(2, 3)], [[2], [2, 1, 2], [], [-1]]))
+for name in ("fliplr", "flipud", "trace", "atleast_1d", "atleast_2d", "atleast_3d"):
+    op(name, each([f(), NARROW, transposed(2, 3), f(2, 2, 2)]))
+op(
+    "rot90",
+    each([f(2, 3, 2)], [0, 1, 2, -1], [[0, 1]]) + each([f(2, 3)], [1], [[1, 0], [1, -1], [0]]),
+)
+op(
+    "diag_embed",
+    each([f(2, 3)], [0, 1, -2], [-2, 0], [-1]) + each([f(2, 3), NANS, f(0), f()], [1], [1], [0, 1]),
+)
+op("diagflat", each([f(2, 2), f(), mask(3)], [0, -1]))
+op(
+    "broadcast_tensors",
+    each([[f(2, 1), f(3), f()], [f(2), f(3)]]),
+    lambda tensors: torch.broadcast_tensors(*tensors),
+)
+op(
+    "meshgrid",
+    each([[f(2), f(3), f()], [f(2)], [f(2), NARROW], [f(2, 2)]], ["ij", "xy", "yx"]),
+    lambda vectors, indexing: torch.meshgrid(vectors, indexing=indexing),
+)
+op("column_stack", each([[f(2), f(2, 3)], [f(), f(1)], [f(2), f(3)]]))
+op(
+    "block_diag",
+    each([[f(2, 3), f(), f(2)], [NARROW, f(0, 2)], [f(1, 1, 1)]]),
+    lambda blocks: torch.block_diag(*blocks),
+)
+for name in ("tril_indices", "triu_indices"):
+    op(name, each([3, 0, -1], [4], [0, -1], [None]), typed(getattr(torch, name)))
+op("squeeze_dims", each([f(1, 2, 1, 1)], [[0, 1, -1], [], [0, 0]]), torch.squeeze)
+op("tensor_split", each([f(2, 7), f()], [3, 9, 0], [-1]))
+op("tensor_split_at", each([f(7, 2)], [[1, 5], [5, 2, 9], [-2], []], [0]), torch.tensor_split)
+op(
+    "fill_diagonal_",
+    each([f(2, 3), f(7, 2), f(2, 2, 2), f(2, 2, 3), f(2)], [9], [False, True]),
+    lambda x, value, wrap: x.detach().clone().fill_diagonal_(value, wrap),
+)
+op(
+    "resize_",
+    each([T([2, 3], "int32"), T([3, 4], "int32", view="transposed")], [[2, 2], [6], [], [-1]]),
+    lambda x, sizes: x.resize_(sizes),
+)
+op("write_windows", each([f(7, 3)], [f(2)], [2], [2, 3, 6]), write_windows)
+op("write_strided", [(f(3, 4), *layout) for layout in STRIDED], write_strided)
+op("reshape_in_place", [(f(2, 3),)], reshape_in_place)
+op(
+    "layout",
+    each([f(2, 3, 4), transposed(2, 3, 4), strided(2, 3), NARROW]),
+    lambda x: (list(x.shape), list(x.stride()), x.storage_offset(), x.nbytes),
+)

@@ -26,7 +26,12 @@ METHOD(new_zeros)
 METHOD(new_ones)
 METHOD(new_full)
 OP(tensor, [](const std::vector<Scalar>& values, TensorOptions options) { return tensor(values, options); })
-METHOD(to)
+OP(to, [](In x, DType dtype) { return x.to(dtype); })
+FUNCTION(logspace)
+FUNCTION(scalar_tensor)
+OP(result_type, [](In a, const Operand& b) { return empty({}, result_type(a, b)); })
+OP(randint, [](int64_t low, int64_t high, TensorOptions options) { return randint(low, high, {2}, options); })
+OP(normal, [](In mean, In deviation) { return normal(mean, deviation); })
 // clang-format on
 
 }  // namespace
