@@ -22,6 +22,7 @@ function(weft_install_header path)
 endfunction()
 
 weft_install_header(weft.h)
+weft_install_header(frontend/files/dlpack_structs.h)
 install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS weft-opt)
 

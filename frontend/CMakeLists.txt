@@ -14,6 +14,6 @@ target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)
 
 # Tensor files.
 target_sources(weft_frontend PRIVATE
-  files/disk.cpp files/elements.cpp files/files.cpp files/npy.cpp files/npz.cpp files/raw.cpp
-  files/safetensors.cpp)
+  files/disk.cpp files/dlpack.cpp files/elements.cpp files/files.cpp files/npy.cpp files/npz.cpp
+  files/raw.cpp files/safetensors.cpp)
 target_link_libraries(weft_frontend PRIVATE weft_file_libraries)

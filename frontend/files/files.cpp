@@ -34,9 +34,8 @@ auto naming_the_file(const char* op, const PathOr<Stream>& place, const Action& 
 }
 
 void write_stream(const std::vector<Entry>& entries, const Metadata& metadata, std::ostream& out) {
-  files::write_safetensors(entries, metadata, [&](std::string_view bytes) {
-    out.write(bytes.data(), std::ssize(bytes));
-  });
+  files::write_safetensors(entries, metadata,
+                           [&](std::string_view bytes) { out.write(bytes.data(), bytes.size()); });
   WEFT_CHECK(out.flush(), "cannot write to it");
 }
 

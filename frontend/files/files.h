@@ -29,8 +29,8 @@ template <class Stream>
 struct PathOr {
   template <class Text>
     requires std::constructible_from<std::string, const Text&>
-  PathOr(const Text& path) : path(path) {}     // NOLINT(google-explicit-constructor)
-  PathOr(Stream& stream) : stream(&stream) {}  // NOLINT(google-explicit-constructor)
+  PathOr(const Text& text) : path(std::string(text)) {}  // NOLINT(google-explicit-constructor)
+  PathOr(Stream& stream) : stream(&stream) {}            // NOLINT(google-explicit-constructor)
 
   std::string path;
   Stream* stream = nullptr;

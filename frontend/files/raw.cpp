@@ -11,8 +11,9 @@ namespace weft {
 int64_t write_raw(const Tensor& tensor, std::ostream& out) {
   WEFT_CHECK(tensor.defined(), "write_raw: the tensor is undefined");
   const files::Entry entry = files::computed_entry(tensor);
-  WEFT_CHECK(out.write(entry.bytes().data(), std::ssize(entry.bytes())).flush(),
-             "write_raw: cannot write ", entry.dtype, ' ', entry.sizes, " to the stream");
+  const std::string_view bytes = entry.bytes();
+  WEFT_CHECK(out.write(bytes.data(), bytes.size()).flush(), "write_raw: cannot write ", entry.dtype,
+             ' ', entry.sizes, " to the stream");
   return tensor.numel();
 }
 

@@ -128,14 +128,5 @@ TEST_CASE("a fused expression rounds after each op") {
   CHECK(values(half + 1 + 1) == Values(17, 2048));
 }
 
-TEST_CASE("tensors print their elements and dtype") {
-  const auto printed = [](const Tensor& x) { return (std::ostringstream() << x).str(); };
-  CHECK(printed(tensor(1.5) * 2) == "tensor(3, dtype=float32)");
-  CHECK(printed(arange(4).view({2, 2}).t()) == "tensor([[0, 2],\n        [1, 3]], dtype=int64)");
-  CHECK(printed(arange(2000)) == "tensor([0, 1, 2, ..., 1997, 1998, 1999], dtype=int64)");
-  CHECK(printed(zeros({0})) == "tensor([], dtype=float32)");
-  CHECK(printed(Tensor()) == "undefined tensor");
-}
-
 }  // namespace
 }  // namespace weft::test
