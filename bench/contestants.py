@@ -43,6 +43,9 @@ def peers(threads: int) -> dict[str, Contestant]:
     def python(module: str) -> Callable[[], list[str]]:
         return lambda: [sys.executable, "-P", "-m", f"bench.peers.{module}"]
 
+    def libtorch() -> list[Path]:
+        return [build_libtorch("worker", ["peers/libtorch.cpp"])]
+
     forward = ["kernels", "inference", "floor"]
     everyone = [
         Contestant("pytorch", python("torch_eager"), pinned, [*forward, "training"]),
@@ -50,20 +53,34 @@ def peers(threads: int) -> dict[str, Contestant]:
         Contestant("jax", python("jax_jit"), environment, [*forward, "training", "first_call"]),
         Contestant("onnxruntime", python("onnx_runtime"), environment, forward),
         Contestant("openvino", python("open_vino"), environment, forward),
-        Contestant("libtorch", lambda: [build_libtorch()], environment, ["overhead"]),
+        Contestant("libtorch", libtorch, environment, ["overhead"]),
     ]
     return {peer.name: peer for peer in everyone}
 
 
-def build_libtorch() -> Path:
-    """Builds the LibTorch worker against the torch wheel, unless it is up to date."""
+def sweepers(program: Path, threads: int) -> tuple[Contestant, Contestant]:
+    """The sweep's workers: Weft's `program`, and the same sources built against LibTorch."""
+
+    def libtorch() -> list[str | Path]:
+        return [build_libtorch("sweep", ["sweep/cases.cpp", "sweep/main.cpp"]), "--serve"]
+
+    return (
+        Contestant("weft", lambda: [program, "--serve"], os.environ),
+        Contestant("libtorch", libtorch, peers(threads)["pytorch"].environment),
+    )
+
+
+def build_libtorch(name: str, files: Sequence[str]) -> Path:
+    """Builds a worker from these files against the torch wheel, unless it is up to date."""
     torch = Path(sysconfig.get_path("platlib"), "torch")
-    program = Path(sys.prefix, f"libtorch-worker-{importlib.metadata.version('torch')}")
-    sources = [BENCH / "peers/libtorch.cpp", BENCH / "cpp/worker.cpp"]
-    newest = max(path.stat().st_mtime for path in [*sources, BENCH / "cpp/worker.h"])
+    program = Path(sys.prefix, f"libtorch-{name}-{importlib.metadata.version('torch')}")
+    sources = [BENCH / file for file in [*files, "cpp/worker.cpp"]]
+    headers = [header for source in sources for header in source.parent.glob("*.h")]
+    newest = max(path.stat().st_mtime for path in [*sources, *headers])
     if not program.exists() or program.stat().st_mtime < newest:
-        compiler = [os.environ.get("CXX", "g++"), "-std=c++20", "-O2", f"-I{BENCH / 'cpp'}"]
-        libtorch = [f"-I{torch}/include", f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib"]
-        libraries = ["-ltorch_cpu", "-lc10"]
-        subprocess.run([*compiler, *sources, *libtorch, *libraries, "-o", program], check=True)
+        compiler = [os.environ.get("CXX", "g++"), "-std=c++20", "-O2", "-DSWEEP_LIBTORCH"]
+        folders = [BENCH / "cpp", torch / "include", torch / "include/torch/csrc/api/include"]
+        includes = [f"-I{folder}" for folder in folders]
+        libraries = [f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib", "-ltorch_cpu", "-lc10"]
+        subprocess.run([*compiler, *includes, *sources, *libraries, "-o", program], check=True)
     return program

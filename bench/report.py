@@ -63,7 +63,6 @@ def ratio(speedup: float | None) -> str:
 
 
 def table(rows: Sequence[Row], contestants: Sequence[str]) -> str:
-    """A Markdown table, aligned so that it reads as well in a terminal."""
     lines = [["group", "workload", *contestants, "speedup", "limit", "of limit"]]
     for group, mean in geometric_means(rows).items():
         members = [row for row in rows if row.workload.group == group]
@@ -77,7 +76,11 @@ def table(rows: Sequence[Row], contestants: Sequence[str]) -> str:
             lines.append([group, row.name, *times, ratio(row.speedup), limit, share])
         if len(members) > 1:
             lines.append([group, "geometric mean", *[""] * len(contestants), ratio(mean), "", ""])
+    return markdown(lines)
 
+
+def markdown(lines: list[list[str]]) -> str:
+    """A table of two text columns and then numbers, aligned to read as well in a terminal."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * n if i < 2 else "-" * (n - 1) + ":" for i, n in enumerate(widths)])
 

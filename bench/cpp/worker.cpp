@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <limits>
 
 #include <nlohmann/json.hpp>
 
@@ -29,6 +31,26 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
+
+/// The least CPU time of a call on this thread, which other processes disturb little.
+double least_cpu_seconds(const std::function<void()>& call, double duration) {
+  const auto now = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+  };
+  double least = std::numeric_limits<double>::infinity();
+  int batch = 1;
+  for (double total = 0; total < duration;) {
+    const double start = now();
+    for (int i = 0; i < batch; ++i) call();
+    const double seconds = now() - start;
+    least = std::min(least, seconds / batch);
+    if (seconds < kSampleSeconds) batch *= 2;
+    total += seconds;
+  }
+  return least;
+}
 
 json first_results(const Loaded& program, const Job& job) {
   const Stopwatch watch;
@@ -83,7 +105,8 @@ void serve(const std::function<Loaded(const Job&)>& load) {
       program = load(job);
       reply.push_back(first_results(program, job));
     } else {
-      reply = median_seconds(program.call, request.at("seconds").get<double>());
+      const auto measure = request.value("busy", false) ? least_cpu_seconds : median_seconds;
+      reply = measure(program.call, request.at("seconds").get<double>());
     }
     std::cout << reply << '\n' << std::flush;
   }

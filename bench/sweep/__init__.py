@@ -1,0 +1,1 @@
+"""Every family of tensor ops at three sizes, beside LibTorch."""
