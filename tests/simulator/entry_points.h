@@ -1,0 +1,11 @@
+#pragma once
+
+#include "simulator/api.h"
+
+namespace weft::simulator {
+
+#define WEFT_DECLARE(name, symbol, ...) extern "C" Result symbol(__VA_ARGS__);
+WEFT_DRIVER_FUNCTIONS(WEFT_DECLARE)
+#undef WEFT_DECLARE
+
+}  // namespace weft::simulator
