@@ -282,6 +282,28 @@ std::shared_ptr<TensorState> TensorState::select(int64_t axis, int64_t index) {
   return state;
 }
 
+std::shared_ptr<TensorState> TensorState::element(int64_t position) {
+  auto view = graph::make_recycled<View>(view_, is_grad_enabled());
+  SymInt& offset = view->geometry.offset;
+  offset = view_ ? view_->geometry.offset : position;
+  for (int64_t axis = shape().ssize(), rest = position; view_ && axis-- > 0;) {
+    const int64_t size = shape()[axis].constant();
+    offset += view_->geometry.strides[axis] * (rest % size);
+    rest /= size;
+  }
+  const auto flat = [](const Value& x) { return reshape(x, {element_count(x.shape())}); };
+  view->step.read = [flat, position](const Value& parent) {
+    return reshape(slice(flat(parent), {0, scalar(position, kInt64), 1}), {});
+  };
+  view->step.write = [flat, position](const Value& parent, const Value& part) {
+    return reshape(update_slice(flat(parent), flat(part), {0, scalar(position, kInt64), 1}),
+                   parent.shape());
+  };
+  std::shared_ptr<TensorState> state = whole_storage();
+  state->view_ = std::move(view);
+  return state;
+}
+
 void TensorState::become(const char* op, const std::function<Tensor()>& make_view) {
   const TapeRef own_leaf = requires_grad() ? leaf() : nullptr;
   WEFT_CHECK(!own_leaf || !is_grad_enabled(), op, ": cannot change a leaf of shape ", shape(),

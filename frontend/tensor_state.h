@@ -114,6 +114,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step, bool replaces_last = false);
   /// The view without `axis` that `index` picks. Loops over elements make these by the million.
   std::shared_ptr<TensorState> select(int64_t axis, int64_t index);
+  /// The 0-d view of the element at this row-major position.
+  std::shared_ptr<TensorState> element(int64_t position);
   /// A view of all that the storage holds, in its own shape.
   std::shared_ptr<TensorState> whole_storage();
   /// Turns this tensor, for all its handles, into the view of it that `make_view` gives.

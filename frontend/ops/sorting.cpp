@@ -79,7 +79,7 @@ Tensor median_of_all(const char* op, const Tensor& x, Nans nans) {
 }
 
 /// How many elements of each row of `sorted` lie before each of `values`, by a binary search that
-/// takes the same steps for all of them, so that it has no branch and runs across lanes.
+/// takes the same steps for all of them, so that it has no branch to mispredict.
 Tensor count_before(const char* op, const Tensor& sorted, const Tensor& values, bool right) {
   const int64_t axis = sorted.dim() - 1;
   const auto lies_before = [&](const Tensor& positions) -> Tensor {
@@ -90,8 +90,8 @@ Tensor count_before(const char* op, const Tensor& sorted, const Tensor& values, 
   Tensor first = zeros(values.sym_sizes(), kInt64);
   if (size == 0) return first;
   for (int64_t length = size; length > 1; length -= length / 2) {
-    const Tensor middle = first + literal(length / 2);
-    first = where(lies_before(middle), middle, first);
+    const Scalar half = literal(length / 2);
+    first = first + (-lies_before(first + half).to(kInt64) & half);
   }
   return where(isnan(values), literal(size), first + lies_before(first));
 }

@@ -57,6 +57,32 @@ Tensor select_when_run(const char* op, const Tensor& x, int64_t axis, const Tens
       .squeeze(axis);
 }
 
+Tensor select_at(const char* op, const Tensor& x, int64_t axis, int64_t position) {
+  const SymInt& size = x.sym_sizes()[axis];
+  if (!size.is_constant()) return select_when_run(op, x, axis, tensor(literal(position)));
+  WEFT_CHECK(position >= -size.constant() && position < size.constant(), op, ": index ", position,
+             " is out of range for dimension ", axis, " of shape ", x.sym_sizes());
+  return x.select(axis, position);
+}
+
+/// One view in place of a chain, for loops over elements. Undefined unless there is a valid integer
+/// for each axis.
+Tensor single_element(const Tensor& x, const IndexList& indices) {
+  detail::TensorState& state = x.state();
+  const Shape& shape = state.shape();
+  if (indices.end() - indices.begin() != shape.ssize()) return {};
+  int64_t row_major = 0;
+  for (int64_t axis = 0; const TensorIndex& item : indices) {
+    const SymInt& size = shape[axis++];
+    const auto* given = item.as<int64_t>();
+    if (given == nullptr || !size.is_constant()) return {};
+    const int64_t position = *given < 0 ? *given + size.constant() : *given;
+    if (position < 0 || position >= size.constant()) return {};
+    row_major = (row_major * size.constant()) + position;
+  }
+  return Tensor(state.element(row_major));
+}
+
 /// How many axes of `x` an ellipsis stands for.
 int64_t unnamed_axes(const char* op, const Tensor& x, const IndexList& indices) {
   int64_t named = 0;
@@ -89,17 +115,19 @@ int64_t add_tensor(Selection& selection, int64_t axis, const Tensor& index) {
     return axis + 1;
   }
   view = detail::Trace::current() != nullptr ? select_when_run(op, view, axis, index)
-                                             : view.select(axis, index.item<int64_t>());
+                                             : select_at(op, view, axis, index.item<int64_t>());
   return axis;
 }
 
 Selection parse(const char* op, const Tensor& x, const IndexList& indices) {
+  if (Tensor element = single_element(x, indices); element.defined())
+    return {op, std::move(element)};
   const int64_t skipped = unnamed_axes(op, x, indices);
   Selection selection{op, x};
   Tensor& view = selection.view;
   for (int64_t axis = 0; const TensorIndex& item : indices) {
     if (const auto* position = item.as<int64_t>()) {
-      view = view.select(axis, *position);
+      view = select_at(op, view, axis, *position);
     } else if (const auto* range = item.as<Slice>()) {
       view = view.slice(axis++, range->start(), range->stop(), range->step());
     } else if (const auto* index = item.as<Tensor>()) {

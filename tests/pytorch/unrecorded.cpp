@@ -36,6 +36,15 @@ TEST_CASE("assigning to a subscript writes to its tensor") {
   CHECK(equal(x.index(where(x > 5)), tensor({9, 9})));
 }
 
+TEST_CASE("one element of a view is found through its strides") {
+  const Tensor x = arange(24).view({2, 3, 4}).clone();
+  const Tensor part = x.index({1, Slice(1), Slice(None, None, 3)}).t();
+  CHECK(part.index({1, 0}).item<int64_t>() == 19);
+  part.index_put_({0, -1}, -5);
+  CHECK(x[1][2][0].item<int64_t>() == -5);
+  CHECK_THROWS_WITH(part.index_put_({2, 0}, 1), Catch::StartsWith("index_put_: index 2 is out"));
+}
+
 TEST_CASE("a subscript keeps the elements that it was written with") {
   const Tensor x = arange(4);
   const Tensor positions = tensor({3, 1});

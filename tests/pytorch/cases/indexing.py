@@ -164,6 +164,7 @@ SELECTIONS: list[Case] = [
     *each([f()], [[], [None], [False], [of(1, dtype="bool", shape=[])], [0]]),
     (transposed(3, 17), [of(1, 0, 2, dtype="uint8")]),
     (f(0, 2), [index(0)]),
+    *each([transposed(3, 4), strided(3, 4)], [[2, -3], [0, 4]]),
 ]
 op("index", SELECTIONS, lambda x, written: x[items(written)], lambda rng: draw_items(rng)[:2])
 op(
@@ -175,6 +176,7 @@ op(
         (f(3, 2, 3), [ROWS, ":", index(0)], f(3, 2)),
         (transposed(3, 2), [index(1, 1, 1), "1:"], f(3, 1)),
         (f(3), [index(3)], f(1)),
+        (f(3, 4), [-1, 2], f()),
         *each([f(3)], [["1:"], [index(0, 1)], [SOME]], [T([2], "float64"), T([], "float64")]),
     ],
     assign,
