@@ -27,8 +27,7 @@ void RandomProgram::index(int x) {
     }
     case 3:
       shape[dim] = dice_.between(0, 20);
-      add(dice_.among({CALL(a.index_copy(dim, b, c), dim), CALL(a.index_fill(dim, b, 1), dim),
-                       CALL(a.take(b))}),
+      add(dice_.among({CALL(a.index_copy(dim, b, c), dim), CALL(a.index_fill(dim, b, 1), dim)}),
           {x, indices({shape[dim]}, size), partner(shape, at(x).dtype())});
       break;
     default: {
@@ -61,7 +60,7 @@ void RandomProgram::subscript(int x) {
   }
   add(dice_.among({CALL(a.index({b})), CALL(a.index({Ellipsis, None, c})),
                    CALL(a.index({b, Ellipsis, c})), CALL(a.index({Slice(1, None, 2), Ellipsis, c})),
-                   CALL(a.index({b, -1}))}),
+                   CALL(a.index({b, -1})), CALL(a.take(c))}),
       {x, rows, indices({dice_.between(0, 20)}, last, -last)});
 }
 
