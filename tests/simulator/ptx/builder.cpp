@@ -15,7 +15,8 @@ constexpr uint64_t kDynamicSharedAlignment = 16;
 
 uint64_t lane_bit(const ThreadIdentity& thread) { return uint64_t{1} << thread.index % kWarpSize; }
 
-#define WEFT_SPECIAL(name, value) {name, [](const ThreadIdentity& t) -> uint64_t { return value; }}
+#define WEFT_SPECIAL(name, value) \
+  {name, []([[maybe_unused]] const ThreadIdentity& t) -> uint64_t { return value; }}
 #define WEFT_SPECIAL_XYZ(name, field)                                     \
   WEFT_SPECIAL(name ".x", t.field.x), WEFT_SPECIAL(name ".y", t.field.y), \
       WEFT_SPECIAL(name ".z", t.field.z)

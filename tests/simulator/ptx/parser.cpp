@@ -80,7 +80,7 @@ class Parser : Lexer {
     const std::string_view prefix = text.substr(0, 2);
     if (text.find('.') != std::string_view::npos) {
       double value = 0;
-      parsed = std::from_chars(text.data(), end, value);
+      parsed = std::from_chars(text.begin(), text.end(), value);
       result = {.kind = Operand::kFloat64, .value = std::bit_cast<uint64_t>(value)};
     } else if (is_one_of(prefix, {"0f", "0F", "0d", "0D"})) {
       result.kind = is_one_of(prefix, {"0f", "0F"}) ? Operand::kFloat32 : Operand::kFloat64;
