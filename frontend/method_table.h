@@ -7,7 +7,7 @@
 //   WEFT_OR(value)                                a default argument
 
 // clang-format off
-
+// NOLINTBEGIN(misc-definitions-in-headers)
 // Elementwise.
 #define WEFT_UNARY(name) WEFT_WRITE(name, ())
 WEFT_UNARY_METHODS(WEFT_UNARY)
@@ -198,5 +198,5 @@ WEFT_WRITE(addmv, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Sca
 WEFT_WRITE(addr, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
 WEFT_WRITE(addbmm, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
 WEFT_WRITE(baddbmm, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
-
+// NOLINTEND(misc-definitions-in-headers)
 // clang-format on

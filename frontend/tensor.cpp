@@ -11,6 +11,7 @@
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
+#include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
 
 namespace weft {
@@ -39,14 +40,14 @@ bool try_write_element(const TensorState& target, const Scalar& number) {
          target.storage().try_write_element(target.offset().constant(), number);
 }
 
-/// Copies one computed element, with no graph.
+/// Copies one element with no graph, computing both tensors first if it must.
 bool try_copy_element(const TensorState& target, const TensorState& source) {
   const detail::Storage& from = source.storage();
-  const bool is_number = has_one_element(source.shape()) && from.dtype == target.storage().dtype &&
-                         !(source.requires_grad() && is_grad_enabled()) &&
-                         source.offset().is_constant() && from.node()->is_ready();
-  return is_number && source.shape().size() <= target.shape().size() &&
-         try_write_element(target, from.read_element(source.offset().constant()));
+  const bool is_number =
+      is_plain_element(target) && has_one_element(source.shape()) &&
+      source.shape().size() <= target.shape().size() && from.dtype == target.storage().dtype &&
+      !(source.requires_grad() && is_grad_enabled()) && detail::Trace::current() == nullptr;
+  return is_number && try_write_element(target, from.read_element(source.offset().constant()));
 }
 
 void write(const char* op, const Tensor& target, const Value& next) {

@@ -130,6 +130,13 @@ std::byte* Storage::expose() {
   return node()->buffer->data();
 }
 
+int64_t wrap_index(const char* op, int64_t index, const Shape& shape, int64_t axis) {
+  const int64_t size = known_size(op, shape[axis]);
+  WEFT_CHECK(index >= -size && index < size, op, ": index ", index,
+             " is out of range for dimension ", axis, " of shape ", shape);
+  return index < 0 ? index + size : index;
+}
+
 TensorState::View::~View() {
   if (parent.use_count() == 1) graph::release_iteratively(std::move(parent));
 }
@@ -257,48 +264,55 @@ std::shared_ptr<TensorState> TensorState::whole_storage() {
   return state;
 }
 
-std::shared_ptr<TensorState> TensorState::select(int64_t axis, int64_t index) {
-  auto view = graph::make_recycled<View>(view_, is_grad_enabled());
-  Geometry& geometry = view->geometry;
-  geometry.offset = offset() + stride(axis) * index;
-  for (int64_t kept = 0; kept < shape().ssize(); ++kept) {
-    if (kept == axis) continue;
-    geometry.shape.push_back(shape()[kept]);
-    geometry.strides.push_back(stride(kept));
-  }
-  // These closures are small enough to need no allocation.
-  view->step.read = [axis, index](const Value& parent) {
-    Shape shape = parent.shape();
-    shape.erase(shape.begin() + axis);
-    return reshape(slice(parent, {axis, scalar(index, kInt64), 1}), shape);
-  };
-  view->step.write = [axis, index](const Value& parent, const Value& part) {
-    Shape shape = parent.shape();
-    shape[axis] = 1;
-    return update_slice(parent, reshape(part, shape), {axis, scalar(index, kInt64), 1});
-  };
-  std::shared_ptr<TensorState> state = whole_storage();
-  state->view_ = std::move(view);
-  return state;
-}
+/// One row-major position within neighbouring axes. A closure holds it with no allocation.
+struct TensorState::Picked {
+  int32_t first;
+  int32_t count;
+  int64_t position;
 
-std::shared_ptr<TensorState> TensorState::element(int64_t position) {
-  auto view = graph::make_recycled<View>(view_, is_grad_enabled());
-  SymInt& offset = view->geometry.offset;
-  offset = view_ ? view_->geometry.offset : position;
-  for (int64_t axis = shape().ssize(), rest = position; view_ && axis-- > 0;) {
-    const int64_t size = shape()[axis].constant();
-    offset += view_->geometry.strides[axis] * (rest % size);
-    rest /= size;
+  /// `shape` with those axes replaced by `axes`.
+  Shape replaced(const Shape& shape, const Shape& axes) const {
+    return followed_by(followed_by(shape.first(first), axes), shape.slice(first + count));
   }
-  const auto flat = [](const Value& x) { return reshape(x, {element_count(x.shape())}); };
-  view->step.read = [flat, position](const Value& parent) {
-    return reshape(slice(flat(parent), {0, scalar(position, kInt64), 1}), {});
-  };
-  view->step.write = [flat, position](const Value& parent, const Value& part) {
-    return reshape(update_slice(flat(parent), flat(part), {0, scalar(position, kInt64), 1}),
-                   parent.shape());
-  };
+  Value merged(const Value& x) const {
+    return reshape(x, replaced(x.shape(), {element_count(x.shape().slice(first, count))}));
+  }
+  Slice where() const { return {first, scalar(position, kInt64), 1}; }
+
+  Value operator()(const Value& parent) const {
+    return reshape(slice(merged(parent), where()), replaced(parent.shape(), {}));
+  }
+  Value operator()(const Value& parent, const Value& view) const {
+    const Value part = reshape(view, replaced(parent.shape(), {1}));
+    return reshape(update_slice(merged(parent), part, where()), parent.shape());
+  }
+};
+
+TensorState::View::View(const std::shared_ptr<const View>& parent, Picked picked)
+    : parent(parent), step{picked, picked}, passes_gradients(is_grad_enabled()) {}
+
+[[gnu::flatten]] std::shared_ptr<TensorState> TensorState::select(
+    int64_t first, std::span<const int64_t> indices) {
+  const Shape& sizes = shape();
+  const int64_t end = first + std::ssize(indices);
+  Picked picked{static_cast<int32_t>(first), static_cast<int32_t>(indices.size()), 0};
+  for (int64_t axis = first; axis < end; ++axis)
+    picked.position = (picked.position * sizes[axis].constant()) + indices[axis - first];
+
+  auto view = graph::make_recycled<View>(view_, picked);
+  Geometry& geometry = view->geometry;
+  if (view_) {
+    geometry.offset = view_->geometry.offset;
+    for (int64_t axis = first; axis < end; ++axis)
+      geometry.offset += view_->geometry.strides[axis] * indices[axis - first];
+  } else {
+    geometry.offset = stride(end - 1) * picked.position;
+  }
+  for (int64_t axis = 0; axis < sizes.ssize(); ++axis) {
+    if (axis >= first && axis < end) continue;
+    geometry.shape.push_back(sizes[axis]);
+    geometry.strides.push_back(stride(axis));
+  }
   std::shared_ptr<TensorState> state = whole_storage();
   state->view_ = std::move(view);
   return state;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "weft/frontend/tensor.h"
@@ -62,6 +63,9 @@ struct Geometry {
   SymInt offset;
 };
 
+/// A position along `axis` of `shape`, from one that may count from the end.
+int64_t wrap_index(const char* op, int64_t index, const Shape& shape, int64_t axis);
+
 /// A geometry in plain integers.
 struct Extents {
   IntList sizes;
@@ -112,10 +116,9 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   /// The last step of this view, if a new view may replace it.
   const ViewStep* replaceable_step() const;
   std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step, bool replaces_last = false);
-  /// The view without `axis` that `index` picks. Loops over elements make these by the million.
-  std::shared_ptr<TensorState> select(int64_t axis, int64_t index);
-  /// The 0-d view of the element at this row-major position.
-  std::shared_ptr<TensorState> element(int64_t position);
+  /// The view without the axes from `first` on that `indices`, which are in range, pick along.
+  /// Loops over elements make these by the million.
+  std::shared_ptr<TensorState> select(int64_t first, std::span<const int64_t> indices);
   /// A view of all that the storage holds, in its own shape.
   std::shared_ptr<TensorState> whole_storage();
   /// Turns this tensor, for all its handles, into the view of it that `make_view` gives.
@@ -131,6 +134,7 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   void set_storage(std::shared_ptr<Storage> storage);
 
  private:
+  struct Picked;
   struct View {
     std::shared_ptr<const View> parent;
     Geometry geometry;
@@ -146,8 +150,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
           step(std::move(step)),
           passes_gradients(passes_gradients),
           leaf(std::move(leaf)) {}
-    View(std::shared_ptr<const View> parent, bool passes_gradients)
-        : parent(std::move(parent)), passes_gradients(passes_gradients) {}
+    /// Of `select`, which then fills in the geometry.
+    View(const std::shared_ptr<const View>& parent, Picked picked);
     View(const View&) = delete;
     View& operator=(const View&) = delete;
     ~View();

@@ -60,27 +60,7 @@ Tensor select_when_run(const char* op, const Tensor& x, int64_t axis, const Tens
 Tensor select_at(const char* op, const Tensor& x, int64_t axis, int64_t position) {
   const SymInt& size = x.sym_sizes()[axis];
   if (!size.is_constant()) return select_when_run(op, x, axis, tensor(literal(position)));
-  WEFT_CHECK(position >= -size.constant() && position < size.constant(), op, ": index ", position,
-             " is out of range for dimension ", axis, " of shape ", x.sym_sizes());
-  return x.select(axis, position);
-}
-
-/// One view in place of a chain, for loops over elements. Undefined unless there is a valid integer
-/// for each axis.
-Tensor single_element(const Tensor& x, const IndexList& indices) {
-  detail::TensorState& state = x.state();
-  const Shape& shape = state.shape();
-  if (indices.end() - indices.begin() != shape.ssize()) return {};
-  int64_t row_major = 0;
-  for (int64_t axis = 0; const TensorIndex& item : indices) {
-    const SymInt& size = shape[axis++];
-    const auto* given = item.as<int64_t>();
-    if (given == nullptr || !size.is_constant()) return {};
-    const int64_t position = *given < 0 ? *given + size.constant() : *given;
-    if (position < 0 || position >= size.constant()) return {};
-    row_major = (row_major * size.constant()) + position;
-  }
-  return Tensor(state.element(row_major));
+  return x.select(axis, detail::wrap_index(op, position, x.sym_sizes(), axis));
 }
 
 /// How many axes of `x` an ellipsis stands for.
@@ -119,9 +99,24 @@ int64_t add_tensor(Selection& selection, int64_t axis, const Tensor& index) {
   return axis;
 }
 
+/// The view that integers alone give, in one step. Null for any other indices.
+std::shared_ptr<detail::TensorState> select_integers(const char* op, const Tensor& x,
+                                                     const IndexList& indices) {
+  detail::TensorState& state = x.state();
+  const Shape& shape = state.shape();
+  std::array<int64_t, kMaxRank> positions;
+  size_t count = 0;
+  for (const TensorIndex& item : indices) {
+    const auto* index = item.as<int64_t>();
+    if (index == nullptr || count == shape.size() || !shape[count].is_constant()) return nullptr;
+    positions[count] = detail::wrap_index(op, *index, shape, count);
+    ++count;
+  }
+  return count == 0 ? nullptr : state.select(0, {positions.data(), count});
+}
+
 Selection parse(const char* op, const Tensor& x, const IndexList& indices) {
-  if (Tensor element = single_element(x, indices); element.defined())
-    return {op, std::move(element)};
+  if (auto view = select_integers(op, x, indices)) return {op, Tensor(std::move(view))};
   const int64_t skipped = unnamed_axes(op, x, indices);
   Selection selection{op, x};
   Tensor& view = selection.view;

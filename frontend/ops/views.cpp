@@ -230,10 +230,8 @@ Tensor select(const Tensor& x, int64_t dim, int64_t index) {
   detail::TensorState& state = x.state();
   WEFT_CHECK(!state.shape().empty(), "select: a 0-d tensor has no dimension ", dim);
   const int64_t axis = wrap_axis("select", dim, state.shape());
-  const int64_t size = detail::known_size("select", state.shape()[axis]);
-  WEFT_CHECK(index >= -size && index < size, "select: index ", index,
-             " is out of range for dimension ", dim, " of shape ", x.sym_sizes());
-  return Tensor(state.select(axis, index < 0 ? index + size : index));
+  const int64_t position = detail::wrap_index("select", index, state.shape(), axis);
+  return Tensor(state.select(axis, {&position, 1}));
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t dim1, int64_t dim2) {

@@ -107,5 +107,21 @@ TEST_CASE("half a million scalar tensors keep memory flat") {
   CHECK(bytes_in_use() - before < int64_t{1} << 20);
 }
 
+TEST_CASE("a chain of half a million ops keeps memory flat") {
+  const Tensor start = rand({64});
+  Tensor x = start;
+  const auto extend = [&](int steps) {
+    int64_t peak = 0;
+    for (int i = 0; i < steps; ++i) {
+      x = (x - 1).neg();
+      if (i % 1000 == 0) peak = std::max(peak, bytes_in_use());
+    }
+    return peak;
+  };
+  const int64_t early = extend(100'000);
+  CHECK(extend(150'000) - early < int64_t{16} << 20);
+  CHECK(equal(x, start));
+}
+
 }  // namespace
 }  // namespace weft::test
