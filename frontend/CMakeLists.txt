@@ -17,3 +17,8 @@ target_sources(weft_frontend PRIVATE
   files/disk.cpp files/dlpack.cpp files/elements.cpp files/files.cpp files/npy.cpp files/npz.cpp
   files/raw.cpp files/safetensors.cpp)
 target_link_libraries(weft_frontend PRIVATE weft_file_libraries)
+
+# Linear algebra.
+target_sources(weft_frontend PRIVATE
+  ops/linalg/cross.cpp ops/linalg/factorise.cpp ops/linalg/lapack_call.cpp ops/linalg/norms.cpp
+  ops/linalg/rank.cpp ops/linalg/solve.cpp)

@@ -8,6 +8,8 @@
 #include "weft/frontend/ops/control_flow.h"
 #include "weft/frontend/ops/creation.h"
 #include "weft/frontend/ops/indexing.h"
+#include "weft/frontend/ops/linalg.h"
+#include "weft/frontend/ops/linalg_names.h"
 #include "weft/frontend/ops/pointwise.h"
 #include "weft/frontend/ops/products.h"
 #include "weft/frontend/ops/reductions.h"

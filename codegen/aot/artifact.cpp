@@ -11,6 +11,7 @@
 #include "weft/codegen/host_program.h"
 #include "weft/codegen/lower.h"
 #include "weft/runtime/check.h"
+#include "weft/runtime/linalg/routines.h"
 
 namespace weft::codegen {
 namespace {
@@ -114,6 +115,9 @@ void Artifact::save(const std::string& path) const {
              "save: the path of a compiled model must end in .so, but is '", path, "'");
   const std::string name = aot::identifier(library.stem());
   const auto& schedule = *reinterpret_cast<const core::Schedule*>(parts_->plan.schedule.data());
+  const bool needs_openblas = llvm::any_of(parts_->plan.kernels, [](const NamedKernel& kernel) {
+    return kernel.name.starts_with(lapack::kRoutinePrefix);
+  });
 
   const auto write = [](const std::string& to, const std::string& contents) {
     llvm::Error error = write_file(to, contents);
@@ -121,7 +125,7 @@ void Artifact::save(const std::string& path) const {
   };
   write(library, aot::link_library(parts_->objects, name + "_model"));
   write(library.replace_extension(".h"),
-        aot::write_header(name, parts_->inputs, parts_->outputs, schedule));
+        aot::write_header(name, parts_->inputs, parts_->outputs, schedule, needs_openblas));
 }
 
 }  // namespace weft::codegen

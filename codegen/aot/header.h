@@ -21,6 +21,6 @@ std::string identifier(const std::string& text);
 /// The C header of the model whose entry is `<name>_model`.
 std::string write_header(const std::string& name, const std::vector<PortDescription>& inputs,
                          const std::vector<PortDescription>& outputs,
-                         const core::Schedule& schedule);
+                         const core::Schedule& schedule, bool needs_openblas);
 
 }  // namespace weft::codegen::aot

@@ -1,5 +1,5 @@
 weft_add_test(api autograd.cpp errors.cpp evaluation.cpp expressions.cpp long_graphs.cpp
-              elements.cpp libtorch_port.cpp memory.cpp modules.cpp
+              elements.cpp libtorch_port.cpp linalg.cpp memory.cpp modules.cpp
               random.cpp shared_state.cpp threads.cpp training.cpp)
 target_precompile_headers(test_api PRIVATE support.h)
 
