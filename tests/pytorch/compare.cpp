@@ -26,6 +26,9 @@ struct Call {
   json arguments;
   json results;  ///< A list, or "error".
   json grads;
+  /// Of a 16-bit call in a live run: the gradients when PyTorch runs it in float32. It rounds at
+  /// every step and Weft only at the end, so either is right.
+  json wide_grads;
 };
 
 const std::map<std::string, std::vector<Call>>& recorded_calls() {
@@ -37,7 +40,8 @@ const std::map<std::string, std::vector<Call>>& recorded_calls() {
       std::ifstream file(entry.path());
       for (std::string line; std::getline(file, line);) {
         json fields = json::parse(line);
-        by_op[fields[0]].push_back({fields[1], fields[2], fields.size() > 3 ? fields[3] : json()});
+        while (fields.size() < 5) fields.push_back(nullptr);
+        by_op[fields[0]].push_back({fields[1], fields[2], fields[3], fields[4]});
       }
     }
     return by_op;
@@ -106,9 +110,9 @@ long double restored(long double printed, DType dtype) {
   return std::round(printed / unit) * unit;
 }
 
-/// Reports the first difference. With no `floor`, the sign of a zero counts too.
-void check_values(const Tensor& actual, const std::string& recorded, long double relative,
-                  long double floor) {
+/// Describes the first difference, if any. With no `floor`, the sign of a zero counts too.
+std::string difference(const Tensor& actual, const std::string& recorded, long double relative,
+                       long double floor) {
   const Numbers expected = parse(recorded);
   const Numbers values = with_type_of(actual.dtype(), [&]<class T>(T) {
     const std::vector<T> elements = actual.to_vector<T>();
@@ -123,10 +127,12 @@ void check_values(const Tensor& actual, const std::string& recorded, long double
     if (std::isnan(want)) matches = std::isnan(got);
     if (want == 0 && floor == 0) matches = matches && std::signbit(got) == std::signbit(want);
     if (matches) continue;
-    FAIL_CHECK(std::setprecision(10)
-               << "element " << i << " is " << got << ", but PyTorch's is " << want);
-    return;
+    std::ostringstream text;
+    text << std::setprecision(10) << "element " << i << " is " << got << ", but PyTorch's is "
+         << want;
+    return text.str();
   }
+  return "";
 }
 
 /// Sends a fixed gradient back from each result that has one.
@@ -139,14 +145,20 @@ void run_backward(const Results& results) {
   }
 }
 
-void check_gradients(const std::vector<Tensor>& leaves, const json& grads, long double relative) {
+void check_gradients(const std::vector<Tensor>& leaves, const Call& recorded,
+                     long double relative) {
+  const json& grads = recorded.grads;
   for (size_t input = 0; input < grads.size(); ++input) {
     CAPTURE(input);
     const Tensor grad = leaves[input].grad();
     CHECK(grad.defined() == !grads[input].is_null());
     if (!grad.defined() || grads[input].is_null()) continue;
     CHECK(grad.dtype() == leaves[input].dtype());
-    check_values(grad, grads[input], std::max(tolerance(grad.dtype()), relative), 1);
+    const long double allowed = std::max(tolerance(grad.dtype()), relative);
+    const std::string problem = difference(grad, grads[input], allowed, 1);
+    if (problem.empty()) continue;
+    const json& wide = recorded.wide_grads;
+    if (wide.is_null() || !difference(grad, wide[input], allowed, 1).empty()) FAIL_CHECK(problem);
   }
 }
 
@@ -187,11 +199,13 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
   for (size_t part = 0; part < results.size(); ++part) {
     CAPTURE(part);
     const long double relative = tolerance(results[part].dtype());
-    check_values(outputs[part], recorded.results[part]["values"], relative, is_chosen ? 0 : 1);
+    const std::string problem =
+        difference(outputs[part], recorded.results[part]["values"], relative, is_chosen ? 0 : 1);
+    if (!problem.empty()) FAIL_CHECK(problem);
     coarsest = std::max(coarsest, relative);
   }
   // PyTorch's gradient has been rounded to the results' dtypes on its way.
-  check_gradients(arguments.leaves(), recorded.grads, coarsest);
+  check_gradients(arguments.leaves(), recorded, coarsest);
 }
 
 /// From "start:stop:step".

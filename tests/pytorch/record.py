@@ -8,14 +8,15 @@ import argparse
 import json
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 from cases import FAMILIES
 from cases.inputs import Case, T, TypesOnly
-from vary import varied_cases
+from cases.table import Op
+from vary import in_float32, varied_cases
 
 GRADIENT_SEED = 9
 SPECIAL = (math.nan, math.inf, -math.inf, 0.0, -0.0)
@@ -123,6 +124,18 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
     return outcome
 
 
+def record(op: Op, seed: int | None, rounds: int) -> Iterator[list[object]]:
+    is_live = seed is not None
+    for case in op.cases if seed is None else varied_cases(op, seed, rounds):
+        outcome = run(op.function, case, is_live)
+        if outcome is None:
+            continue
+        has_gradients = len(outcome) > 1
+        if is_live and has_gradients and in_float32(case) != case:
+            outcome += (run(op.function, in_float32(case), is_live) or [])[1:]
+        yield [op.name, encode(list(case)), *outcome]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(FAMILIES), metavar="FAMILY")
@@ -130,7 +143,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2, help="how often to vary each case")
     parser.add_argument("--folder", type=Path, default=Path(__file__).with_name("recorded"))
     arguments = parser.parse_args()
-    is_live = arguments.seed is not None
     torch.set_num_threads(1)  # some of PyTorch's gradients round differently on more
     warnings.simplefilter("ignore")
     arguments.folder.mkdir(exist_ok=True)
@@ -138,11 +150,8 @@ def main() -> None:
         ops = FAMILIES[family]
         with (arguments.folder / f"{family}.jsonl").open("w") as file:
             for op in ops:
-                cases = varied_cases(op, arguments.seed, arguments.rounds) if is_live else op.cases
-                for case in cases:
-                    if outcome := run(op.function, case, is_live):
-                        line = [op.name, encode(list(case)), *outcome]
-                        print(json.dumps(line, separators=(",", ":")), file=file)
+                for line in record(op, arguments.seed, arguments.rounds):
+                    print(json.dumps(line, separators=(",", ":")), file=file)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,22 @@ from cases.inputs import DTYPES, LENGTHS, Case, T, TypesOnly
 from cases.table import Op
 
 DRAWS_PER_ROUND = 20
-# docs/using.md lists how the gradients of these ops differ from PyTorch's at NaN and infinity.
-ONLY_FINITE = {"conv2d", "Conv2d", "max_pool2d", "MaxPool2d", "scatter_reduce", "index_reduce"}
+# The docs list how these ops differ from PyTorch: at NaN and infinity, in some dtypes, and in some
+# layouts and sizes.
+ONLY_FINITE = {
+    "conv2d",
+    "Conv2d",
+    "max_pool2d",
+    "MaxPool2d",
+    "gelu",
+    "prod",
+    "cumprod",
+    "scatter_reduce",
+    "index_reduce",
+}
+SAME_DTYPES = {"copy_", "nextafter", "to", "type_as"}
+SAME_SHAPES = {"as_strided", "resize_"}
+HALVES = ("float16", "bfloat16")
 
 
 def map_tensors(argument: object, change: Callable[[T], T]) -> object:
@@ -36,22 +50,26 @@ def holds(dtype: str, value: float) -> bool:
     return value in range(lowest, 2 if dtype == "bool" else 128)
 
 
-def vary(case: Case, rng: Random, special: bool) -> Case:
+def vary(name: str, case: Case, rng: Random) -> Case:
     """The case with fresh values, and maybe another dtype, length and layout."""
     tensors = tensors_in(case)
     dtype = rng.choice(DTYPES + ["float32", "float64"] * 4)
-    if not all(holds(dtype, v) for t in tensors if t.dtype == "float32" for v in t.values):
+    chosen = [value for tensor in tensors if tensor.dtype == "float32" for value in tensor.values]
+    if name in SAME_DTYPES or not all(holds(dtype, value) for value in chosen):
         dtype = "float32"
     # A size changes in every tensor that has it, so that shapes which agreed still do.
     fixed = {size for tensor in tensors if tensor.values or tensor.view for size in tensor.shape}
     sizes = sorted({size for tensor in tensors for size in tensor.shape} - fixed - {0})
     old, new = (rng.choice(sizes) if sizes and rng.random() < 0.5 else None), rng.choice(LENGTHS)
+    special = rng.random() < 0.25 and name not in ONLY_FINITE
 
     def change(tensor: T) -> T:
         if tensor.dtype == "float32":
             tensor = replace(tensor, dtype=dtype)
         if tensor.values:
             return tensor
+        if name in SAME_SHAPES:
+            return replace(tensor, seed=rng.randrange(2**31))
         shape, view = [new if size == old else size for size in tensor.shape], tensor.view
         if shape and view is None and rng.random() < 0.4:
             view = rng.choice(["transposed", "strided"])
@@ -70,5 +88,11 @@ def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
     yield from op.cases
     for _ in range(rounds):
         drawn = [op.draw(rng) for _ in range(DRAWS_PER_ROUND)] if op.draw else []
-        for case in models + drawn:
-            yield vary(case, rng, special=rng.random() < 0.25 and op.name not in ONLY_FINITE)
+        yield from (vary(op.name, case, rng) for case in models + drawn)
+
+
+def in_float32(case: Case) -> Case:
+    def widen(tensor: T) -> T:
+        return replace(tensor, dtype="float32") if tensor.dtype in HALVES else tensor
+
+    return tuple(map_tensors(argument, widen) for argument in case)

@@ -1,6 +1,5 @@
 """Reading and writing at chosen positions."""
 
-from collections.abc import Callable
 from math import inf, nan, prod
 from random import Random
 from typing import Any
@@ -124,13 +123,23 @@ def assign(x: Any, written: list[Any], values: Any) -> Any:
     return result
 
 
-def on_selection(change: Callable[[Any, tuple[Any, ...]], object]) -> Callable[..., Any]:
-    def run(x: Any, written: list[Any]) -> Any:
-        result = x.clone()
-        change(result, items(written))
-        return result
+def write_to_selection(x: Any, written: list[Any]) -> tuple[Any, Any]:
+    result = x.clone()
+    return result, result[items(written)].mul_(2)
 
-    return run
+
+def update_selection(x: Any, written: list[Any]) -> Any:
+    result = x.clone()
+    result[items(written)] *= 2
+    return result
+
+
+def take_along_dim(x: Any, indices: Any, dim: int | None) -> Any:
+    """PyTorch wraps an index that is too large, and cannot flatten every view. Weft differs."""
+    result = torch.take_along_dim(x.contiguous(), indices, dim)
+    if dim is not None and result.numel() > 0 and indices.max() >= x.size(dim):
+        raise IndexError
+    return result
 
 
 ROWS = index(2, -3, 1)
@@ -198,13 +207,13 @@ op(
 op(
     "write_to_selection",
     each([f(3, 3)], [[1], [index(1, shape=[]), "::2"], [ROWS]]),
-    on_selection(lambda x, where: x[where].mul_(2)),
+    write_to_selection,
     lambda rng: draw_items(rng)[:2],
 )
 op(
     "update_selection",
     each([f(3, 3)], [[1, "1:"], [index(1, 1)], [mask(3, 3)]]),
-    on_selection(lambda x, where: x.__setitem__(where, x[where] * 2)),
+    update_selection,
 )
 
 # One position for each element.
@@ -220,6 +229,7 @@ op(
     "take_along_dim",
     each([f(2, 3), f(1, 3), f(3, 3), f(3)], [GRID], [1, None])
     + each([strided(2, 3)], [index(2, -1, shape=[1, 2]), of(0, dtype="int32", shape=[1, 1])], [-1]),
+    take_along_dim,
 )
 op("take", each([transposed(2, 3), f(), f(0)], [GRID, index(-1, shape=[]), NOWHERE, f(1)]))
 SCATTERS: list[Case] = [

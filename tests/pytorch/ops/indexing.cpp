@@ -10,10 +10,9 @@ Tensor assign(In x, Items items, Values values) {
   return x.clone().index_put_(items, values);
 }
 
-Tensor write_to_selection(In x, Items items) {
-  Tensor result = x.clone();
-  result.index(items).mul_(2);
-  return result;
+Results write_to_selection(In x, Items items) {
+  const Tensor result = x.clone();
+  return {result, result.index(items).mul_(2)};
 }
 
 Tensor update_selection(In x, Items items) {
