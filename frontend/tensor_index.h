@@ -73,8 +73,7 @@ class IndexList {
   template <std::ranges::range Range>
     requires std::convertible_to<std::ranges::range_value_t<Range>, std::optional<Tensor>>
   IndexList(const Range& tensors) {
-    for (const std::optional<Tensor> tensor : tensors)
-      converted_.push_back(tensor && tensor->defined() ? TensorIndex(*tensor) : Slice());
+    for (const auto& tensor : tensors) converted_.push_back(or_whole_axis(tensor));
     items_ = converted_;
   }
   IndexList(const IndexList&) = delete;
@@ -85,6 +84,10 @@ class IndexList {
   auto end() const { return items_.end(); }
 
  private:
+  static TensorIndex or_whole_axis(const std::optional<Tensor>& tensor) {
+    return tensor && tensor->defined() ? TensorIndex(*tensor) : Slice();
+  }
+
   std::vector<TensorIndex> converted_;
   std::span<const TensorIndex> items_;
 };
@@ -97,7 +100,8 @@ class Subscript : public Tensor {
   Subscript(const Subscript&) = default;
   ~Subscript() = default;
 
-  // NOLINTBEGIN(misc-unconventional-assign-operator): `a[i] = b[j] = v` gives `v` to both.
+  // `a[i] = b[j] = v` gives `v` to both.
+  // NOLINTBEGIN(misc-unconventional-assign-operator, *-self-assignment)
   Subscript& operator=(const Subscript&) & = default;
   Tensor& operator=(const Tensor& other) & {
     selection_.reset();
@@ -107,7 +111,7 @@ class Subscript : public Tensor {
   const Tensor& operator=(const Subscript& values) && { return assign(values); }
   const Tensor& operator=(const Tensor& values) && { return assign(values); }
   Scalar operator=(Scalar value) &&;
-  // NOLINTEND(misc-unconventional-assign-operator)
+  // NOLINTEND(misc-unconventional-assign-operator, *-self-assignment)
 
 #define WEFT_UPDATE(symbol)                              \
   template <class Operand>                               \

@@ -277,7 +277,7 @@ Tensor index(const Tensor& x, const IndexList& indices) {
 const Tensor& index_put_(const Tensor& x, const IndexList& indices, const Tensor& values,
                          bool accumulate) {
   write(parse("index_put_", x, indices), values, accumulate);
-  return x;
+  return x;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 Tensor index_put(const Tensor& x, const IndexList& indices, const Tensor& values, bool accumulate) {
