@@ -66,7 +66,8 @@ Tensor linalg_matrix_rank(const Tensor& a, const Tolerance& atol, const Toleranc
                           bool hermitian) {
   const NoGradGuard no_grad;
   detail::check_matrices("linalg_matrix_rank", a);
-  if (detail::diagonal_length(a) == 0) return zeros(detail::batch_shape(a), kInt64);
+  // As in PyTorch, an empty matrix need not be square.
+  hermitian = hermitian && detail::diagonal_length(a) != 0;
   const Tensor values = hermitian ? detail::eigen_factors("linalg_matrix_rank", a, "L", false)[0]
                                   : detail::singular_values("linalg_matrix_rank", a);
   return sum(significant(a, values, atol, rtol), -1);

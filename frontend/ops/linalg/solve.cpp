@@ -22,8 +22,8 @@ Tensor broadcast_sides(std::string_view op, const Tensor& a, const Tensor& b) {
 /// Records that `x` solves `a x = b`. `solve_adjoint` solves for the transpose of `a`, and
 /// `to_gradient` makes that of `a` from that of a general matrix.
 template <class Solve, class Restrict>
-Tensor with_solution_gradient(const Tensor& x, const Value& a, const Tensor& b, Solve solve_adjoint,
-                              Restrict to_gradient) {
+Tensor with_solution_gradient(const Tensor& x, const Value& a, const Tensor& b,
+                              const Solve& solve_adjoint, const Restrict& to_gradient) {
   Value result = x.value();
   detail::record(result, b.value(), solve_adjoint);
   detail::record(
