@@ -21,9 +21,10 @@ ONLY_FINITE = {
     "cumprod",
     "scatter_reduce",
     "index_reduce",
+    "type_as",
 }
 SAME_DTYPES = {"copy_", "nextafter", "to", "type_as"}
-SAME_SHAPES = {"as_strided", "resize_"}
+SAME_SHAPES = {"as_strided", "write_strided", "resize_"}
 HALVES = ("float16", "bfloat16")
 
 
