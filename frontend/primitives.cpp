@@ -299,6 +299,8 @@ Value call(const Call& call, DType dtype, const Shape& shape, std::span<const Va
 Value sort_order(const Value& x, int64_t axis, bool descending, const SymInt& count) {
   constexpr int64_t kKeysPerWorker = 1024;
   constexpr int64_t kMostWorkers = 64;
+  constexpr int64_t kKeysPerShare = 4096;
+  constexpr int64_t kMostShares = 4;
   IntList swapped = axis_range(x.rank());
   std::swap(swapped[axis], swapped.back());
   const DType dtype = size_of(x.dtype()) >= 4  ? x.dtype()
@@ -309,7 +311,10 @@ Value sort_order(const Value& x, int64_t axis, bool descending, const SymInt& co
   const SymInt rows = element_count(keys.shape().first(x.rank() - 1));
   const SymInt& length = keys.shape().back();
   const SymInt run = sym::min(length, count * 2 + 16);
-  const SymInt workers = sym::min(sym::min(rows, rows * length / kKeysPerWorker + 1), kMostWorkers);
+  // Workers that share a row each read all of it, and need room for all of it.
+  const SymInt sharing = sym::min(count / kKeysPerShare, kMostShares);
+  const SymInt workers =
+      sym::min(sym::min(sym::max(rows, sharing), rows * length / kKeysPerWorker + 1), kMostWorkers);
   const Call routine{"weft_sort_order",
                      workers,
                      workers * (run * 2 * core::kSortItemBytes + core::kSortCounterBytes),
