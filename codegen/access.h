@@ -7,6 +7,19 @@ namespace weft::codegen {
 
 inline int64_t estimate_extent(const Index& variable) { return sym::estimate(extent_of(variable)); }
 
+/// Whether whole vectors and a shuffle beat a gather or a scatter.
+inline bool is_shuffled(const Index& stride) {
+  return stride.is_constant() && stride != 0 && std::abs(stride.constant()) <= 4;
+}
+
+/// For each vector of an `interleave` of this many columns, or its inverse.
+inline int64_t interleaving_shuffles(int64_t columns) {
+  return columns % 2 == 0 ? 1 + interleaving_shuffles(columns / 2) : columns - 1;
+}
+
+/// Past this many, a square transposition with unused columns takes fewer.
+inline constexpr int64_t kMostInterleavingShuffles = 5;
+
 /// The load behind `root` that reads the most distinct elements; null if there is none.
 const Expr* largest_load(const Formula& formula, const Expr* root);
 
@@ -35,6 +48,9 @@ VariableSet counters_of(const Formula& formula, const Store& store);
 
 /// The counters that the length of some reduction depends on. They cannot be tiled.
 VariableSet ragged_counters(const Formula& formula, llvm::ArrayRef<Store> stores);
+
+/// Cuts elementwise nests at the edges of the parts that they join or pad.
+void split_at_guards(Formula& formula);
 
 /// Gives each long reduction with few results a nest of its own that leaves partial results in the
 /// workspace, so that threads can share it. The blocks depend on shapes alone, as the sum's bits

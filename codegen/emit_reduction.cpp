@@ -43,7 +43,11 @@ class Emitter::Reduction {
         loops_(emitter.phase_.reductions.lookup_or(
             expr, ReductionLoops{{expr->ranges.begin(), expr->ranges.end()}})) {
     const Binding* outer = emitter.vector_binding(expr->free);
-    if (outer != nullptr) loops_.innermost = {};
+    if (outer != nullptr && loops_.innermost.lanes > 1) loops_.innermost = {};
+    // A loop of scalars that is unrolled whole has no latency to hide.
+    const bool is_straight =
+        loops_.innermost.lanes == 1 && loops_.ranges.back().count == loops_.innermost.unroll;
+    accumulators_ = is_straight ? 1 : loops_.innermost.unroll;
     lanes_ = outer != nullptr ? outer->lanes : loops_.innermost.lanes;
     is_float_sum_ = expr->reducer() == Reducer::kSum && is_floating(expr->dtype);
     emitter.for_each_copy(expr->free, [&] { ++results_; });
@@ -54,7 +58,7 @@ class Emitter::Reduction {
     int64_t result = 0;
     emitter_.for_each_copy(expr_->free, [&] {
       llvm::SmallVector<Partial> parts;
-      for (int64_t copy = 0; copy < loops_.innermost.unroll; ++copy)
+      for (int64_t copy = 0; copy < accumulators_; ++copy)
         parts.push_back(get(totals, slot(result, copy)));
       const Partial total = finish(parts);
       emitter_.remember(expr_, reducer_.gives_index ? total.position.cast(kInt64) : total.value);
@@ -64,7 +68,7 @@ class Emitter::Reduction {
 
  private:
   int64_t slot(int64_t result, int64_t copy) const {
-    return ((result * loops_.innermost.unroll) + copy) * (reducer_.gives_index ? 2 : 1);
+    return ((result * accumulators_) + (copy % accumulators_)) * (reducer_.gives_index ? 2 : 1);
   }
 
   Partial get(const Numbers& all, int64_t slot) const {
@@ -84,7 +88,7 @@ class Emitter::Reduction {
     if (reducer_.gives_index)
       one.push_back(emitter_.integer(0).cast(position_dtype()).broadcast(one[0].lanes()));
     Numbers all;
-    for (int64_t i = 0; i < results_ * loops_.innermost.unroll; ++i) llvm::append_range(all, one);
+    for (int64_t i = 0; i < results_ * accumulators_; ++i) llvm::append_range(all, one);
     return all;
   }
 
@@ -179,7 +183,7 @@ class Emitter::Reduction {
     const Tiling tiling = is_innermost ? loops_.innermost : Tiling();
     const bool is_shared = is_innermost && loops_.across_warp;
     const int64_t stride = is_shared ? kWarpSize : tiling.width();
-    const Index leftover = range.count % tiling.width();
+    const Index leftover = is_shared ? 0 : tiling.leftover(range.count);
     const Index tiled_end = range.count - leftover;
 
     Numbers result = running;
@@ -253,6 +257,7 @@ class Emitter::Reduction {
   ReducerInfo reducer_;
   ReductionLoops loops_;
   int64_t lanes_;
+  int64_t accumulators_;
   int64_t results_ = 0;
   bool is_float_sum_;
 };
@@ -263,10 +268,12 @@ Number Emitter::emit_scan(const Expr* scan) {
   const ScalarOp combine = info(scan->reducer()).combine;
   const Expr* saved = scan->operands[1];
   const Number loaded = value(saved);
-  const Number total = select(emit_lane_zero(scan->index) == 0, identity(combine, loaded), loaded);
+  Binding* along = vector_binding(formula_.variables.used_by(scan->index));
+  const Number total =
+      along != nullptr && along->copy > 0
+          ? loaded
+          : select(emit_lane_zero(scan->index) == 0, identity(combine, loaded), loaded);
   Number element = value(scan->operands[0]);
-
-  const Binding* along = vector_binding(formula_.variables.used_by(scan->index));
   if (along == nullptr) {
     const Number next = apply(combine, {total, element});
     emit_store({static_cast<int>(saved->code), saved->index, scan}, next);
@@ -276,12 +283,22 @@ Number Emitter::emit_scan(const Expr* scan) {
   // that it lacks may hold anything.
   const int64_t lanes = along->lanes;
   element = element.broadcast(lanes);
+  // Shifting in +0.0 would become an expand instruction, which Zen makes wait for its old result.
+  const Number neutral =
+      combine == ScalarOp::kAdd ? element.like(-0.0) : identity(combine, element);
   for (int64_t distance = 1; distance < lanes; distance *= 2) {
     const auto below = llvm::to_vector(llvm::seq(lanes - distance, (2 * lanes) - distance));
-    element = apply(combine, {pick_lanes(identity(combine, element), element, below), element});
+    element = apply(combine, {pick_lanes(neutral, element, below), element});
   }
-  const Number last = first_lane(pick_lanes(element, element, {lanes - 1}));
-  buffers_[saved->code].store(emit_lane_zero(saved->index), apply(combine, {total, last}));
+  const Number next =
+      apply(combine, {total, first_lane(pick_lanes(element, element, {lanes - 1}))});
+  if (along->copy + 1 == along->copies) {
+    buffers_[saved->code].store(emit_lane_zero(saved->index), next);
+  } else {
+    ++along->copy;
+    remember(saved, next);
+    --along->copy;
+  }
   return apply(combine, {total, element});
 }
 

@@ -12,8 +12,15 @@ namespace {
 
 using sym::Atom;
 
-/// Up to this stride, a wide read and a shuffle beat a gather.
-constexpr int64_t kLongestShuffledStride = 4;
+/// Whether `expr` only picks among the parts of a concatenation.
+bool picks_parts(const Formula& formula, const Expr* expr) {
+  if (expr->is(ScalarOp::kWhere) && expr->operands[0]->kind == Expr::Kind::kInside)
+    return picks_parts(formula, expr->operands[1]) && picks_parts(formula, expr->operands[2]);
+  bool is_gathered = false;
+  formula.for_each_input(expr, [&](const Expr* input) { is_gathered |= input->free.any(); });
+  return expr->free.none() ||
+         (expr->kind == Expr::Kind::kLoad && !expr->guards.empty() && !is_gathered);
+}
 
 Number floor_divide(Number a, Number b, const Atom& atom) {
   if (atom.rhs.is_constant() && std::has_single_bit<uint64_t>(atom.rhs.constant())) {
@@ -180,6 +187,8 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kLoad:
       return emit_load(expr);
     case Expr::Kind::kApply: {
+      if (expr->is(ScalarOp::kWhere)) return emit_choice(expr);
+      if (const Number narrow = emit_narrowed_index(expr)) return narrow;
       const auto operands = llvm::map_to_vector<3>(
           expr->operands, [&](const Expr* operand) { return value(operand); });
       if (expr->is(ScalarOp::kCast)) return emit_cast(operands[0], expr->dtype, backend_);
@@ -196,6 +205,41 @@ Number Emitter::compute(const Expr* expr) {
   return {};
 }
 
+/// A linear index that is cast to int32, without int64 lanes. Null for anything else.
+Number Emitter::emit_narrowed_index(const Expr* expr) {
+  const Expr* wide = expr->operands[0];
+  const Binding* across = vector_binding(expr->free);
+  if (!expr->is(ScalarOp::kCast) || expr->dtype != kInt32 || wide->kind != Expr::Kind::kIndex ||
+      across == nullptr)
+    return {};
+  const std::optional<Index> stride =
+      formula_.variables.stride(wide->index, sym::variable(across->variable));
+  if (!stride) return {};
+  return emit_lane_zero(wide->index).cast(kInt32) +
+         lane_offsets(*stride, across->lanes).cast(kInt32);
+}
+
+/// Skips the parts of a concatenation that no lane lies in. Reading them with an empty mask would
+/// be slow, above all where the address is not mapped.
+Number Emitter::emit_choice(const Expr* where) {
+  const Number condition = value(where->operands[0]);
+  const bool joins =
+      where->operands[0]->kind == Expr::Kind::kInside && where->operands[2]->free.any();
+  const auto side = [&](const Expr* part, Number is_chosen) {
+    const Binding* across = vector_binding(part->free);
+    if (!joins || across == nullptr || !picks_parts(formula_, part)) return value(part);
+    const auto read = [&] {
+      frames_.emplace_back();
+      const Number result = value(part).broadcast(across->lanes);
+      frames_.pop_back();
+      return result;
+    };
+    return branch(any_lane(is_chosen), read, integer(0).cast(part->dtype).broadcast(across->lanes));
+  };
+  const Number inside = side(where->operands[1], condition);
+  return select(condition, inside, side(where->operands[2], ~condition));
+}
+
 Number Emitter::emit_require(const Expr* expr) {
   const Number input = value(expr->operands[0]);
   const Number ok = value(expr->operands[1]);
@@ -203,7 +247,7 @@ Number Emitter::emit_require(const Expr* expr) {
   const Number exists = emit_guards(expr->guards, across ? across->mask() : Number());
   const Number failed = exists ? exists & ~ok : ~ok;
 
-  const Number safe = select(ok, input, input.like(0));
+  const auto safe = [&] { return select(ok, input, input.like(0)); };
   const auto report = [&] {
     Number offender = select(failed, input, input.like(INT64_MIN));
     if (offender.lanes() > 0) {
@@ -214,80 +258,10 @@ Number Emitter::emit_require(const Expr* expr) {
     }
     buffers_[kernel_.fault_buffer].store(integer(0), integer(expr->code));
     buffers_[kernel_.fault_buffer].store(integer(1), offender);
-    return safe;
+    return safe();
   };
-  return if_any(failed, report, safe);
-}
-
-Number Emitter::lane_offsets(const Index& stride, int64_t lanes) {
-  const bool is_small = stride.is_constant() && std::abs(stride.constant()) < INT32_MAX / lanes;
-  const DType dtype = is_small ? kInt32 : kInt64;
-  return lane_numbers(builder_, lanes, dtype) * emit_index(stride).cast(dtype);
-}
-
-Number Emitter::emit_load(const Expr* load) {
-  const Memory& memory = buffers_[load->code];
-  Binding* across = vector_binding(formula_.variables.used_by(load->index) |
-                                   formula_.variables.used_by(load->guards));
-  if (across == nullptr)
-    return memory.load(emit_lane_zero(load->index), 0, emit_guards(load->guards, {}));
-
-  const std::optional<Index> stride =
-      formula_.variables.stride(load->index, sym::variable(across->variable));
-  if (stride && *stride != 1 && emit_transposed(load, *across, *stride)) return {};
-  const Number mask = emit_guards(load->guards, across->mask());
-  if (!stride)
-    return memory.gather(integer(0), emit_index(load->index).broadcast(across->lanes), mask);
-
-  const Number first = emit_lane_zero(load->index);
-  if (*stride == 1) return memory.load(first, across->lanes, mask);
-  if (stride->is_constant() && *stride != 0 &&
-      std::abs(stride->constant()) <= kLongestShuffledStride) {
-    return memory.load_strided(first, stride->constant(), across->lanes, mask);
-  }
-  return memory.gather(first, lane_offsets(*stride, across->lanes), mask);
-}
-
-/// Where the copies of an unrolled counter lie side by side in memory, reads along them and
-/// transposes in registers.
-bool Emitter::emit_transposed(const Expr* load, Binding& across, const Index& stride) {
-  if (!load->guards.empty() || (across.mask() && across.last_lanes == 0)) return false;
-  const auto along = llvm::find_if(bindings_, [&](Binding& binding) {
-    return binding.lanes == 1 && binding.copies >= 3 && binding.copies <= across.lanes &&
-           binding_of(binding.variable) == &binding &&
-           formula_.variables.stride(load->index, sym::variable(binding.variable)) == 1;
-  });
-  if (along == bindings_.end()) return false;
-
-  const int64_t current = std::exchange(along->copy, 0);
-  const Number first = emit_lane_zero(load->index);
-  const Number step = emit_index(stride);
-  const Number mask = along->copies < across.lanes
-                          ? lane_numbers(builder_, across.lanes, kInt32) < along->copies
-                          : Number();
-  Numbers rows;
-  for (int64_t lane = 0; lane < (across.mask() ? across.last_lanes : across.lanes); ++lane) {
-    rows.push_back(buffers_[load->code].load(first + step * lane, across.lanes, mask));
-  }
-  rows.resize(across.lanes, Number(rows.back()));
-  transpose(rows);
-  for (; along->copy < along->copies; ++along->copy) remember(load, rows[along->copy]);
-  along->copy = current;
-  return true;
-}
-
-void Emitter::emit_store(const Store& store, Number value) {
-  const Memory& memory = buffers_[store.buffer];
-  const Binding* across = vector_binding(counters_of(formula_, store));
-  if (across == nullptr) return memory.store(emit_lane_zero(store.offset), value);
-
-  value = value.broadcast(across->lanes);
-  const std::optional<Index> stride =
-      formula_.variables.stride(store.offset, sym::variable(across->variable));
-  if (!stride) return memory.scatter(integer(0), emit_index(store.offset), value, across->mask());
-  if (*stride == 1) return memory.store(emit_lane_zero(store.offset), value, across->mask());
-  memory.scatter(emit_lane_zero(store.offset), lane_offsets(*stride, across->lanes), value,
-                 across->mask());
+  // Lanes that do not exist may hold anything, and do not fail.
+  return if_any(failed, report, exists ? safe() : input.broadcast(ok.lanes()));
 }
 
 }  // namespace weft::codegen

@@ -92,7 +92,7 @@ void Emitter::emit(const Loop& loop) {
     emit(loop.body);
     return Numbers();
   };
-  const Index leftover = (loop.end - loop.begin) % loop.tiling.width();
+  const Index leftover = loop.tiling.leftover(loop.end - loop.begin);
   const Index tiled_end = loop.end - leftover;
   if (tiled_end != loop.begin) {
     emit_for(emit_index(loop.begin), emit_index(tiled_end),
@@ -101,7 +101,15 @@ void Emitter::emit(const Loop& loop) {
                    {id_of(loop.variable), first, loop.tiling.lanes, loop.tiling.unroll}, {}, body);
              });
   }
-  emit_tail(loop.variable, tiled_end, leftover, loop.tiling, {}, body);
+  if (loop.tail == 0) {
+    emit_tail(loop.variable, tiled_end, leftover, loop.tiling, {}, body);
+    return;
+  }
+  // This runs once or never.
+  emit_for(emit_index(tiled_end), emit_index(loop.end), integer(loop.tail), {},
+           [&](Number, const Numbers&) {
+             return emit_tail(loop.variable, tiled_end, loop.tail, loop.tiling, {}, body);
+           });
 }
 
 void Emitter::emit(const Stores& stores) {
@@ -110,7 +118,9 @@ void Emitter::emit(const Stores& stores) {
   for_each_copy(counters, [&] {
     const auto values =
         llvm::map_to_vector(stores, [&](const Store& store) { return value(store.value); });
-    for (const auto [store, number] : llvm::zip(stores, values)) emit_store(store, number);
+    for (const auto [store, number] : llvm::zip(stores, values)) {
+      if (!emit_interleaved(store)) emit_store(store, number);
+    }
   });
 }
 

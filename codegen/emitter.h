@@ -83,12 +83,21 @@ class Emitter {
   Number emit_guards(const Shape& guards, Number mask);
   Number value(const Expr* expr);
   Number compute(const Expr* expr);
+  Number emit_narrowed_index(const Expr* expr);
+  Number emit_choice(const Expr* where);
   Number emit_require(const Expr* expr);
-  Number emit_load(const Expr* load);
-  bool emit_transposed(const Expr* load, Binding& across, const Index& stride);
-  void emit_store(const Store& store, Number value);
-  Number lane_offsets(const Index& stride, int64_t lanes);
   void remember(const Expr* expr, Number value);
+
+  // Loads and stores: emit_memory.cpp.
+  Number emit_load(const Expr* load);
+  Binding* unrolled_beside(const Index& offset, const Binding& across);
+  void for_each_of_run(const Binding& across, int64_t columns,
+                       llvm::function_ref<void(int64_t, Number)> visit);
+  bool emit_transposed(const Expr* load, Binding& across, const Index& stride);
+  bool emit_interleaved(const Store& store);
+  void emit_store(const Store& store, Number value);
+  void write(int buffer, Number offset, Number value, Number mask);
+  Number lane_offsets(const Index& stride, int64_t lanes);
 
   // Reductions and scans: emit_reduction.cpp.
   class Reduction;

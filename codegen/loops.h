@@ -33,6 +33,8 @@ struct Tiling {
   int64_t lanes = 1;
   int64_t unroll = 1;
   int64_t width() const { return lanes * unroll; }
+  /// How many of `count` values run after the loop over whole tiles. One tile needs no loop.
+  Index leftover(const Index& count) const { return count == width() ? count : count % width(); }
 };
 
 struct Loop;
@@ -54,14 +56,16 @@ struct Loop {
   Statements body;
   Tiling tiling{};
   Index step = 1;  ///< Only an untiled loop may skip values.
+  /// If not zero, `end - begin` is either whole tiles, or whole tiles and this many values.
+  int64_t tail = 0;
 };
 
 /// A loop around `body`, or the bare body if `variable` has just the value zero.
 inline Statements loop(const Index& variable, const Index& begin, const Index& end, Statements body,
-                       Tiling tiling = {}) {
+                       Tiling tiling = {}, int64_t tail = 0) {
   if (variable.is_constant()) return body;
   Statements result;
-  result.emplace_back(Loop{variable, begin, end, std::move(body), tiling});
+  result.emplace_back(Loop{variable, begin, end, std::move(body), tiling, 1, tail});
   return result;
 }
 
@@ -71,9 +75,9 @@ inline void append(Statements& to, Statements more) {
 
 struct ReductionLoops {
   llvm::SmallVector<Range, 2> ranges;  ///< Outermost first.
-  Tiling innermost{};                  ///< Ignored where the result is already a vector.
-  bool across_warp = false;            ///< The threads of a warp share the innermost loop.
-  bool cascades = true;                ///< Long sums add up partial sums, for accuracy.
+  Tiling innermost{};        ///< One with lanes is ignored where the result is already a vector.
+  bool across_warp = false;  ///< The threads of a warp share the innermost loop.
+  bool cascades = true;      ///< Long sums add up partial sums, for accuracy.
 };
 
 /// What runs between two barriers.
@@ -82,6 +86,8 @@ struct Phase {
   SymInt useful_workers = 1;
   /// A reduction without an entry runs one element at a time.
   llvm::DenseMap<const Expr*, ReductionLoops> reductions;
+  /// Buffers too large to stay in cache: those written past it, and those fetched ahead of reads.
+  llvm::SmallVector<int, 2> streamed, prefetched;
   std::string summary;
 };
 

@@ -43,7 +43,7 @@ mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context,
                                               const std::string& name, const Backend& backend) {
   context.loadDialect<mlir::arith::ArithDialect, mlir::func::FuncDialect, mlir::math::MathDialect,
                       mlir::memref::MemRefDialect, mlir::scf::SCFDialect,
-                      mlir::vector::VectorDialect>();
+                      mlir::vector::VectorDialect, mlir::LLVM::LLVMDialect>();
   mlir::ImplicitLocOpBuilder builder(mlir::UnknownLoc::get(&context), &context);
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(builder.getLoc());
 

@@ -9,6 +9,7 @@
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/LICM.h>
 #include <llvm/Transforms/Scalar/LoopRotation.h>
+#include <llvm/Transforms/Scalar/LowerExpectIntrinsic.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 
 #include "weft/codegen/lower.h"
@@ -58,6 +59,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   loops.addPass(llvm::LICMPass(llvm::LICMOptions()));
 
   llvm::FunctionPassManager passes;
+  passes.addPass(llvm::LowerExpectIntrinsicPass());
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(std::move(loops), /*UseMemorySSA=*/true));
   passes.addPass(llvm::InstSimplifyPass());

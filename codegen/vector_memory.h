@@ -11,6 +11,12 @@ Number lane_numbers(mlir::ImplicitLocOpBuilder& builder, int64_t lanes, DType dt
 
 Number first_lane(Number x);
 
+/// Whether `condition` holds in any lane.
+Number any_lane(Number condition);
+
+/// Branches to `taken` if the scalar `condition` holds, and otherwise gives `skipped`.
+Number branch(Number condition, llvm::function_ref<Number()> taken, Number skipped);
+
 /// Branches to `rare` if `condition` holds in any lane, and otherwise gives `usual`.
 Number if_any(Number condition, llvm::function_ref<Number()> rare, Number usual);
 
@@ -19,6 +25,11 @@ Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes);
 
 /// Transposes a square of vectors, whose count is a power of two.
 void transpose(llvm::MutableArrayRef<Number> rows);
+
+/// From vectors that hold a row-major matrix with as many columns as there are vectors, to one
+/// vector for each column; and back.
+llvm::SmallVector<Number> deinterleave(llvm::ArrayRef<Number> run);
+llvm::SmallVector<Number> interleave(llvm::ArrayRef<Number> columns);
 
 /// Reads and writes one buffer. Offsets count elements. A null `mask` enables every lane, and a
 /// lane that is not enabled touches no memory.
@@ -35,9 +46,14 @@ class Memory {
   Number gather(Number offset, Number lane_offsets, Number mask) const;
 
   void store(Number offset, Number value, Number mask = {}) const;
+  void store_strided(Number offset, int64_t stride, Number value, Number mask) const;
+  /// Stores a vector past the caches, where `worthwhile` holds and the address is aligned.
+  void stream(Number offset, Number value, Number worthwhile) const;
   void scatter(Number offset, Number lane_offsets, Number value, Number mask) const;
 
   void prefetch(Number offset, bool for_writing) const;
+
+  Number address() const;
 
  private:
   DType stored_dtype() const { return dtype_ == kBool ? kUInt8 : dtype_; }

@@ -18,6 +18,9 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
+/// In elements. Loops over fewer run about as fast in any order.
+constexpr double kLargestCachedNest = 1 << 13;
+
 bool is_fusible(Operation* op) {
   return op->getNumResults() == 1 && !llvm::isa<ir::CallOp, ir::KernelOp, ir::LoopOp>(op);
 }
@@ -111,6 +114,10 @@ class Fuser {
     const auto refuses = [&](const Use& use) { return !first->check(op, use).empty(); };
     if (places.size() != 1 || llvm::any_of(own, refuses) ||
         !first->check_store(op, places[0]).empty())
+      return false;
+    // Storing a value that is broadcast along an outer axis would turn the loops inside out.
+    const double evaluations = first->evaluations(places[0]);
+    if (!reduces(op) && evaluations > std::max(elements(op->getResult(0)), kLargestCachedNest))
       return false;
     compute_in_users(op, own);
     first->add_store(op, places[0]);

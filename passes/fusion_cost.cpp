@@ -73,6 +73,8 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
         return "a convolution reads each element many times";
       own = std::min(own, kPackingPasses);
     }
+    // A part of a concatenation is skipped wherever another part lies.
+    if (view && use.scope == nullptr && !use.element.guards.empty()) own = std::min(own, 1.0);
     passes += own;
     kernels.insert(use.group);
   }

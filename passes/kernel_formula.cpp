@@ -127,7 +127,8 @@ class KernelReader {
     Shape ordered;
     for (const Index& counter : counters_in(from)) {
       const auto follows = [&](const Index& index) {
-        return formula_.variables.stride(index, counter) == 1;
+        const std::optional<Index> stride = formula_.variables.stride(index, counter);
+        return stride && sym::provably_less(0, *stride);
       };
       if (llvm::none_of(to, follows)) ordered.push_back(counter);
     }

@@ -173,7 +173,7 @@ std::vector<Case> reductions() {
       {CASE("sum int32", in.ints.sum())},
       {CASE("sum bool", in.mask.sum())},
       {CASE("any", in.rare.any(1))},
-      // {CASE("prod", in.near_one.prod(1))},
+      {CASE("prod", in.near_one.prod(1))},
       {CASE("max", in.x.max())},
       {CASE("amax columns", in.x.amax(0))},
       {CASE("max rows", in.x.max(1))},
@@ -206,7 +206,7 @@ std::vector<Case> scans() {
       {CASE("cumsum rows of 8", in.narrow.cumsum(1))},
       {CASE("cumsum transposed", in.transposed.cumsum(1))},
       {CASE("cumsum int64", in.longs.cumsum(1))},
-      // {CASE("cumprod rows", in.near_one.cumprod(1))},
+      {CASE("cumprod rows", in.near_one.cumprod(1))},
   };
 }
 

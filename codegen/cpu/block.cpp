@@ -3,6 +3,7 @@
 #include <bit>
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/cpu/lanes.h"
@@ -18,6 +19,9 @@ constexpr int64_t kInstructionsPerWorker = 16384;
 constexpr int64_t kEnoughTiles = 16;
 /// Independent sums that hide the latency of an addition.
 constexpr int64_t kAccumulators = 4;
+constexpr int64_t kCacheLine = 64;
+/// What a few cores can count on.
+constexpr int64_t kLastLevelCacheBytes = int64_t{32} << 20;
 
 /// The step of a scan, which may run across lanes although it runs in order.
 VariableSet scanned_in_lanes(const Formula& formula, const Stores& stores) {
@@ -75,9 +79,42 @@ class BlockScheduler {
 
     const auto [first, last] = share_of(count);
     const int64_t width = best->tiling.width();
-    const bool is_even = best->end % width == 0;
+    const Index tail = best->end % width;
+    const bool is_even = tail == 0;
+    if (tail.is_constant()) best->tail = tail.constant();
     best->begin = is_even ? first * width : sym::min(first * width, best->end);
     best->end = is_even ? last * width : sym::min(last * width, best->end);
+  }
+
+  /// A result that would leave the cache before anything reads it is written past it, which saves
+  /// reading it in first. Operands as large are prefetched: hardware does not follow masked reads,
+  /// which LLVM also makes of a read that only a `select` uses.
+  void stream_large_buffers() {
+    const auto bytes = [](const KernelBuffer& buffer) {
+      return sym::estimate(buffer.elements) * size_of(buffer.dtype);
+    };
+    int64_t footprint = 0;
+    for (const KernelBuffer& buffer : formula_.buffers) footprint += bytes(buffer);
+    if (footprint < kLastLevelCacheBytes) return;
+
+    llvm::SmallSetVector<int, 4> read;
+    for (const Expr* expr : formula_.expressions(block_.stores)) {
+      if (expr->kind == Expr::Kind::kLoad) read.insert(static_cast<int>(expr->code));
+    }
+    for (const int buffer : read) {
+      if (bytes(formula_.buffers[buffer]) > context_.machine.l2_bytes && prefetches_.empty())
+        context_.phase.prefetched.push_back(buffer);
+    }
+    for (const Store& store : block_.stores) {
+      const KernelBuffer& target = formula_.buffers[store.buffer];
+      if (lanes_.across && 2 * bytes(target) >= kLastLevelCacheBytes &&
+          !read.contains(store.buffer) &&
+          (lanes_.lanes * size_of(target.dtype) >= kCacheLine || fills_lines(store)))
+        context_.phase.streamed.push_back(store.buffer);
+    }
+    llvm::erase_if(prefetches_, [&](const Prefetch& prefetch) {
+      return llvm::is_contained(context_.phase.streamed, prefetch.buffer);
+    });
   }
 
   Statements build(size_t depth = 0, VariableSet outer = {}) {
@@ -94,8 +131,9 @@ class BlockScheduler {
     }
     if (depth < loops_.size()) {
       const Level& level = loops_[depth];
-      append(body, loop(level.variable, level.begin, level.end,
-                        build(depth + 1, outer.set(id_of(level.variable))), level.tiling));
+      append(body,
+             loop(level.variable, level.begin, level.end,
+                  build(depth + 1, outer.set(id_of(level.variable))), level.tiling, level.tail));
     } else {
       llvm::append_range(body, prefetches_);
     }
@@ -119,7 +157,16 @@ class BlockScheduler {
   struct Level {
     Index variable, begin, end;
     Tiling tiling{};
+    int64_t tail = 0;
   };
+
+  /// Whether the innermost loop writes one long run, so that short vectors add up to whole lines.
+  bool fills_lines(const Store& store) const {
+    const Level& inner = loops_.back();
+    return inner.variable == lanes_.across &&
+           formula_.variables.stride(store.offset, inner.variable) == 1 &&
+           estimate_extent(inner.variable) >= 16 * kCacheLine;
+  }
 
   /// Whether each row is reduced by loops of its own, one row at a time.
   bool is_row_wise() const {
@@ -190,8 +237,9 @@ class BlockScheduler {
   /// Counters that hoisted work depends on go outermost. Among equals, the order is that of the
   /// result in memory, with the lanes innermost.
   void order_loops() {
-    const Shape by_stride =
-        order_by_stride(formula_, formula_.variables.list(counters_), block_.stores[0].offset);
+    Shape logical;
+    for (const Range& range : block_.ranges) logical.push_back(range.variable);
+    const Shape by_stride = order_by_stride(formula_, logical, block_.stores[0].offset);
     const auto depth = [&](const Index& counter) {
       const auto outside =
           llvm::count_if(levels_, [&](const VariableSet& level) { return !level[id_of(counter)]; });
@@ -208,8 +256,8 @@ class BlockScheduler {
     bool reduces_in_lanes = false;
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       body_cost += own_cost(expr);
-      reduces_in_lanes |=
-          expr->kind == Expr::Kind::kReduce && lanes_.across && expr->free[id_of(*lanes_.across)];
+      reduces_in_lanes |= expr->kind == Expr::Kind::kReduce && lanes_.across &&
+                          expr->free[id_of(*lanes_.across)] && !transposes_rows(expr);
     }
     const bool is_light = body_cost < 40;
     // Without lanes of its own, the block unrolls dot products, which share one operand.
@@ -219,10 +267,14 @@ class BlockScheduler {
       if (loop.variable == lanes_.across) {
         const bool is_wide =
             !reusing_ && body_cost < 8 && sym::estimate(loop.end) >= 32 * lanes_.lanes;
-        const bool unrolls = reduces_in_lanes && is_light && !lanes_.transposed_with;
-        loop.tiling = {lanes_.lanes, unrolls ? kAccumulators * (is_wide ? 2 : 1) : 1};
+        const bool scans = block_.sequential[id_of(loop.variable)];
+        const bool unrolls = (reduces_in_lanes || scans) && is_light && !lanes_.transposed_with;
+        loop.tiling = {lanes_.lanes, unrolls ? kAccumulators * (is_wide && !scans ? 2 : 1) : 1};
       } else if (loop.variable == lanes_.transposed_with) {
-        loop.tiling.unroll = is_light ? lanes_.lanes : std::min<int64_t>(lanes_.lanes, 4);
+        const int64_t whole = std::min(lanes_.lanes, estimate_extent(loop.variable));
+        loop.tiling.unroll = whole * body_cost < kMostUnrolledCost
+                                 ? lanes_.lanes
+                                 : std::min<int64_t>(lanes_.lanes, 4);
       } else if (loop.variable == reusing_) {
         loop.tiling.unroll = is_light ? context_.machine.vector_registers / 8 : 1;
       } else if (std::exchange(wants_dot_products, false) &&
@@ -230,6 +282,25 @@ class BlockScheduler {
         loop.tiling.unroll = kAccumulators;
       }
     }
+  }
+
+  /// Whether each lane reduces a short row of memory, which unrolling lets it read by transposing.
+  bool transposes_rows(const Expr* reduction) const {
+    if (!lanes_.across || !is_short_reduction(formula_, reduction, lanes_.lanes)) return false;
+    return llvm::any_of(formula_.expressions(reduction), [&](const Expr* expr) {
+      if (expr->kind != Expr::Kind::kLoad || !expr->guards.empty()) return false;
+      const std::optional<Index> stride = formula_.variables.stride(expr->index, *lanes_.across);
+      return stride && *stride != 0 && *stride != 1 &&
+             formula_.variables.stride(expr->index, reduction->ranges[0].variable) == 1;
+    });
+  }
+
+  /// Whether the lanes hold all the results there are, and so would wait for each addition.
+  bool is_one_chain(const Expr* reduction) const {
+    return lanes_.across && reduction->free[id_of(*lanes_.across)] && !lanes_.transposed_with &&
+           !reusing_ && estimate_extent(*lanes_.across) <= lanes_.lanes &&
+           reduction->ranges.size() == 1 &&
+           estimate_extent(reduction->ranges[0].variable) >= 64 * kAccumulators;
   }
 
   void schedule_reductions() {
@@ -252,6 +323,10 @@ class BlockScheduler {
                                                    : kAccumulators * (cost <= 3 ? 2 : 1);
         loops.innermost = {lanes_.lanes, static_cast<int64_t>(std::bit_floor<uint64_t>(
                                              std::clamp<int64_t>(vectors / 2, 1, most)))};
+      } else if (transposes_rows(expr)) {
+        loops.innermost.unroll = expr->ranges[0].count.constant();
+      } else if (is_one_chain(expr)) {
+        loops.innermost.unroll = kAccumulators;
       }
       context_.phase.reductions.try_emplace(expr, std::move(loops));
     }
@@ -284,6 +359,7 @@ Statements schedule_block(const Context& context, Block block) {
 
 Statements schedule_shared_block(const Context& context, Block block) {
   BlockScheduler scheduler(context, std::move(block));
+  scheduler.stream_large_buffers();
   scheduler.share_among_workers();
   context.phase.summary = scheduler.summary();
   return scheduler.build();

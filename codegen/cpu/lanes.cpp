@@ -1,5 +1,6 @@
 #include "weft/codegen/cpu/lanes.h"
 
+#include <bit>
 #include <cmath>
 
 #include <llvm/ADT/DenseSet.h>
@@ -28,7 +29,7 @@ class Pricer {
     for (const Store& store : block_.stores) {
       const VariableSet counters = counters_of(formula_, store);
       const std::optional<Index> across = within(choice_.across, counters);
-      choice_.cost += vectors(counters, across) * access_cost(store.offset, across, false);
+      choice_.cost += vectors(counters, across) * access_cost(store.offset, across, Access::kStore);
       formula_.for_each_input(store.offset,
                               [&](const Expr* input) { visit(input, choice_.across); });
       visit(store.value, choice_.across);
@@ -49,39 +50,62 @@ class Pricer {
     return count / extent * std::ceil(extent / static_cast<double>(choice_.lanes));
   }
 
-  double access_cost(const Index& offset, const std::optional<Index>& across, bool can_shuffle,
-                     bool can_transpose = false) {
+  enum class Access : uint8_t { kLoad, kGuardedLoad, kStore };
+
+  double access_cost(const Index& offset, const std::optional<Index>& across, Access access) {
     if (!across) return 1;
     const std::optional<Index> stride = formula_.variables.stride(offset, *across);
-    const auto lanes = static_cast<double>(choice_.lanes);
-    if (!stride) return 2 * kGatheredCostPerLane * lanes;
-    if (*stride == 0 || *stride == 1) return 1;
-    if (can_shuffle && stride->is_constant() && std::abs(stride->constant()) <= 4)
-      return kShuffledCost;
-    if (can_transpose && across == choice_.across) {
-      for (const Range& range : block_.ranges) {
-        const Index& along = range.variable;
-        if (choice_.transposed_with.value_or(along) != along || block_.untiled[id_of(along)] ||
-            estimate_extent(along) < 3 || formula_.variables.stride(offset, along) != 1) {
-          continue;
-        }
+    if (stride == 0 || stride == 1) return 1;
+    choice_.is_contiguous = false;
+    const double gathered = kGatheredCostPerLane * static_cast<double>(choice_.lanes);
+    if (!stride) return 2 * gathered;
+    if (access != Access::kGuardedLoad && across == choice_.across) {
+      if (const std::optional<double> cost = transposed_cost(offset, *stride, access)) return *cost;
+    }
+    return is_shuffled(*stride) ? kShuffledCost : gathered;
+  }
+
+  /// Looks for a counter to unroll, whose values lie side by side at `offset`.
+  std::optional<double> transposed_cost(const Index& offset, const Index& stride, Access access) {
+    const auto cost = [&](const Index& along) -> std::optional<double> {
+      if (formula_.variables.stride(offset, along) != 1) return std::nullopt;
+      const int64_t extent = estimate_extent(along);
+      if (stride.is_constant() && stride == extent_of(along) && extent <= choice_.lanes &&
+          (access == Access::kStore || interleaving_shuffles(extent) <= kMostInterleavingShuffles))
+        return 1 + interleaving_shuffles(extent);
+      if (access == Access::kStore || extent < 3 || is_shuffled(stride)) return std::nullopt;
+      return kTransposedCost *
+             std::max(1.0, static_cast<double>(choice_.lanes) / static_cast<double>(2 * extent));
+    };
+    for (const Range& range : block_.ranges) {
+      const Index& along = range.variable;
+      if (choice_.transposed_with.value_or(along) != along || block_.untiled[id_of(along)] ||
+          block_.sequential[id_of(along)] ||
+          (access == Access::kStore && !range.count.is_constant()))
+        continue;
+      if (const std::optional<double> each = cost(along)) {
         choice_.transposed_with = along;
-        return kTransposedCost *
-               std::max(1.0, lanes / static_cast<double>(2 * estimate_extent(along)));
+        return each;
       }
     }
-    return kGatheredCostPerLane * lanes;
+    return short_counter_ ? cost(*short_counter_) : std::nullopt;
   }
 
   void visit(const Expr* expr, std::optional<Index> across) {
     across = within(across, expr->free);
     if (!seen_.insert({expr, across ? id_of(*across) : -1}).second) return;
     if (expr->kind == Expr::Kind::kReduce && !across) return visit_own_loops(expr);
-    const double each = expr->kind == Expr::Kind::kLoad
-                            ? access_cost(expr->index, across, true, expr->guards.empty())
-                            : own_cost(expr);
+    const double each =
+        expr->kind == Expr::Kind::kLoad
+            ? access_cost(expr->index, across,
+                          expr->guards.empty() ? Access::kLoad : Access::kGuardedLoad)
+            : own_cost(expr);
     choice_.cost += each * vectors(expr->free | passes::bound_by(expr), across);
+    const std::optional<Index> enclosing = short_counter_;
+    if (is_short_reduction(formula_, expr, choice_.lanes))
+      short_counter_ = expr->ranges[0].variable;
     formula_.for_each_input(expr, [&](const Expr* input) { visit(input, across); });
+    short_counter_ = enclosing;
   }
 
   /// A reduction with a scalar result may spread one of its loops over the lanes.
@@ -114,10 +138,46 @@ class Pricer {
   VariableSet enclosing_;
   LaneChoice choice_;
   llvm::DenseSet<std::pair<const Expr*, int>> seen_;
+  /// The counter of the short reduction that is being visited.
+  std::optional<Index> short_counter_;
   int depth_ = 0;
 };
 
+/// Whole registers of narrow integers, or part of a register for a loop that short.
+int64_t fitted_lanes(const Formula& formula, const Machine& machine, const Block& block,
+                     const LaneChoice& choice) {
+  if (!choice.is_contiguous) return choice.lanes;
+  if (choice.across && choice.reductions.empty() && extent_of(*choice.across).is_constant()) {
+    const int64_t extent = extent_of(*choice.across).constant();
+    if (extent < choice.lanes && std::has_single_bit<uint64_t>(extent)) return extent;
+  }
+  int64_t widest = 1;
+  for (const Store& store : block.stores)
+    widest = std::max<int64_t>(widest, size_of(store.value->dtype));
+  for (const Expr* expr : formula.expressions(block.stores)) {
+    if (expr->free.any())
+      widest = std::max<int64_t>(widest, expr->guards.empty() ? size_of(expr->dtype) : 4);
+  }
+  const int64_t lanes = std::max(choice.lanes, machine.vector_bytes / widest);
+  const auto fills = [&](const Index& counter) { return estimate_extent(counter) >= 2 * lanes; };
+  return (!choice.across || fills(*choice.across)) &&
+                 llvm::all_of(llvm::make_second_range(choice.reductions), fills)
+             ? lanes
+             : choice.lanes;
+}
+
 }  // namespace
+
+bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes) {
+  if (expr->ranges.size() != 1 || !expr->ranges[0].count.is_constant()) return false;
+  const int64_t count = expr->ranges[0].count.constant();
+  int64_t cost = 0;
+  for (const Expr* part : formula.expressions(expr->operands[0])) {
+    if (part->free[id_of(expr->ranges[0].variable)])
+      cost += part->kind == Expr::Kind::kReduce ? kMostUnrolledCost : own_cost(part);
+  }
+  return count <= lanes && count * cost <= kMostUnrolledCost;
+}
 
 LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Block& block) {
   // Wide integers are mostly indices and random bits, and may take two registers.
@@ -132,6 +192,7 @@ LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Bl
     LaneChoice choice = Pricer(formula, block, lanes, range.variable).price();
     if (choice.cost < best.cost) best = std::move(choice);
   }
+  best.lanes = fitted_lanes(formula, machine, block, best);
   return best;
 }
 

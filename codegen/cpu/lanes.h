@@ -4,6 +4,9 @@
 
 namespace weft::codegen::cpu {
 
+/// In additions: the most code that unrolling a short loop whole may make.
+inline constexpr int64_t kMostUnrolledCost = 640;
+
 /// Which loops of a block run across the lanes of vectors.
 struct LaneChoice {
   int64_t lanes = 1;
@@ -13,9 +16,14 @@ struct LaneChoice {
   std::optional<Index> transposed_with;
   /// For each reduction that vectorises a loop of its own, that loop's counter.
   llvm::DenseMap<const Expr*, Index> reductions;
+  /// Whether every access moves whole vectors as they lie in memory.
+  bool is_contiguous = true;
   /// In vector instructions.
   double cost = 0;
 };
+
+/// Whether `expr` is a reduction that can be unrolled whole, and so read its rows by transposing.
+bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes);
 
 /// Prices each candidate by its instructions and the way it reads and writes, and takes the least.
 LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Block& block);

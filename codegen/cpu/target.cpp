@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
@@ -34,7 +35,7 @@ Target detect_host() {
 }
 
 /// Gives a phase the signature of `core::KernelFunction`.
-void add_entry(llvm::Function* phase, const Target& target) {
+void add_entry(llvm::Function* phase, const Target& target, bool streams) {
   llvm::IRBuilder<> types(phase->getContext());
   auto* type = llvm::FunctionType::get(
       types.getVoidTy(), {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty()}, false);
@@ -49,6 +50,14 @@ void add_entry(llvm::Function* phase, const Target& target) {
         arguments.append({wrapper->getArg(1), wrapper->getArg(2)});
         return arguments;
       });
+  if (streams) {
+    // Streamed stores are not ordered with the release that ends the worker's share.
+    for (llvm::BasicBlock& block : *entry) {
+      if (llvm::isa<llvm::ReturnInst>(block.getTerminator()))
+        llvm::IRBuilder<>(block.getTerminator())
+            .CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {});
+    }
+  }
   entry->addFnAttr("tune-cpu", target.tuned_for);
   entry->addFnAttr("prefer-vector-width", std::to_string(8 * target.machine.vector_bytes));
 }
@@ -70,6 +79,7 @@ std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
 }
 
 std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
+  split_at_guards(formula);
   split_long_reductions(formula, kMostPartialResults);
   std::vector<Phase> phases;
   for (const Nest& nest : formula.nests) {
@@ -98,7 +108,8 @@ std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::st
   llvm_context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::Module> module = lower_to_llvm(*loops, llvm_context, *machine_);
   for (size_t phase = 0; phase < kernel.phases.size(); ++phase)
-    add_entry(module->getFunction(phase_symbol(name, phase)), target_);
+    add_entry(module->getFunction(phase_symbol(name, phase)), target_,
+              !kernel.phases[phase].streamed.empty());
   dump(name + ".s", [&](llvm::raw_ostream& out) {
     out << generate_code(*llvm::CloneModule(*module), *machine_,
                          llvm::CodeGenFileType::AssemblyFile);

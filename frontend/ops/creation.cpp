@@ -161,7 +161,8 @@ Tensor eye(int64_t rows, TensorOptions options) { return eye(rows, rows, options
 
 Tensor eye(int64_t rows, int64_t columns, TensorOptions options) {
   detail::check_sizes("eye", {rows, columns});
-  const Tensor on_diagonal = arange(rows).unsqueeze(1) == arange(columns);
+  const DType counter = std::max(rows, columns) <= INT32_MAX ? kInt32 : kInt64;
+  const Tensor on_diagonal = arange(rows).to(counter).unsqueeze(1) == arange(columns).to(counter);
   return options.apply_to(on_diagonal.to(options.dtype()).value());
 }
 

@@ -10,14 +10,29 @@ namespace {
 
 using detail::Value;
 
-/// Joins halves, so that an element passes a logarithmic number of tests on its way.
+/// Joins a few groups at a time, so that an element passes a logarithmic number of tests on its
+/// way.
 Value join(std::span<const Value> parts, int64_t axis) {
+  constexpr size_t kMostGroups = 5;
   if (parts.size() == 1) return parts[0];
-  const Value front = join(parts.first(parts.size() / 2), axis);
-  const Value back = join(parts.subspan(parts.size() / 2), axis);
-  const SymInt& start = front.shape()[axis];
-  const Value padded = detail::pad(front, axis, 0, start + back.shape()[axis], literal(0));
-  return detail::update_slice(padded, back, {axis, detail::size_value(start), back.shape()[axis]});
+  SymInt size = 0;
+  for (const Value& part : parts) size += part.shape()[axis];
+  const size_t each = (parts.size() + kMostGroups - 1) / kMostGroups;
+  const Value front = join(parts.first(each), axis);
+  Value whole = detail::pad(front, axis, 0, size, literal(0));
+  SymInt start = front.shape()[axis];
+  for (size_t i = each; i < parts.size(); i += each) {
+    const Value group = join(parts.subspan(i, std::min(each, parts.size() - i)), axis);
+    whole =
+        detail::update_slice(whole, group, {axis, detail::size_value(start), group.shape()[axis]});
+    start += group.shape()[axis];
+  }
+  return whole;
+}
+
+/// A slice whose start is compiled in, so that kernels know which part of a `cat` it reads.
+Tensor fixed_slice(const Tensor& x, int64_t axis, int64_t start, int64_t length) {
+  return Tensor(detail::slice(x.value(), {axis, detail::size_value(start), length}));
 }
 
 /// Joins along `axis`, after `raise` has given each tensor enough dimensions.
@@ -65,14 +80,22 @@ Tensor pad_from_within(Tensor x, int64_t axis, int64_t low, int64_t high, std::s
              x.sym_sizes(), " in mode ", mode);
   if (mode == "circular") {
     // Negative amounts crop before the rest wraps around.
-    x = x.slice(axis, std::max<int64_t>(-low, 0), size + std::min<int64_t>(high, 0));
-    return cat({x.slice(axis, x.size(axis) - low), x, x.slice(axis, 0, std::max<int64_t>(high, 0))},
+    const int64_t kept = size + std::min<int64_t>(low, 0) + std::min<int64_t>(high, 0);
+    x = fixed_slice(x, axis, std::max<int64_t>(-low, 0), kept);
+    low = std::max<int64_t>(low, 0);
+    return cat({fixed_slice(x, axis, kept - low, low), x,
+                fixed_slice(x, axis, 0, std::max<int64_t>(high, 0))},
                axis);
   }
-  const Tensor place = arange(size + low + high) - low;
-  const int64_t last = size - 1;
-  return x.index_select(
-      axis, mode == "reflect" ? Tensor(last - abs(last - abs(place))) : place.clamp(0, last));
+  const auto margin = [&](int64_t amount, bool is_low) {
+    if (mode == "reflect")
+      return fixed_slice(x, axis, is_low ? 1 : size - 1 - amount, amount).flip(axis);
+    return copy_along(fixed_slice(x, axis, is_low ? 0 : size - 1, 1), axis, axis, amount);
+  };
+  std::vector<Tensor> parts{x};
+  if (low > 0) parts.insert(parts.begin(), margin(low, true));
+  if (high > 0) parts.push_back(margin(high, false));
+  return fixed_slice(cat(parts, axis), axis, std::max<int64_t>(-low, 0), size + low + high);
 }
 
 }  // namespace
@@ -199,8 +222,12 @@ Tensor roll(const Tensor& x, const IntList& shifts, const IntList& dims) {
   Tensor result = x.clone();
   for (size_t i = 0; i < dims.size(); ++i) {
     const int64_t axis = detail::wrap_axis("roll", dims[i], x.sym_sizes());
-    const int64_t cut = -(shifts[i] % std::max<int64_t>(x.size(axis), 1));
-    if (cut != 0) result = cat({result.slice(axis, cut), result.slice(axis, 0, cut)}, axis);
+    const int64_t size = std::max<int64_t>(x.size(axis), 1);
+    const int64_t moved = ((shifts[i] % size) + size) % size;
+    if (moved == 0) continue;
+    result = cat({fixed_slice(result, axis, size - moved, moved),
+                  fixed_slice(result, axis, 0, size - moved)},
+                 axis);
   }
   return result;
 }

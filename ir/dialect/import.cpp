@@ -270,17 +270,17 @@ class Importer {
   Value update_slice(const Graph::Entry& entry, Value source, Value start, Value base) {
     const Node& node = *entry.node;
     llvm::SmallVector<Value> indices;
-    Shape map = coordinates(node.shape);
-    const SymInt distance = map[node.attribute(0)] - start_index(start, node.shape, indices);
-    map[node.attribute(0)] = distance / node.attribute(1);
-    if (node.attribute(1) == 1)
+    const int64_t step = node.attribute(1);
+    Shape map = coordinates(step == 1 ? node.shape : shape_of(source));
+    SymInt& moved = map[node.attribute(0)];
+    if (step == 1) {
+      moved = moved - start_index(start, node.shape, indices);
       return view(source, node.shape, map, indices, base, entry.op == Op::kUpdateSlice);
-
-    // The coordinates between steps land outside an added axis of size one.
-    map.push_back(distance % node.attribute(1));
-    Shape widened = shape_of(source);
-    widened.push_back(1);
-    return view(reshape(source, widened), node.shape, map, indices, base);
+    }
+    // As a view, this would divide and gather at each element of the base.
+    moved = start_index(start, shape_of(source), indices) + moved * step;
+    return ScatterOp::create(builder_, base.getType(), info(Reducer::kLast).name, base, source,
+                             indices, attribute(map));
   }
 
   /// Each element sums the few windows that reach it: a view and a reduction, with no scatter.
