@@ -243,7 +243,6 @@ std::vector<Case> products() {
   };
 }
 
-#if 0
 std::vector<Case> factorisations() {
   return {
       {CASE("solve", lib::linalg_solve(in.definite, in.definite.narrow(1, 0, 4) + 1))},
@@ -258,7 +257,6 @@ std::vector<Case> factorisations() {
       {CASE("cholesky batch", lib::linalg_cholesky(in.definite_batch))},
   };
 }
-#endif
 
 std::vector<Case> gradients() {
 #define GRADIENT(name, input, ...) \
@@ -291,7 +289,7 @@ const std::vector<Family>& families() {
       {"scans", scans()},
       {"sorting", sorting()},
       {"products", products()},
-      // {"factorisations", factorisations()},
+      {"factorisations", factorisations()},
       {"gradients", gradients(), true},
   };
   return all;

@@ -34,6 +34,13 @@ VariableSet scanned_in_lanes(const Formula& formula, const Stores& stores) {
   return {};
 }
 
+/// Whether the code for `expr` may choose between lanes, as that of maths functions does.
+bool selects(const Expr* expr) {
+  if (expr->kind == Expr::Kind::kReduce) return expr->reducer() > Reducer::kProduct;
+  return expr->is(ScalarOp::kWhere) || expr->is(ScalarOp::kMaximum) ||
+         expr->is(ScalarOp::kMinimum) || own_cost(expr) > info(ScalarOp::kSqrt).cost;
+}
+
 class BlockScheduler {
  public:
   BlockScheduler(const Context& context, Block block)
@@ -98,11 +105,14 @@ class BlockScheduler {
     if (footprint < kLastLevelCacheBytes) return;
 
     llvm::SmallSetVector<int, 4> read;
+    bool may_mask = false;
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       if (expr->kind == Expr::Kind::kLoad) read.insert(static_cast<int>(expr->code));
+      may_mask |= selects(expr);
     }
     for (const int buffer : read) {
-      if (bytes(formula_.buffers[buffer]) > context_.machine.l2_bytes && prefetches_.empty())
+      if (may_mask && prefetches_.empty() &&
+          bytes(formula_.buffers[buffer]) > context_.machine.l2_bytes)
         context_.phase.prefetched.push_back(buffer);
     }
     for (const Store& store : block_.stores) {

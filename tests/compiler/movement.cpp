@@ -1,0 +1,119 @@
+// The ways in which large tensors are moved and ordered, which small ones never take.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include <catch2/catch.hpp>
+
+#include "compiler/values.h"
+
+namespace weft::test {
+namespace {
+
+/// A matrix in memory that holds 0, 1, 2, ...
+Tensor numbered(int64_t rows, int64_t columns) {
+  return stored(arange(rows * columns).view({rows, columns}).to(kInt32));
+}
+
+/// How many elements of a matrix differ from `expected(row, column)`.
+template <class Function>
+int64_t mismatches(const Tensor& matrix, Function expected) {
+  const std::vector<int32_t> values = matrix.to_vector<int32_t>();
+  const int64_t columns = matrix.size(1);
+  int64_t count = 0;
+  for (int64_t i = 0; const int32_t value : values) {
+    count += value != expected(i / columns, i % columns) ? 1 : 0;
+    ++i;
+  }
+  return count;
+}
+
+TEST_CASE("each part of a large cat, roll or pad lands in its place") {
+  constexpr int64_t kRows = 70;
+  constexpr int64_t kColumns = 301;
+  const Tensor x = numbered(kRows, kColumns);
+  const auto at = [](int64_t row, int64_t column) { return (row * kColumns) + column; };
+
+  // Few parts get loops of their own, and many are skipped by branches.
+  for (const int64_t each : {200, 37, 3}) {
+    std::vector<Tensor> parts;
+    for (const Tensor& part : x.split(each, 1)) parts.push_back(stored(-part));
+    CHECK(mismatches(-cat(parts, 1), at) == 0);
+  }
+  CHECK(mismatches(x.roll({3, -5}, {0, 1}), [&](int64_t row, int64_t column) {
+          return at((row + kRows - 3) % kRows, (column + 5) % kColumns);
+        }) == 0);
+  CHECK(mismatches(constant_pad_nd(x, {1, 2, 3, -4}, -1) * 2, [&](int64_t row, int64_t column) {
+          return row < 3 || column < 1 || column > kColumns ? -2 : 2 * at(row - 3, column - 1);
+        }) == 0);
+  const auto reflected = [](int64_t i, int64_t size) {
+    return size - 1 - std::abs(size - 1 - std::abs(i));
+  };
+  CHECK(
+      mismatches(pad(x.unsqueeze(0), {2, 3, 4, 1}, "reflect")[0], [&](int64_t row, int64_t column) {
+        return at(reflected(row - 4, kRows), reflected(column - 2, kColumns));
+      }) == 0);
+}
+
+TEST_CASE("short rows are transposed in registers, on the way in and out") {
+  const int64_t width = GENERATE(2, 3, 5, 7, 8, 10, 16);
+  constexpr int64_t kRows = 20'003;
+  CAPTURE(width);
+  const Tensor x = numbered(kRows, width);
+  const Tensor columns = x.t().contiguous();
+  CHECK(mismatches(columns, [&](int64_t row, int64_t column) { return (column * width) + row; }) ==
+        0);
+  CHECK(mismatches(columns.t() + 1,
+                   [&](int64_t row, int64_t column) { return (row * width) + column + 1; }) == 0);
+  CHECK(mismatches(x.amax(1, true) - x,
+                   [&](int64_t, int64_t column) { return width - 1 - column; }) == 0);
+  CHECK(mismatches(x.amax(0, true),
+                   [&](int64_t, int64_t column) { return ((kRows - 1) * width) + column; }) == 0);
+}
+
+TEST_CASE("a stepped write leaves the elements between its steps alone") {
+  const int64_t step = GENERATE(2, 3, 4, 5);
+  const Tensor x = numbered(90, 403);
+  x.slice(1, 1, {}, step).neg_();
+  CHECK(mismatches(x, [&](int64_t row, int64_t column) {
+          return ((row * 403) + column) * (column % step == 1 ? -1 : 1);
+        }) == 0);
+}
+
+TEST_CASE("a result larger than the caches is right in aligned and unaligned rows") {
+  constexpr int64_t kColumns = 2051;
+  const Tensor x = numbered(2050, kColumns);
+  const Tensor column = numbered(2050, 1);
+  CHECK(mismatches(maximum(x, column * kColumns + 7), [](int64_t row, int64_t i) {
+          return (row * kColumns) + std::max<int64_t>(i, 7);
+        }) == 0);
+}
+
+TEST_CASE("a long row sorts stably on any number of threads") {
+  const int64_t distinct = GENERATE(1, 3, 100'000);
+  const bool descending = GENERATE(false, true);
+  manual_seed(3);
+  const Tensor x = randint(distinct, {20'000}).to(kFloat32);
+  const std::vector<float> keys = x.to_vector<float>();
+  std::vector<int64_t> expected(keys.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  std::ranges::sort(expected, {},
+                    [&](int64_t i) { return std::pair(descending ? -keys[i] : keys[i], i); });
+
+  const int usual = get_num_threads();
+  for (const int threads : {1, 3}) {
+    set_num_threads(threads);
+    for (const int64_t count : {20'000, 12'000, 100, 5}) {
+      const bool agrees = std::get<1>(x.topk(count, 0, descending)).to_vector<int64_t>() ==
+                          std::vector(expected.begin(), expected.begin() + count);
+      CAPTURE(distinct, descending, threads, count);
+      CHECK(agrees);
+    }
+  }
+  set_num_threads(usual);
+}
+
+}  // namespace
+}  // namespace weft::test
