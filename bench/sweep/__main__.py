@@ -1,4 +1,4 @@
-"""Times every family of tensor ops in Weft and in LibTorch, and prints LibTorch's time over Weft's."""
+"""Times every family of tensor ops in Weft and in LibTorch, and prints the speedups."""
 
 import argparse
 import importlib.metadata

@@ -45,7 +45,7 @@ class Inputs {
         order(std::min<int64_t>(square_root(elements), 512)) {}
 
   /// Gives the cases that write in place their first values again.
-  void reset() { target = ready(x * 1); }
+  void restore_target() { target = ready(x * 1); }
 
   const int64_t rows, columns, side, order;
   const int64_t n = rows * columns;

@@ -2,9 +2,9 @@
 #include <exception>
 #include <iostream>
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "cases.h"
 #include "worker.h"
@@ -33,10 +33,11 @@ void sample(const Tensor& result, Check check, std::vector<float>& samples) {
 }
 
 bench::Loaded load(const Case& chosen, bool differentiates, int64_t elements) {
-  static std::optional<Inputs> inputs;
+  static std::unique_ptr<Inputs> inputs;
   static int64_t loaded_elements = 0;
-  if (std::exchange(loaded_elements, elements) != elements) inputs.emplace(elements);
-  inputs->reset();
+  if (std::exchange(loaded_elements, elements) != elements)
+    inputs = std::make_unique<Inputs>(elements);
+  inputs->restore_target();
   const auto result = std::make_shared<Result>();
   return {.call =
               [=] {

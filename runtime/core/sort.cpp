@@ -68,9 +68,11 @@ void insertion_sort(const Item* from, Item* to, int64_t count) {
 }
 
 /// Sorts `items` into `target`, which is `items` or `spare`. The digit is the top bits of the range
-/// that the keys really span, so the buckets soon fit the cache whatever the keys' width.
+/// that the keys really span, so the buckets soon fit the cache whatever the keys' width. Only
+/// the first `wanted` of the result are sure to be there.
 template <class Item>
-void radix_sort(Item* items, Item* spare, Item* target, int64_t count, int64_t* counters) {
+void radix_sort(Item* items, Item* spare, Item* target, int64_t count, int64_t wanted,
+                int64_t* counters) {
   if (count <= kLongestInsertionSort) return insertion_sort(items, target, count);
   auto lowest = items[0].key;
   auto highest = lowest;
@@ -93,10 +95,12 @@ void radix_sort(Item* items, Item* spare, Item* target, int64_t count, int64_t* 
   // Neighbouring short buckets take one insertion sort together, which mispredicts less.
   int64_t done = 0;
   for (int64_t bucket = 0, start = 0; bucket < buckets; start = counters[bucket++]) {
+    if (start >= wanted) return insertion_sort(spare + done, target + done, start - done);
     const int64_t end = counters[bucket];
     if (end - start <= kLongestInsertionSort) continue;
     insertion_sort(spare + done, target + done, start - done);
-    radix_sort(spare + start, items + start, target + start, end - start, counters + buckets);
+    radix_sort(spare + start, items + start, target + start, end - start, wanted - start,
+               counters + buckets);
     done = end;
   }
   insertion_sort(spare + done, target + done, count - done);
@@ -132,7 +136,9 @@ class RowSorter {
     return {rank_of<Unsigned>(keys_[position]) ^ flip_, static_cast<Unsigned>(position)};
   }
 
-  void sort(int64_t count) { radix_sort(items_, items_ + job_.capacity, items_, count, counters_); }
+  void sort(int64_t count, int64_t wanted) {
+    radix_sort(items_, items_ + job_.capacity, items_, count, wanted, counters_);
+  }
 
   void write(int64_t first, int64_t count) const {
     for (int64_t i = 0; i < std::min(count, job_.count - first); ++i)
@@ -167,7 +173,7 @@ class RowSorter {
     if (shares > 1) {
       const int64_t samples = std::min(length, kSamples);
       for (int64_t i = 0; i < samples; ++i) items_[i] = item(i * length / samples);
-      sort(samples);
+      sort(samples, samples);
       if (share > 0) lowest = items_[samples * share / shares].key;
       if (share + 1 < shares) {
         const Unsigned end = items_[samples * (share + 1) / shares].key;
@@ -183,7 +189,7 @@ class RowSorter {
       held += next.key - lowest <= highest - lowest ? 1 : 0;
     }
     if (before >= job_.count) return;
-    sort(held);
+    sort(held, job_.count - before);
     write(before, held);
   }
 
@@ -196,7 +202,7 @@ class RowSorter {
     const T* keys = keys_;
     int64_t held = count;
     for (int64_t i = 0; i < count; ++i) items_[i] = item(i);
-    sort(count);
+    sort(count, count);
     T last = keys[items_[count - 1].position];
 
     for (int64_t block = count; block < length; block += kBlock) {
@@ -212,12 +218,12 @@ class RowSorter {
         if (count <= kMostInserted) {
           insert(next, items_, count - 1);
         } else if (items_[held++] = next; held == job_.capacity) {
-          sort(std::exchange(held, count));
+          sort(std::exchange(held, count), count);
         }
         last = keys[items_[count - 1].position];
       }
     }
-    if (held > count) sort(held);
+    if (held > count) sort(held, count);
     write(0, count);
   }
 
