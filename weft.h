@@ -2,10 +2,12 @@
 
 #include "weft/frontend/autograd.h"
 #include "weft/frontend/compile.h"
+#include "weft/frontend/custom_function.h"
 #include "weft/frontend/eval.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/files/dlpack.h"
 #include "weft/frontend/files/files.h"
+#include "weft/frontend/jit.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/print.h"
 #include "weft/frontend/tensor.h"

@@ -1,7 +1,7 @@
 weft_layer(codegen
   SOURCES
     access.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_values.cpp
-    emitter.cpp host_program.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp plan.cpp
+    emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp plan.cpp platform.cpp
     schedule_writer.cpp split_at_guards.cpp split_reductions.cpp vector_memory.cpp
     aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
     cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp

@@ -1,15 +1,15 @@
 #include "weft/codegen/compiler.h"
 
 #include <atomic>
-#include <list>
-#include <unordered_map>
+#include <deque>
 
-#include "weft/codegen/cpu/target.h"
 #include "weft/codegen/disk_cache.h"
 #include "weft/codegen/float_mode.h"
-#include "weft/codegen/host_program.h"
 #include "weft/codegen/nvptx/target.h"
-#include "weft/runtime/process_mutex.h"
+#include "weft/codegen/platform.h"
+#include "weft/codegen/recent_cache.h"
+#include "weft/ir/graph/family.h"
+#include "weft/runtime/error.h"
 
 namespace weft::codegen {
 namespace {
@@ -17,90 +17,170 @@ namespace {
 using Key = std::vector<int64_t>;
 using ProgramRef = std::shared_ptr<const Program>;
 
+/// Sizes that are used this often deserve a program of their own.
+constexpr int kSettledUses = 8;
+/// After this many programs for sizes that did not settle, the next is symbolic.
+constexpr size_t kUnsettledPrograms = 3;
+constexpr size_t kMostSamples = 16;
+
 std::atomic<int64_t> programs_compiled = 0;
 std::atomic<int64_t> programs_loaded = 0;
 
-/// The programs used most recently. Dropping one unloads the kernels that no other shares.
-class ProgramCache {
- public:
-  static ProgramCache& instance() {
-    static ProgramCache& cache = *new ProgramCache;  // Tensors may be read during exit.
-    return cache;
-  }
-
-  ProgramRef find(const Key& key) {
-    const std::scoped_lock lock(process_mutex<ProgramCache>());
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return nullptr;
-    by_age_.splice(by_age_.end(), by_age_, found->second.age);
-    return found->second.program;
-  }
-
-  void insert(const Key& key, const ProgramRef& program) {
-    decltype(entries_)::node_type evicted;  // Released after the lock: unloading takes another.
-    const std::scoped_lock lock(process_mutex<ProgramCache>());
-    const auto [entry, is_new] = entries_.try_emplace(key, Entry{program, {}});
-    if (is_new) entry->second.age = by_age_.insert(by_age_.end(), &entry->first);
-    if (entries_.size() <= kMostPrograms) return;
-    evicted = entries_.extract(*by_age_.front());
-    by_age_.pop_front();
-  }
-
- private:
-  static constexpr size_t kMostPrograms = 1024;
-
-  struct Entry {
-    ProgramRef program;
-    std::list<const Key*>::iterator age;
-  };
-  std::unordered_map<Key, Entry, graph::KeyHash> entries_;
-  std::list<const Key*> by_age_;
+struct Exact {
+  ProgramRef program;
+  std::atomic<int> uses = 1;  ///< Up to `kSettledUses`.
 };
 
-Plan plan_outputs(const graph::Graph& graph, const Scheduler& scheduler) {
+struct General {
+  graph::Generalisation sizes;
+  ProgramRef program;
+};
+
+/// What is known of the graphs that share a structure. `process_mutex<Family>` guards it.
+struct Family {
+  struct Sample {
+    graph::Sizes sizes;
+    std::weak_ptr<const Exact> exact;
+  };
+  std::deque<Sample> samples;
+  std::shared_ptr<const General> general;
+  graph::Sizes latest;
+  int repeats_of_latest = 0;
+
+  /// The sizes that keep changing, if they are enough to generalise from.
+  std::vector<graph::Sizes> unsettled() const {
+    std::vector<graph::Sizes> all;
+    for (const Sample& sample : samples) {
+      const std::shared_ptr<const Exact> exact = sample.exact.lock();
+      if (exact == nullptr || exact->uses < kSettledUses) all.push_back(sample.sizes);
+    }
+    return all.size() >= kUnsettledPrograms ? all : std::vector<graph::Sizes>();
+  }
+
+  void add(Sample sample) {
+    const std::scoped_lock lock(process_mutex<Family>());
+    samples.push_back(std::move(sample));
+    if (samples.size() > kMostSamples) samples.pop_front();
+  }
+};
+
+Plan plan_outputs(const graph::Graph& graph, const Platform& platform,
+                  llvm::ArrayRef<std::string> symbols = {}) {
   const DefaultFloatMode mode;
   std::vector<int32_t> outputs;
   for (const auto [position, entry] : llvm::enumerate(graph.entries())) {
     if (entry.is_output) outputs.push_back(static_cast<int32_t>(position));
   }
-  return make_plan(Optimized(graph, outputs, false, cpu::Target::host().machine).main(), scheduler);
+  return make_plan(Optimized(graph, outputs, false, platform.machine).main(), platform.scheduler,
+                   {}, symbols);
 }
 
-ProgramRef load_or_compile(const graph::Graph& graph, const Key& key) {
+ProgramRef load_or_compile(const graph::Graph& graph, const Key& key,
+                           const graph::Generalisation& sizes = {}) {
+  const Platform& platform = Platform::of(graph.device());
   const llvm::StringRef bytes(reinterpret_cast<const char*>(key.data()), 8 * key.size());
-  const std::string name = "program_" + cache_key({bytes, host_scheduler().target_key});
-  if (ProgramRef saved = find_saved_program(name)) {
+  const std::string name =
+      "program_" + cache_key({bytes, sizes.text(), platform.scheduler.target_key});
+  if (ProgramRef saved = platform.find_saved(name)) {
     ++programs_loaded;
     return saved;
   }
-  const Plan plan = plan_outputs(graph, host_scheduler());
+  const Plan plan = plan_outputs(graph, platform, sizes.symbols());
   ++programs_compiled;
-  ProgramRef program = load_program(plan);
+  ProgramRef program = platform.load(plan);
   save_program(name, plan);
   return program;
+}
+
+Key key_of(const graph::Graph& graph) {
+  Key key;
+  key.reserve(6 * graph.entries().size());
+  graph.write_key(key);
+  return key;
+}
+
+std::shared_ptr<const Exact> compile_exact(const graph::Graph& graph, const Key& key) {
+  std::shared_ptr<Exact> exact = RecentCache<Exact>::instance().find(key);
+  if (exact == nullptr) {
+    exact = std::make_shared<Exact>(load_or_compile(graph, key));
+    RecentCache<Exact>::instance().insert(key, exact);
+  }
+  return exact;
+}
+
+std::shared_ptr<Family> family_of(const graph::Outline& outline) {
+  std::shared_ptr<Family> family = RecentCache<Family>::instance().find(outline.structure);
+  if (family == nullptr)
+    RecentCache<Family>::instance().insert(outline.structure, family = std::make_shared<Family>());
+  return family;
+}
+
+/// The symbolic program for the graph, if its sizes keep changing.
+std::shared_ptr<const General> generalise(const graph::Graph& graph, const graph::Outline& outline,
+                                          Family& family) {
+  std::shared_ptr<const General> general;
+  std::vector<graph::Sizes> samples;
+  {
+    const std::scoped_lock lock(process_mutex<Family>());
+    family.repeats_of_latest = outline.sizes == family.latest ? family.repeats_of_latest + 1 : 1;
+    family.latest = outline.sizes;
+    if (family.repeats_of_latest >= kSettledUses) return nullptr;
+    if (family.general && family.general->sizes.match(outline.sizes)) return family.general;
+    samples = family.unsettled();
+  }
+  if (samples.empty()) return nullptr;
+  samples.push_back(outline.sizes);
+  std::optional<graph::Generalisation> sizes = graph::Generalisation::fit(samples);
+  if (!sizes) return nullptr;
+
+  std::vector<graph::NodeRef> nodes;
+  ProgramRef program = load_or_compile(sizes->apply(graph, nodes), outline.structure, *sizes);
+  general = std::make_shared<General>(*std::move(sizes), std::move(program));
+  family.add({outline.sizes, {}});
+  std::shared_ptr<const General> replaced =
+      general;  // Released after the lock: unloading takes another.
+  const std::scoped_lock lock(process_mutex<Family>());
+  family.general.swap(replaced);
+  return general;
 }
 
 }  // namespace
 
 ProgramRef compile(const graph::Graph& graph) {
-  Key key;
-  key.reserve(6 * graph.entries().size());
-  graph.write_key(key);
-  ProgramRef program = ProgramCache::instance().find(key);
-  if (program == nullptr) {
-    program = load_or_compile(graph, key);
-    ProgramCache::instance().insert(key, program);
+  return compile_exact(graph, key_of(graph))->program;
+}
+
+void run(const graph::Graph& graph, std::span<const Program::Input> inputs,
+         std::span<BufferRef> outputs) {
+  const Key key = key_of(graph);
+  if (const std::shared_ptr<Exact> exact = RecentCache<Exact>::instance().find(key)) {
+    if (exact->uses.load(std::memory_order_relaxed) < kSettledUses) ++exact->uses;
+    return exact->program->run(inputs, outputs, {});
   }
-  return program;
+
+  const graph::Outline outline(graph);
+  const std::shared_ptr<Family> family = family_of(outline);
+  if (const std::shared_ptr<const General> general = generalise(graph, outline, *family)) {
+    try {
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it was chosen because it matches.
+      return general->program->run(inputs, outputs, *general->sizes.match(outline.sizes));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // Its messages name another graph's shapes. It has changed nothing, so the exact one can
+      // fail.
+    }
+  }
+  const std::shared_ptr<const Exact> exact = compile_exact(graph, key);
+  family->add({outline.sizes, exact});
+  exact->program->run(inputs, outputs, {});
 }
 
 Explanation explain(const graph::Graph& graph) {
-  return plan_outputs(graph, host_scheduler()).explanation;
+  return plan_outputs(graph, Platform::of(graph.device())).explanation;
 }
 
 std::string emit_ptx(const graph::Graph& graph, const std::string& architecture) {
   const DefaultFloatMode mode;
-  return nvptx::compile(plan_outputs(graph, nvptx::scheduler(architecture)), architecture);
+  return nvptx::compile(plan_outputs(graph, Platform::gpu(architecture)), architecture);
 }
 
 CompileStats compile_stats() { return {programs_compiled, kernels_compiled(), programs_loaded}; }

@@ -16,6 +16,10 @@ namespace weft::codegen {
 /// outputs the entries marked as such, both in graph order. A cached one never touches MLIR.
 std::shared_ptr<const Program> compile(const graph::Graph& graph);
 
+/// Runs that program or, once a graph's sizes keep changing, one that serves them all.
+void run(const graph::Graph& graph, std::span<const Program::Input> inputs,
+         std::span<BufferRef> outputs);
+
 /// The kernels that `compile` would make, in the order in which they run.
 Explanation explain(const graph::Graph& graph);
 
@@ -29,7 +33,7 @@ CompileStats compile_stats();
 class Artifact {
  public:
   Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
-           size_t result_count);
+           size_t result_count, const std::string& target);
   ~Artifact();
   Artifact(const Artifact&) = delete;
   Artifact& operator=(const Artifact&) = delete;

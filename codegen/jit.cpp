@@ -7,6 +7,7 @@
 #include "weft/codegen/lower.h"
 #include "weft/codegen/maths/library.h"
 #include "weft/runtime/check.h"
+#include "weft/runtime/cuda/program.h"
 #include "weft/runtime/process_mutex.h"
 #include "weft/runtime/routines.h"
 
@@ -63,29 +64,35 @@ struct Library : LoadedKernel {
 
   std::string name;
   orc::JITDylib* dylib = nullptr;
+  std::optional<gpu::Module> module;
 };
 
 }  // namespace
 
 LoadedKernelRef find_loaded_kernel(const std::string& name) {
   if (const std::optional<size_t> routine = find_by_name<size_t>(routines(), name))
-    return std::make_shared<LoadedKernel>(LoadedKernel{{routines()[*routine].function}});
+    return std::make_shared<LoadedKernel>(
+        LoadedKernel{{reinterpret_cast<void*>(routines()[*routine].function)}});
   const Jit& jit = Jit::instance();
   const std::scoped_lock lock(process_mutex<Jit>());
   return jit.loaded.lookup(name).lock();
 }
 
-LoadedKernelRef load_kernel(const std::string& name, size_t phase_count,
+LoadedKernelRef load_kernel(DeviceType device, const std::string& name, size_t phase_count,
                             const std::string& object) {
   Jit& jit = Jit::instance();
   auto library = std::make_shared<Library>(name);
+  std::vector<std::string> entries(phase_count);
+  for (size_t phase = 0; phase < phase_count; ++phase) entries[phase] = phase_symbol(name, phase);
+  if (device == kCUDA) library->phases = library->module.emplace(object, entries).functions();
   const std::scoped_lock lock(process_mutex<Jit>());
-  library->dylib = &check(jit.linker->createJITDylib(concat(name, '.', jit.libraries++)));
-  check(jit.linker->addObjectFile(*library->dylib,
-                                  llvm::MemoryBuffer::getMemBufferCopy(object, name)));
-  for (size_t phase = 0; phase < phase_count; ++phase) {
-    library->phases.push_back(check(jit.linker->lookup(*library->dylib, phase_symbol(name, phase)))
-                                  .toPtr<core::KernelFunction>());
+  if (device == kCPU) {
+    library->dylib = &check(jit.linker->createJITDylib(concat(name, '.', jit.libraries++)));
+    check(jit.linker->addObjectFile(*library->dylib,
+                                    llvm::MemoryBuffer::getMemBufferCopy(object, name)));
+    for (const std::string& entry : entries) {
+      library->phases.push_back(check(jit.linker->lookup(*library->dylib, entry)).toPtr<void*>());
+    }
   }
   jit.loaded[name] = library;
   return library;

@@ -48,7 +48,8 @@ KernelReport report(ir::KernelOp kernel, const ScheduledKernel& scheduled) {
   return report;
 }
 
-/// The named dimensions in the order of the arguments, then the sizes read from data.
+/// To `symbols`, adds the named dimensions in the order of the arguments, then the sizes read from
+/// data.
 ScheduleWriter writer_for(mlir::func::FuncOp function, std::vector<std::string>& symbols) {
   for (const Value argument : function.getArguments()) {
     for (const SymInt& size : ir::shape_of(argument)) {
@@ -65,10 +66,12 @@ ScheduleWriter writer_for(mlir::func::FuncOp function, std::vector<std::string>&
 
 class PlanBuilder {
  public:
-  PlanBuilder(mlir::func::FuncOp function, const Scheduler& scheduler)
+  PlanBuilder(mlir::func::FuncOp function, const Scheduler& scheduler,
+              llvm::ArrayRef<std::string> symbols)
       : function_(function),
         scheduler_(scheduler),
         bounds_(function),
+        symbols_(symbols),
         writer_(writer_for(function, symbols_)) {}
 
   Plan run(llvm::ArrayRef<std::string> names) && {
@@ -115,8 +118,9 @@ class PlanBuilder {
                             : Shape{type.layout().element_count(type.shape())};
     Shape capacity = shape;
     for (SymInt& size : capacity) size = bounds_.capacity(size);
-    return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()), writer_.sizes(shape),
-            writer_.sizes(capacity), -1};
+    return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()),
+            size_of(type.dtype()),       writer_.sizes(shape),
+            writer_.sizes(capacity),     -1};
   }
 
   void add_steps(mlir::Block& block) {
@@ -216,8 +220,15 @@ class PlanBuilder {
     workspace_bytes_ = sym::envelope(workspace_bytes_, sym::round_up(bytes, core::kAlignment));
     const SymInt workers =
         sym::min(op.getWorkers().getValues()[0], element_count(ir::shape_of(op)));
-    writer_.steps.push_back({Step::Kind::kLaunch, known_[name].first_function,
-                             writer_.size(workers), writer_.arguments(arguments)});
+    Shape operand_bytes;
+    for (const Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      operand_bytes.push_back(ir::type_of(value).bytes());
+    operand_bytes.push_back(bytes);
+    writer_.steps.push_back({.kind = Step::Kind::kLaunch,
+                             .target = known_[name].first_function,
+                             .amount = writer_.size(workers),
+                             .arguments = writer_.arguments(arguments),
+                             .operand_bytes = writer_.sizes(operand_bytes)});
   }
 
   void launch(ir::KernelOp op) {
@@ -264,8 +275,8 @@ class PlanBuilder {
 }  // namespace
 
 Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               llvm::ArrayRef<std::string> port_names) {
-  return PlanBuilder(function, scheduler).run(port_names);
+               llvm::ArrayRef<std::string> port_names, llvm::ArrayRef<std::string> symbols) {
+  return PlanBuilder(function, scheduler, symbols).run(port_names);
 }
 
 }  // namespace weft::codegen

@@ -53,8 +53,10 @@ struct Scheduler {
   std::function<std::vector<Phase>(Formula&)> schedule;
 };
 
-/// `port_names` name the function's first arguments.
+/// `port_names` name the function's first arguments. `symbols` come first among those that a caller
+/// sets.
 Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               llvm::ArrayRef<std::string> port_names = {});
+               llvm::ArrayRef<std::string> port_names = {},
+               llvm::ArrayRef<std::string> symbols = {});
 
 }  // namespace weft::codegen

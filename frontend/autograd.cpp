@@ -1,100 +1,151 @@
 #include "weft/frontend/autograd.h"
 
-#include <memory_resource>
 #include <unordered_map>
 
-#include "weft/frontend/expression.h"
-#include "weft/frontend/ops/creation.h"
+#include "weft/frontend/ops.h"
+#include "weft/frontend/recording.h"
 #include "weft/frontend/tape.h"
+#include "weft/frontend/tensor_state.h"
 #include "weft/runtime/check.h"
 
 namespace weft {
 namespace {
+
+using autograd::variable_list;
+using detail::Gradient;
+using detail::Tape;
+using detail::TapeRef;
+using detail::Value;
+
 thread_local bool grad_enabled = true;
+
+TapeRef tape_of(const char* op, const Tensor& tensor) {
+  TapeRef tape = tensor.requires_grad() ? tensor.value().tape : nullptr;
+  WEFT_CHECK(tape, op, ": the tensor of shape ", tensor.sym_sizes(),
+             " does not require a gradient");
+  return tape;
 }
 
+std::vector<Gradient> seeds_of(const char* op, const variable_list& outputs,
+                               const variable_list& grads) {
+  WEFT_CHECK(grads.empty() || grads.size() == outputs.size(), op, ": got ", outputs.size(),
+             " outputs and ", grads.size(), " gradients for them");
+  std::vector<Gradient> seeds;
+  for (const Tensor& output : outputs) {
+    TapeRef tape = tape_of(op, output);
+    Tensor grad = grads.empty() ? Tensor() : grads[seeds.size()];
+    if (!grad.defined()) {
+      WEFT_CHECK(element_count(output.sym_sizes()) == 1, op,
+                 ": without a gradient, expected one element, got shape ", output.sym_sizes());
+      grad = ones_like(output);
+    }
+    WEFT_CHECK(grad.sym_sizes() == output.sym_sizes(), op, ": the gradient has shape ",
+               grad.sym_sizes(), ", but the tensor ", output.sym_sizes());
+    seeds.push_back({std::move(tape), grad.to(output.options())});
+  }
+  return seeds;
+}
+
+/// The gradients of `inputs` or, without any, of the tapes that keep theirs.
+std::vector<Gradient> differentiate(const char* op, std::span<const Gradient> seeds,
+                                    const std::vector<TapeRef>& inputs, bool retains_graph) {
+  if (inputs.empty()) {
+    return detail::BackwardPass{op, &Tape::retains_grad, [](const Tape&) { return false; },
+                                retains_graph}
+        .run(seeds);
+  }
+  std::vector<uint64_t> wanted;
+  wanted.reserve(inputs.size());
+  for (const TapeRef& input : inputs) wanted.push_back(input->serial);
+  std::ranges::sort(wanted);
+  return detail::BackwardPass{
+      op, [&](const Tape& tape) { return std::ranges::binary_search(wanted, tape.serial); },
+      [&](const Tape& tape) { return tape.serial <= wanted.front(); }, retains_graph}
+      .run(seeds);
+}
+
+std::vector<TapeRef> tapes_of(const char* op, const variable_list& tensors) {
+  std::vector<TapeRef> tapes;
+  for (const Tensor& tensor : tensors) tapes.push_back(tape_of(op, tensor));
+  return tapes;
+}
+
+/// A gradient with elements of its own, which keeps its tape only in grad mode.
+Tensor own_copy(const Tensor& grad) {
+  Value value = grad.value();
+  if (!is_grad_enabled()) value.tape = nullptr;
+  return Tensor(std::move(value));
+}
+
+}  // namespace
+
 bool is_grad_enabled() { return grad_enabled; }
+void GradMode::set_enabled(bool enabled) { grad_enabled = enabled; }
 
 AutoGradMode::AutoGradMode(bool enabled) : previous_(std::exchange(grad_enabled, enabled)) {}
 AutoGradMode::~AutoGradMode() { grad_enabled = previous_; }
 
-namespace detail {
-
-Tape::~Tape() {
-  // A pullback's values hold tapes too, but only ones that are also inputs, which outlive it here.
-  for (Edge& edge : edges) edge.pullback = nullptr;
-  for (Edge& edge : edges) graph::release_iteratively(std::move(edge.input));
-}
-
-TapeRef make_leaf() {
-  auto leaf = std::make_shared<Tape>();
-  leaf->is_leaf = true;
-  return leaf;
-}
-
-void backward(const Value& root, const Tensor& gradient, bool retain_graph) {
-  struct Progress {
-    int pending_users = 0;
-    Tensor grad;
-  };
-  std::pmr::monotonic_buffer_resource memory;
-  std::pmr::unordered_map<const Tape*, Progress> progress(64, &memory);
-  for (std::vector<const Tape*> unseen{root.tape.get()}; !unseen.empty();) {
-    const Tape* tape = unseen.back();
-    unseen.pop_back();
-    WEFT_CHECK(tape->is_leaf || !tape->edges.empty(),
-               "backward: this graph has been used for a backward pass already; pass retain_graph "
-               "= true to the first");
-    for (const Tape::Edge& edge : tape->edges) {
-      if (progress[edge.input.get()].pending_users++ == 0) unseen.push_back(edge.input.get());
+void autograd::backward(const variable_list& outputs, const variable_list& grad_outputs,
+                        std::optional<bool> retain_graph, bool create_graph,
+                        const variable_list& inputs) {
+  const std::vector<Gradient> seeds = seeds_of("backward", outputs, grad_outputs);
+  const std::vector<TapeRef> wanted = tapes_of("backward", inputs);
+  const graph::NodeRef loss = outputs.empty() ? nullptr : outputs[0].state().storage().node();
+  if (detail::Recording* recording = detail::Recording::current()) recording->ran_backward = true;
+  const AutoGradMode mode(create_graph);
+  for (const auto& [tape, grad] :
+       differentiate("backward", seeds, wanted, retain_graph.value_or(create_graph))) {
+    const std::scoped_lock lock(tape->accumulating);
+    if (!tape->grad.defined()) {
+      tape->grad = own_copy(grad);
+    } else if (create_graph || tape->grad.requires_grad()) {
+      tape->grad = add(tape->grad, grad);
+    } else {
+      tape->grad += grad;
     }
-  }
-
-  const NoGradGuard no_grad;
-  progress[root.tape.get()].grad = gradient;
-  for (std::vector<TapeRef> ready{root.tape}; !ready.empty();) {
-    const TapeRef tape = std::move(ready.back());
-    ready.pop_back();
-    const Tensor grad = std::move(progress[tape.get()].grad);
-    if (tape->is_leaf) {
-      const std::scoped_lock lock(tape->accumulating);
-      if (tape->grad.defined()) {
-        tape->grad += grad;
-      } else {
-        tape->grad = Tensor(Value{grad.value().node});
-      }
-      tape->loss = root.node;
-      continue;
-    }
-
-    const Tensor result = tape->result ? Tensor(Value{tape->result}) : Tensor();
-    for (const Tape::Edge& edge : tape->edges) {
-      Progress& input = progress[edge.input.get()];
-      const Tensor part = edge.pullback(grad, result);
-      input.grad = input.grad.defined() ? Tensor(input.grad + part) : part;
-      if (--input.pending_users == 0) ready.push_back(edge.input);
-    }
-    if (retain_graph) continue;
-    tape->edges.clear();
-    tape->result.reset();
+    tape->loss = loss;
   }
 }
 
-}  // namespace detail
+variable_list autograd::grad(const variable_list& outputs, const variable_list& inputs,
+                             const variable_list& grad_outputs, std::optional<bool> retain_graph,
+                             bool create_graph, bool allow_unused) {
+  WEFT_CHECK(!inputs.empty(), "grad: got no inputs");
+  const std::vector<Gradient> seeds = seeds_of("grad", outputs, grad_outputs);
+  const std::vector<TapeRef> wanted = tapes_of("grad", inputs);
+  const AutoGradMode mode(create_graph);
+  std::unordered_map<TapeRef, Tensor> found;
+  for (const auto& [tape, grad] :
+       differentiate("grad", seeds, wanted, retain_graph.value_or(create_graph)))
+    found[tape] = grad;
 
-void Tensor::backward(const Tensor& gradient, std::optional<bool> retain, bool create_graph) const {
-  const bool retain_graph = retain.value_or(create_graph);
-  const detail::Value root = value();
-  WEFT_CHECK(root.tape, "backward: the tensor of shape ", root.shape(),
-             " does not require a gradient");
-  if (!gradient.defined()) {
-    WEFT_CHECK(element_count(root.shape()) == 1,
-               "backward: without a gradient, expected one element, got shape ", root.shape());
-    return detail::backward(root, ones_like(*this), retain_graph);
+  variable_list grads;
+  for (const TapeRef& tape : wanted) {
+    const Tensor& grad = found[tape];
+    WEFT_CHECK(grad.defined() || allow_unused, "grad: no output depends on input ", grads.size(),
+               " of shape ", inputs[grads.size()].sym_sizes(), "; pass allow_unused = true");
+    grads.push_back(grad.defined() ? own_copy(grad) : grad);
   }
-  WEFT_CHECK(gradient.sym_sizes() == root.shape(), "backward: the gradient has shape ",
-             gradient.sym_sizes(), ", but the tensor ", root.shape());
-  detail::backward(root, gradient.to(dtype()), retain_graph);
+  return grads;
+}
+
+void Tensor::backward(const Tensor& gradient, std::optional<bool> retain_graph,
+                      bool create_graph) const {
+  autograd::backward({*this}, {gradient}, retain_graph, create_graph);
+}
+
+Tensor Tensor::grad() const {
+  TapeRef tape = state().leaf();
+  if (!tape && requires_grad()) tape = value().tape;
+  return tape ? tape->grad : Tensor();
+}
+
+void Tensor::retain_grad() const { tape_of("retain_grad", *this)->retains_grad = true; }
+
+unsigned Tensor::register_hook(std::function<Tensor(Tensor)> hook) const {
+  const TapeRef tape = tape_of("register_hook", *this);
+  tape->hooks.push_back(std::move(hook));
+  return tape->hooks.size() - 1;
 }
 
 }  // namespace weft

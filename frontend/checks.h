@@ -74,6 +74,11 @@ inline Shape broadcast(std::string_view op, const Shape& a, const Shape& b) {
 /// `shape` with its -1, if any, replaced so that it has as many elements as `from`.
 Shape infer_shape(const char* op, const Shape& from, Shape shape);
 
+[[noreturn]] inline void refuse_devices(std::string_view op, const Shape& on_gpu,
+                                        const Shape& on_host) {
+  fail(op, ": expected tensors on one device, got ", on_gpu, " on cuda:0 and ", on_host, " on cpu");
+}
+
 /// The smallest dtype that holds both.
 DType promote(DType a, DType b);
 

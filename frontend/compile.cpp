@@ -12,7 +12,8 @@ void detail::refuse_input_count(size_t count) {
   fail("compile: the model does not take ", count, " tensors");
 }
 
-CompiledModel::CompiledModel(const Function& function, const std::vector<InputSpec>& inputs) {
+CompiledModel::CompiledModel(const Function& function, const std::vector<InputSpec>& inputs,
+                             const CompileOptions& options) {
   const NoGradGuard no_grad;
   detail::Trace trace(detail::Trace::Kind::kModel);
   std::vector<std::string> names;
@@ -35,7 +36,8 @@ CompiledModel::CompiledModel(const Function& function, const std::vector<InputSp
   };
   WEFT_CHECK(std::ranges::count_if(claim.graph().entries(), is_model_input) == std::ssize(inputs),
              "compile: the model uses a tensor that was left over from compiling another");
-  artifact_ = std::make_shared<codegen::Artifact>(claim.graph(), names, results.size());
+  artifact_ =
+      std::make_shared<codegen::Artifact>(claim.graph(), names, results.size(), options.target);
 }
 
 void CompiledModel::save(const std::string& path) const { artifact_->save(path); }

@@ -23,11 +23,17 @@ struct InputSpec {
   DType dtype = kFloat32;
 };
 
-/// A model compiled for this machine's instruction set, with its weights as they were.
+struct CompileOptions {
+  /// "native" for this machine's CPU, or a GPU such as "cuda:sm_90", which need not be present.
+  std::string target = "native";
+};
+
+/// A model compiled for one target, with its weights as they were.
 class CompiledModel {
  public:
   using Function = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
-  CompiledModel(const Function& function, const std::vector<InputSpec>& inputs);
+  CompiledModel(const Function& function, const std::vector<InputSpec>& inputs,
+                const CompileOptions& options = {});
 
   /// Writes a shared library that needs only the C library, and its C header beside it.
   void save(const std::string& path) const;
@@ -70,11 +76,12 @@ std::vector<Tensor> call_with(Model& model, const std::vector<Tensor>& inputs,
 /// Compiles a module or a function ahead of time. It takes one tensor for each input, and returns a
 /// tensor or a vector of them.
 template <class Model>
-CompiledModel compile(Model&& model, const std::vector<InputSpec>& inputs) {
+CompiledModel compile(Model&& model, const std::vector<InputSpec>& inputs,
+                      const CompileOptions& options = {}) {
   return {[&](const std::vector<Tensor>& tensors) {
             return detail::call_with(model, tensors, std::index_sequence<>());
           },
-          inputs};
+          inputs, options};
 }
 
 }  // namespace weft

@@ -138,11 +138,17 @@ Value apply(ScalarOp op, DType dtype, const Shape& shape, std::span<const Value>
     };
     const Value& input = operands[derivative.operand];
     auto pullback = [rule = derivative.rule, a = saved(kA, 0), b = saved(kB, 1),
-                     from = input.shape()](const Tensor& grad, const Tensor& output) {
-      const Tensor part = rule({grad, a, b, output});
-      return part.sym_sizes() == from ? part : Tensor(sum_to(part.value(), from));
+                     from = input.shape(), is_on_host = input.node->device == kCPU](
+                        const Tensor& grad, const Tensor& output) {
+      Tensor part = rule({grad, a, b, output});
+      if (part.sym_sizes() != from) part = Tensor(sum_to(part.value(), from));
+      return is_on_host && part.is_cuda() ? part.cpu() : part;
     };
-    record(result, input, std::move(pullback), (derivative.reads & kResult) != 0);
+    if (derivative.reads == kNothing) {
+      record_stateless(result, input, std::move(pullback));
+    } else {
+      record(result, input, std::move(pullback), (derivative.reads & kResult) != 0);
+    }
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "weft/runtime/check.h"
+#include "weft/runtime/cuda/device.h"
 
 namespace weft {
 namespace {
@@ -32,16 +33,18 @@ Device::Device(const std::string& name) : Device(parse_device(name)) {}
 
 std::string Device::str() const { return has_index() ? concat(type_, ':', index_) : concat(type_); }
 
-std::ostream& operator<<(std::ostream& out, DeviceType type) {
-  return out << (type == kCPU ? "cpu" : "cuda");
-}
 std::ostream& operator<<(std::ostream& out, Device device) { return out << device.str(); }
 
-int cuda::device_count() { return 0; }
+int cuda::device_count() { return gpu::why_unavailable().empty() ? 1 : 0; }
+void cuda::synchronize() { gpu::use(&core::cuda::Queue::wait); }
+void cuda::empty_cache() { gpu::release_kept_blocks(); }
 
 void detail::check_available(std::string_view op, Device device) {
-  WEFT_CHECK(device.is_cpu(), op, ": the device ", device,
-             " is not available: this Weft cannot run programs on a GPU");
+  if (device.is_cpu()) return;
+  WEFT_CHECK(cuda::is_available(), op, ": the device ", device,
+             " is not available: ", gpu::why_unavailable());
+  WEFT_CHECK(device.index() <= 0, op, ": the device ", device,
+             " is not available: Weft uses one GPU; choose it with CUDA_VISIBLE_DEVICES");
 }
 
 }  // namespace weft

@@ -5,10 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace weft {
+#include "weft/runtime/device_type.h"
 
-enum class DeviceType : uint8_t { CPU, CUDA };  // NOLINT(readability-identifier-naming)
-inline constexpr DeviceType kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA;
+namespace weft {
 
 /// Where a tensor lives. An index of -1 stands for the current device of the type.
 class Device {
@@ -34,12 +33,16 @@ class Device {
   int index_;
 };
 
-std::ostream& operator<<(std::ostream& out, DeviceType type);
 std::ostream& operator<<(std::ostream& out, Device device);
 
 namespace cuda {
+/// One or none: Weft uses the first GPU that `CUDA_VISIBLE_DEVICES` shows.
 int device_count();
 inline bool is_available() { return device_count() > 0; }
+/// Waits for the work that has been evaluated. Reading a value does so by itself.
+void synchronize();
+/// Gives the memory that no tensor uses back to the driver.
+void empty_cache();
 }  // namespace cuda
 
 namespace detail {

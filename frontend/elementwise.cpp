@@ -45,6 +45,16 @@ void check_dtypes(ScalarOp op, DType dtype, std::span<const Signature> operands)
     refuse(op, "the condition must be bool", operands);
 }
 
+std::optional<DeviceType> common_device(ScalarOp op, std::span<const Signature> operands) {
+  const auto on_gpu = std::ranges::find(operands, kCUDA, &Signature::device);
+  for (const Signature& operand : operands) {
+    if (operand.device != kCPU) continue;
+    if (on_gpu == operands.end()) return kCPU;
+    if (!operand.shape->empty()) refuse_devices(info(op).name, *on_gpu->shape, *operand.shape);
+  }
+  return on_gpu == operands.end() ? std::nullopt : on_gpu->device;
+}
+
 Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
   Signature result{nullptr, operand_dtype(op, operands)};
   check_dtypes(op, result.dtype, operands);
@@ -64,6 +74,7 @@ Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
       result.shape = result.broadcast.get();
     }
   }
+  result.device = common_device(op, operands);
   return result;
 }
 

@@ -18,9 +18,12 @@ struct Signature {
   DType dtype;
   /// Holds `shape` if no operand does.
   std::shared_ptr<const Shape> broadcast{};
+  std::optional<DeviceType> device{};
 };
 
-inline Signature signature_of(const Value& value) { return {&value.shape(), value.dtype()}; }
+inline Signature signature_of(const Value& value) {
+  return {&value.shape(), value.dtype(), nullptr, value.node->device};
+}
 inline Signature signature_of(const Scalar& scalar) { return {nullptr, scalar.default_dtype()}; }
 
 /// The signature of the result. Throws if the op does not take these operands.

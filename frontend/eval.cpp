@@ -4,6 +4,7 @@
 
 #include "weft/codegen/compiler.h"
 #include "weft/frontend/evaluator.h"
+#include "weft/frontend/live.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/runtime/check.h"
@@ -30,36 +31,13 @@ auto inspect(const char* op, const std::vector<Tensor>& tensors, Function functi
   return function(claim.graph());
 }
 
-}  // namespace
+/// Targets may be views of one base, which then takes their updates one after another.
+struct Base {
+  detail::TensorState* target;
+  detail::Value next;
+};
 
-void eval(const Tensor& tensor) { detail::evaluate(tensor.state().storage().node()); }
-
-void eval(const std::vector<Tensor>& tensors) {
-  std::vector<NodeRef> roots;
-  for (const Tensor& tensor : tensors) add_pending(roots, tensor.state().storage().node());
-  detail::evaluate(roots);
-}
-
-void eval_updates(const std::vector<Update>& updates) {
-  const NoGradGuard no_grad;
-  // Targets may be views of one base, which then takes their updates one after another.
-  struct Base {
-    detail::TensorState* target;
-    detail::Value next;
-  };
-  std::vector<Base> bases;
-  std::unordered_map<const detail::Storage*, size_t> positions;
-  for (const Update& update : updates) {
-    detail::TensorState& state = update.target.state();
-    WEFT_CHECK(
-        update.next.dtype() == update.target.dtype() && update.next.sym_sizes() == state.shape(),
-        "eval_updates: cannot set ", update.target.dtype(), ' ', state.shape(), " to ",
-        update.next.dtype(), ' ', update.next.sym_sizes());
-    const auto [position, is_new] = positions.try_emplace(&state.storage(), bases.size());
-    Base& base = is_new ? bases.emplace_back() : bases[position->second];
-    base = {&state, state.base_after_write("eval_updates", update.next.value(), base.next.node)};
-  }
-
+void evaluate_step(const std::vector<Base>& bases, const std::vector<Update>& updates) {
   std::vector<NodeRef> roots;
   std::vector<const graph::Node*> released;
   for (const Base& base : bases) {
@@ -86,6 +64,37 @@ void eval_updates(const std::vector<Update>& updates) {
     roots.resize(required);
     detail::evaluate(roots, {released});
   }
+}
+
+}  // namespace
+
+void eval(const Tensor& tensor) {
+  if (!detail::is_recording()) detail::evaluate(tensor.state().storage().node());
+}
+
+void eval(const std::vector<Tensor>& tensors) {
+  if (detail::is_recording()) return;
+  std::vector<NodeRef> roots;
+  for (const Tensor& tensor : tensors) add_pending(roots, tensor.state().storage().node());
+  detail::evaluate(roots);
+}
+
+void eval_updates(const std::vector<Update>& updates) {
+  const NoGradGuard no_grad;
+  std::vector<Base> bases;
+  std::unordered_map<const detail::Storage*, size_t> positions;
+  for (const Update& update : updates) {
+    detail::TensorState& state = update.target.state();
+    WEFT_CHECK(
+        update.next.dtype() == update.target.dtype() && update.next.sym_sizes() == state.shape(),
+        "eval_updates: cannot set ", update.target.dtype(), ' ', state.shape(), " to ",
+        update.next.dtype(), ' ', update.next.sym_sizes());
+    const auto [position, is_new] = positions.try_emplace(&state.storage(), bases.size());
+    Base& base = is_new ? bases.emplace_back() : bases[position->second];
+    base = {&state, state.base_after_write("eval_updates", update.next.value(), base.next.node)};
+  }
+
+  if (!detail::is_recording()) evaluate_step(bases, updates);
   for (Base& base : bases) base.target->set_base(std::move(base.next));
 }
 

@@ -9,7 +9,8 @@
 
 namespace weft {
 
-/// Computes the tensors into memory, in one program. For a view, that is its base.
+/// Computes the tensors into memory, in one program. For a view, that is its base. Under `jit`,
+/// the end of the call does so instead.
 void eval(const std::vector<Tensor>& tensors);
 void eval(const Tensor& tensor);
 template <std::derived_from<Tensor>... Rest>

@@ -47,6 +47,8 @@ std::vector<graph::NodeRef> other_loop_results(const Graph& graph) {
   return results;
 }
 
+}  // namespace
+
 BufferRef buffer_of(graph::Node& node) {
   if (node.buffer) return node.buffer;
   auto copy = std::make_shared<Buffer>(size_of(node.dtype));
@@ -54,7 +56,10 @@ BufferRef buffer_of(graph::Node& node) {
   return copy;
 }
 
-}  // namespace
+BufferRef buffer_on(DeviceType device, graph::Node& node) {
+  BufferRef buffer = buffer_of(node);
+  return buffer->device() == device ? buffer : buffer->copy_to(device);
+}
 
 Claim::Claim(std::span<const graph::NodeRef> roots) {
   const auto is_taken = [](const Graph::Entry& entry) { return entry.node->claim == live_claim; };
@@ -118,11 +123,13 @@ void Claim::choose_outputs(const EvaluationOptions& options) {
     entry.is_output |= own.is_needed && own.carries_cost && entry.op != Op::kReshape;
   }
 
+  const DeviceType device = graph().device();
   for (size_t i = entries.size(); i-- > 0;) {
     Graph::Entry& entry = entries[i];
     entry.is_output |= facts[i].is_needed && facts[i].carries_cost && entry.op != Op::kReshape;
-    entry.is_reusable =
-        entry.op == Op::kData && !facts[i].is_needed && entry.node->buffer.use_count() == 1;
+    entry.is_reusable = entry.op == Op::kData && !facts[i].is_needed &&
+                        entry.node->buffer.use_count() == 1 &&
+                        entry.node->buffer->device() == device;
     if (entry.is_output || !facts[i].is_needed) continue;
     for (const int32_t operand : graph().operands(entry)) facts[operand].is_needed = true;
   }
@@ -131,13 +138,18 @@ void Claim::choose_outputs(const EvaluationOptions& options) {
 void Claim::run() {
   small_vector<Program::Input, 16> inputs;
   size_t output_count = 0;
+  const bool is_on_host = graph().device() == kCPU;
+  std::vector<BufferRef> downloads;
   for (const Graph::Entry& entry : graph().entries()) {
     if (entry.is_argument()) inputs.push_back({entry.node->data(), &entry.node->buffer});
+    // A value with no device of its own may have been stored by a GPU's program.
+    if (is_on_host && entry.op == Op::kData && entry.node->buffer->device() != kCPU)
+      inputs.back().data = downloads.emplace_back(buffer_on(kCPU, *entry.node))->data();
     output_count += entry.is_output ? 1 : 0;
   }
   small_vector<BufferRef, 4> outputs(output_count);
   const std::span<BufferRef> results(outputs.data(), output_count);
-  if (output_count > 0) codegen::compile(graph())->run({inputs.data(), inputs.size()}, results);
+  if (output_count > 0) codegen::run(graph(), {inputs.data(), inputs.size()}, results);
   commit(results);
 }
 
@@ -165,9 +177,19 @@ void Claim::commit(std::span<BufferRef> outputs) {
 
 void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options) {
   for (const graph::NodeRef& root : roots) {
-    WEFT_CHECK(
-        root->scopes == 0, "cannot read a tensor of shape ", root->shape,
-        " that depends on the inputs of compile() or of a loop: it has no value until they run");
+    WEFT_CHECK(root->scopes == 0, "cannot read a tensor of shape ", root->shape,
+               " that depends on the inputs of compile(), jit() or a loop: it has no value until "
+               "they run");
+  }
+  const auto is_on_gpu = [](const graph::NodeRef& root) { return root->device == kCUDA; };
+  if (const auto count = std::ranges::count_if(roots, is_on_gpu);
+      count > 0 && count < std::ssize(roots)) {
+    // Neither may overwrite anything, since the other may still fail.
+    std::vector<graph::NodeRef> on_gpu;
+    std::vector<graph::NodeRef> on_host;
+    for (const graph::NodeRef& root : roots) (is_on_gpu(root) ? on_gpu : on_host).push_back(root);
+    evaluate(on_gpu);
+    return evaluate(on_host);
   }
   std::optional<Claim> claim(std::in_place, roots);
   std::vector<graph::NodeRef> more = other_loop_results(claim->graph());

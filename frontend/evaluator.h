@@ -39,7 +39,12 @@ class Claim {
   bool is_held_ = true;
 };
 
-/// Computes the roots, in one program.
+/// The buffer of a computed node, or a new one for a scalar.
+BufferRef buffer_of(graph::Node& node);
+/// The same, or a copy if that lies elsewhere.
+BufferRef buffer_on(DeviceType device, graph::Node& node);
+
+/// Computes the roots, in one program for each device.
 void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options = {});
 inline void evaluate(const graph::NodeRef& root) {
   if (!root->is_ready()) evaluate({&root, 1});

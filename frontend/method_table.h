@@ -198,5 +198,19 @@ WEFT_WRITE(addmv, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Sca
 WEFT_WRITE(addr, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
 WEFT_WRITE(addbmm, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
 WEFT_WRITE(baddbmm, (const Tensor& a, const Tensor& b, Scalar beta WEFT_OR(1), Scalar alpha WEFT_OR(1)), a, b, beta, alpha)
+
+// Linear algebra.
+WEFT_METHOD(Tensor, det, ())
+WEFT_METHOD(Tensor, logdet, ())
+WEFT_METHOD(TensorPair, slogdet, ())
+WEFT_METHOD(Tensor, inverse, ())
+WEFT_METHOD(Tensor, pinverse, (double rcond WEFT_OR(1e-15)), rcond)
+WEFT_METHOD(Tensor, matrix_power, (int64_t n), n)
+WEFT_METHOD(Tensor, cholesky, (bool upper WEFT_OR(false)), upper)
+WEFT_METHOD(Tensor, cholesky_solve, (const Tensor& factor, bool upper WEFT_OR(false)), factor, upper)
+WEFT_METHOD(Tensor, cholesky_inverse, (bool upper WEFT_OR(false)), upper)
+WEFT_METHOD(TensorPair, qr, (bool some WEFT_OR(true)), some)
+WEFT_METHOD(TensorTriple, svd, (bool some WEFT_OR(true), bool compute_uv WEFT_OR(true)), some, compute_uv)
+WEFT_METHOD(Tensor, cross, (const Tensor& other, std::optional<int64_t> dim WEFT_OR({})), other, dim)
 // NOLINTEND(misc-definitions-in-headers)
 // clang-format on

@@ -3,9 +3,11 @@
 #include <bit>
 #include <cstring>
 
+#include "weft/frontend/checks.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/recording.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
@@ -34,6 +36,14 @@ void record_linear(Value& result, const Value& input, Function pullback) {
   });
 }
 
+/// The same, if it holds nothing but shapes.
+template <class Function>
+void record_structural(Value& result, const Value& input, Function pullback) {
+  record_stateless(result, input, [pullback = std::move(pullback)](const Tensor& grad) {
+    return Tensor(pullback(grad.value()));
+  });
+}
+
 Value fold(const Value& x, const Window& window, const Shape& shape) {
   Value result =
       make(Op::kFold, x.dtype(), shape, {x.node}, {window.axis, window.step, window.dilation});
@@ -47,23 +57,60 @@ Value transposed(const Value& x) {
   return permute(x, axes);
 }
 
+std::string_view name_of(const graph::Node& node) {
+  switch (node.op) {
+    case Op::kApply:
+      return info(static_cast<ScalarOp>(node.attribute(0))).name;
+    case Op::kMatmul:
+      return "matmul";
+    case Op::kConv:
+      return "convolution";
+    case Op::kGather:
+    case Op::kScatter:
+      return "indexing";
+    case Op::kUpdateSlice:
+      return "joining or writing";
+    default:
+      return "an op";
+  }
+}
+
+/// A node lives where its inputs do. As in PyTorch, a 0-d tensor on the host goes with any other.
+void place(graph::Node& node) {
+  const graph::Node* on_gpu = nullptr;
+  for (const graph::NodeRef& input : node.inputs) {
+    if (input->device == kCUDA) on_gpu = input.get();
+    if (input->device) node.device = on_gpu != nullptr ? kCUDA : kCPU;
+  }
+  if (on_gpu == nullptr) return;
+  for (const graph::NodeRef& input : node.inputs) {
+    if (input->device != kCPU) continue;
+    if (input->rank() > 0) refuse_devices(name_of(node), on_gpu->shape, input->shape);
+    if (input->scopes == 0) evaluate(input);
+  }
+}
+
 }  // namespace
 
 Value make(Op op, DType dtype, const Shape& shape, graph::Inputs&& inputs,
            const Shape& attributes) {
   Value value{graph::make_recycled<graph::Node>(op, dtype, shape, std::move(inputs), attributes)};
+  place(*value.node);
+  if ((value.node->scopes & Recording::kScope) != 0) Recording::adopt(value.node);
   limit_pending_work(value.node);
   return value;
 }
 
 Value data(DType dtype, const Shape& shape, BufferRef buffer) {
   Value value = make(Op::kData, dtype, shape);
+  value.node->device = buffer->device();
   value.node->buffer = std::move(buffer);
   return value;
 }
 
 Value scalar(Scalar number, DType dtype) {
   if (dtype != compute_dtype(dtype)) return cast(scalar(number, kFloat32), dtype);
+  if (number.source() >= 0) return Recording::read(number, dtype);
   return with_type_of(dtype, [&]<class T>(T) {
     const T converted = number.to<T>();
     if (number.is_literal()) {
@@ -89,7 +136,24 @@ Value cast(const Value& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   Value result =
       make(Op::kApply, dtype, x.shape(), {x.node}, {static_cast<int64_t>(ScalarOp::kCast)});
-  record_linear(result, x, [from = x.dtype()](const Value& grad) { return cast(grad, from); });
+  record_structural(result, x, [from = x.dtype()](const Value& grad) { return cast(grad, from); });
+  return result;
+}
+
+Value transfer(const Value& x, DeviceType device) {
+  const std::optional<DeviceType> from = x.node->device;
+  if (from == device) return x;
+  Value result;
+  // A GPU's program takes inputs from the host, so under a trace the way there can wait.
+  if (!from || (device == kCUDA && x.node->scopes != 0)) {
+    result = make(Op::kReshape, x.dtype(), x.shape(), {x.node});
+    result.node->device = device;
+  } else {
+    evaluate(x.node);
+    result = data(x.dtype(), x.shape(), buffer_on(device, *x.node));
+  }
+  record_structural(result, x,
+                    [from](const Value& grad) { return from ? transfer(grad, *from) : grad; });
   return result;
 }
 
@@ -104,14 +168,16 @@ Value require(const Value& x, const Value& ok, std::string_view message) {
 Value reshape(const Value& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   Value result = make(Op::kReshape, x.dtype(), shape, {x.node});
-  record_linear(result, x, [from = x.shape()](const Value& grad) { return reshape(grad, from); });
+  record_structural(result, x,
+                    [from = x.shape()](const Value& grad) { return reshape(grad, from); });
   return result;
 }
 
 Value expand(const Value& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   Value result = make(Op::kExpand, x.dtype(), shape, {x.node});
-  record_linear(result, x, [from = x.shape()](const Value& grad) { return sum_to(grad, from); });
+  record_structural(result, x,
+                    [from = x.shape()](const Value& grad) { return sum_to(grad, from); });
   return result;
 }
 
@@ -124,13 +190,13 @@ Value permute(const Value& x, const IntList& axes) {
     shape.push_back(x.shape()[axis]);
   }
   Value result = make(Op::kPermute, x.dtype(), shape, {x.node}, axes);
-  record_linear(result, x, [inverse](const Value& grad) { return permute(grad, inverse); });
+  record_structural(result, x, [inverse](const Value& grad) { return permute(grad, inverse); });
   return result;
 }
 
 Value flip(const Value& x, const IntList& axes) {
   Value result = make(Op::kFlip, x.dtype(), x.shape(), {x.node}, axes);
-  record_linear(result, x, [axes](const Value& grad) { return flip(grad, axes); });
+  record_structural(result, x, [axes](const Value& grad) { return flip(grad, axes); });
   return result;
 }
 
@@ -138,7 +204,7 @@ Value slice(const Value& x, const Slice& where) {
   if (where.length == x.shape()[where.axis]) return x;
   Value result = make(Op::kSlice, x.dtype(), with_size(x.shape(), where.axis, where.length),
                       {x.node, where.start.node}, {where.axis, where.step});
-  record_linear(result, x, [where, from = x.shape()](const Value& grad) {
+  record_structural(result, x, [where, from = x.shape()](const Value& grad) {
     return update_slice(zeros(from, grad.dtype()), grad, where);
   });
   return result;
@@ -149,7 +215,7 @@ Value update_slice(const Value& base, const Value& x, const Slice& where) {
                      ? Value{x.node}
                      : make(Op::kUpdateSlice, base.dtype(), base.shape(),
                             {x.node, where.start.node, base.node}, {where.axis, where.step});
-  record_linear(result, x, [where](const Value& grad) { return slice(grad, where); });
+  record_structural(result, x, [where](const Value& grad) { return slice(grad, where); });
   record_linear(result, base, [where, part = x.shape()](const Value& grad) {
     return update_slice(grad, zeros(part, grad.dtype()), where);
   });
@@ -225,7 +291,7 @@ Value reduce(const Value& x, Reducer reducer, const IntList& axes) {
   Value result = make(Op::kReduce, gives_index ? kInt64 : x.dtype(), dropped, {x.node}, attributes);
 
   if (reducer == Reducer::kSum) {
-    record_linear(result, x, [kept, from = x.shape()](const Value& grad) {
+    record_structural(result, x, [kept, from = x.shape()](const Value& grad) {
       return expand(reshape(grad, kept), from);
     });
   } else if (reducer == Reducer::kProduct) {

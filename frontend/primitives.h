@@ -23,6 +23,8 @@ Value size_value(const SymInt& size);
 Value iota(const Shape& shape, int64_t axis);
 
 Value cast(const Value& x, DType dtype);
+/// Computes `x` and copies it, if it lives on another device.
+Value transfer(const Value& x, DeviceType device);
 /// Broadcasts the operands to `shape`.
 Value apply(ScalarOp op, DType dtype, const Shape& shape, std::span<const Value> operands);
 /// The int64 `x`, with an error at evaluation wherever `ok` is false. `{}` in the message is that

@@ -62,15 +62,9 @@ Selection ends_of_axes(const IntList& sizes, int64_t at_each_end) {
   return selection;
 }
 
-Scalar element_at(const void* data, DType dtype, int64_t offset) {
-  return with_element_type_of(
-      dtype, [&]<class T>(T) -> Scalar { return static_cast<const T*>(data)[offset]; });
-}
-
 /// Reads the storage in place, so printing a view of a computed tensor compiles nothing.
 std::vector<Scalar> read_stored(const Tensor& tensor, const Selection& selection) {
   eval(tensor);
-  const graph::NodeRef node = tensor.state().storage().node();
   const detail::Geometry geometry = tensor.state().geometry();
   std::vector<int64_t> offsets{geometry.offset.constant()};
   for (size_t axis = 0; axis < selection.size(); ++axis) {
@@ -81,7 +75,7 @@ std::vector<Scalar> read_stored(const Tensor& tensor, const Selection& selection
   }
   std::vector<Scalar> values;
   for (const int64_t offset : offsets)
-    values.push_back(element_at(node->data(), node->dtype, offset));
+    values.push_back(tensor.state().storage().read_element(offset));
   return values;
 }
 
@@ -92,7 +86,7 @@ std::vector<Scalar> read_selected(const Tensor& whole, const Selection& selectio
   const NoGradGuard no_grad;
   Tensor shown = whole.clone();
   for (int64_t axis = 0; axis < whole.dim(); ++axis)
-    shown = index_select(shown, axis, tensor(selection[axis], kInt64));
+    shown = index_select(shown, axis, tensor(selection[axis], detail::unplaced()));
   return read_stored(shown, ends_of_axes(shown.sizes(), INT64_MAX));
 }
 
@@ -202,6 +196,7 @@ std::vector<std::string> suffixes(const Tensor& tensor, const Style& style) {
   const bool is_empty = tensor.numel() == 0;
   const DType dtype = tensor.dtype();
   std::vector<std::string> list;
+  if (tensor.is_cuda()) list.emplace_back("device='cuda:0'");
   if (is_empty ? tensor.dim() != 1 : style.edgeitems == 0)
     list.push_back("size=" + python_tuple(tensor.sizes()));
   if (dtype != kFloat32 && (is_empty || (dtype != kInt64 && dtype != kBool)))

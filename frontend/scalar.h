@@ -38,6 +38,13 @@ class Scalar {
   /// The dtype that the number takes when nothing else decides.
   DType default_dtype() const { return is_floating(category_) ? get_default_dtype() : category_; }
   bool is_literal() const { return is_literal_; }
+  /// Which of `jit`'s live numbers this is, or -1.
+  int32_t source() const { return source_; }
+  Scalar with_source(int32_t source) const {
+    Scalar live = *this;
+    live.source_ = source;
+    return live;
+  }
   double real() const { return real_; }
   /// Truncates and saturates a float.
   int64_t integer() const;
@@ -71,6 +78,7 @@ class Scalar {
   int64_t integer_ = 0;
   DType category_ = kFloat32;
   bool is_literal_ = false;
+  int32_t source_ = -1;
 };
 
 inline Scalar literal(Scalar value) {

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <mutex>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "weft/frontend/autograd.h"
 #include "weft/frontend/tensor.h"
@@ -14,14 +16,20 @@ namespace weft::detail {
 /// From the gradient of a result, and the result if it was kept, to the gradient of one operand.
 using Pullback = std::function<Tensor(const Tensor& grad, const Tensor& result)>;
 
+/// From the gradients of several results, undefined where there is none, to those of the operands.
+using JointPullback =
+    std::function<std::vector<Tensor>(std::vector<Tensor> grads, const TapeRef& joint)>;
+
 /// How one value was computed, or the leaf that collects a gradient.
 struct Tape {
   struct Edge {
     TapeRef input;
     Pullback pullback;
+    /// An edge that keeps no memory alive outlasts a backward pass, as in PyTorch.
+    bool holds_values = true;
   };
 
-  Tape() = default;
+  Tape();
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();
@@ -29,8 +37,21 @@ struct Tape {
   boost::container::small_vector<Edge, 2> edges;
   graph::NodeRef result;
   bool is_leaf = false;
+  /// Whether a backward pass has let go of the edges.
+  bool is_spent = false;
+  /// Rises with the time of creation.
+  const uint64_t serial;
+  /// The `graph::Node::scopes` of the value, and of all behind it.
+  uint64_t scopes = 0;
+  std::vector<std::function<Tensor(Tensor)>> hooks;
 
-  // Of a leaf.
+  // An op with several results has one tape that stands for them all. Each result's own tape has
+  // one edge, to that.
+  JointPullback joint;
+  int position_in_joint = -1;
+
+  // Of a leaf, or after `retain_grad`.
+  bool retains_grad = false;
   std::mutex accumulating;
   Tensor grad;
   /// The loss of the last backward pass. An optimiser evaluates it with its step, if it is still
@@ -50,6 +71,7 @@ template <class Function>
 void record(Value& result, const Value& input, Function&& pullback, bool keep_result = false) {
   if (!wants_gradient(input) || !is_floating(result.dtype())) return;
   if (result.tape == nullptr) result.tape = graph::make_recycled<Tape>();
+  result.tape->scopes |= result.node->scopes | input.tape->scopes;
   if (keep_result) result.tape->result = result.node;
   if constexpr (std::is_invocable_v<Function, const Tensor&>) {
     result.tape->edges.push_back(
@@ -61,6 +83,19 @@ void record(Value& result, const Value& input, Function&& pullback, bool keep_re
   }
 }
 
+/// `record`, for a pullback that holds nothing but shapes.
+template <class Function>
+void record_stateless(Value& result, const Value& input, Function&& pullback) {
+  if (!wants_gradient(input) || !is_floating(result.dtype())) return;
+  record(result, input, std::forward<Function>(pullback));
+  result.tape->edges.back().holds_values = false;
+}
+
+/// Records that the floats among `results` depend on `inputs`, none of which is null.
+void record_joint(std::span<Value> results, std::span<const TapeRef> inputs,
+                  JointPullback pullback);
+TapeRef joint_result(const TapeRef& joint, int position);
+
 /// `forward(input)`, with a gradient that is cheaper than that of its parts and reads only the
 /// result.
 template <class Forward, class Function>
@@ -71,6 +106,26 @@ Tensor with_gradient(const Tensor& input, Forward&& forward, Function&& pullback
   return Tensor(std::move(result));
 }
 
-void backward(const Value& root, const Tensor& gradient, bool retain_graph);
+struct Gradient {
+  TapeRef tape;
+  Tensor grad;
+};
+
+/// One pass from results back to the tapes that are wanted. Its pullbacks run in the caller's grad
+/// mode.
+struct BackwardPass {
+  const char* op;
+  std::function<bool(const Tape&)> is_wanted;
+  /// Whether nothing that is wanted lies behind a tape.
+  std::function<bool(const Tape&)> stops_at;
+  bool retains_graph;
+  /// Whether another pass carries on from the wanted tapes, and runs their hooks.
+  bool is_partial = false;
+
+  /// The gradient of each wanted tape that the seeds reach.
+  std::vector<Gradient> run(std::span<const Gradient> seeds) const;
+  /// The wanted tapes behind `roots`.
+  std::vector<TapeRef> reach(std::span<const TapeRef> roots) const;
+};
 
 }  // namespace weft::detail

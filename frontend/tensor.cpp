@@ -9,6 +9,7 @@
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/recording.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/frontend/trace.h"
@@ -30,8 +31,8 @@ bool has_one_element(const Shape& shape) {
 
 /// Whether `target` is one element of a larger tensor, and the write needs no gradient.
 bool is_plain_element(const TensorState& target) {
-  return has_one_element(target.shape()) && !has_one_element(target.storage().shape) &&
-         target.offset().is_constant() &&
+  return target.storage().device == kCPU && has_one_element(target.shape()) &&
+         !has_one_element(target.storage().shape) && target.offset().is_constant() &&
          !((target.requires_grad() || target.base_requires_grad()) && is_grad_enabled());
 }
 
@@ -54,7 +55,8 @@ void write(const char* op, const Tensor& target, const Value& next) {
   TensorState& state = target.state();
   WEFT_CHECK(detail::broadcast(next.shape(), state.shape()) == state.shape(), op,
              ": cannot write shape ", next.shape(), " to a tensor of shape ", state.shape());
-  const Value converted = detail::cast(next, target.dtype());
+  const Value converted =
+      detail::transfer(detail::cast(next, target.dtype()), state.storage().device);
   // Computing one number now costs less than a new value of the whole base.
   const bool is_number = next.node->scopes == 0 && !detail::wants_gradient(next) &&
                          is_plain_element(state) && state.storage().node()->is_ready();
@@ -70,7 +72,7 @@ void overwrite(const char* op, const Tensor& target, const Value& source) {
                  [from = source.dtype()](const Tensor& grad) { return grad.to(from); });
   if (target.requires_grad() && is_grad_enabled()) {
     detail::record(next, target.value(), [shape = target.sym_sizes()](const Tensor& grad) {
-      return zeros(shape, grad.dtype());
+      return zeros(shape, grad.options());
     });
   }
   write(op, target, next);
@@ -83,7 +85,11 @@ Tensor::Tensor(Value value)
           graph::make_recycled<detail::Storage>(std::move(value.node)), std::move(value.tape))) {}
 
 Tensor& Tensor::operator=(const Tensor& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
-  collapsed() = other.collapsed();
+  if (is_same(other)) return *this;
+  for (const auto* state : {&state_, &other.state_}) {
+    if (*state) (*state)->note_rebinding();
+  }
+  state_ = other.state_;
   return *this;
 }
 
@@ -107,6 +113,7 @@ TensorState& Tensor::state() const {
   WEFT_CHECK(defined(),
              "an undefined tensor was used: it was default-constructed or moved from, or is a "
              "gradient that was never computed");
+  if (detail::Recording* recording = detail::Recording::current()) recording->touch(state_);
   return *state_;
 }
 
@@ -144,8 +151,7 @@ bool Tensor::is_alias_of(const Tensor& other) const {
   return &state().storage() == &other.state().storage();
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
-Device Tensor::device() const { return kCPU; }
+Device Tensor::device() const { return state().storage().device == kCPU ? kCPU : Device(kCUDA, 0); }
 
 bool Tensor::is_contiguous() const {
   const detail::Geometry geometry = state().geometry();
@@ -168,7 +174,7 @@ BufferRef Tensor::elements() const {
   const graph::NodeRef node =
       detail::reshape(Value{value().node}, {element_count(sym_sizes())}).node;
   detail::evaluate(node);
-  return node->buffer;
+  return detail::buffer_on(kCPU, *node);
 }
 
 void* Tensor::data_ptr() const {
@@ -179,6 +185,8 @@ void* Tensor::data_ptr() const {
 void* Tensor::typed_data(const char* op, DType expected, int64_t rank) const {
   WEFT_CHECK(dtype() == expected && dim() == rank, op, ": asked for ", expected, " in ", rank,
              " dimensions, but the tensor is ", dtype(), ' ', sym_sizes());
+  WEFT_CHECK(is_cpu() || std::string_view(op) == "data_ptr", op, ": the tensor is on ", device(),
+             "; use cpu()");
   return data_ptr();
 }
 
@@ -189,11 +197,6 @@ bool Tensor::is_leaf() const { return !requires_grad() || state().leaf() != null
 Tensor& Tensor::requires_grad_(bool required) const {
   state().set_requires_grad(required);
   return self();
-}
-
-Tensor Tensor::grad() const {
-  const detail::TapeRef leaf = state().leaf();
-  return leaf ? leaf->grad : Tensor();
 }
 
 Tensor& Tensor::mutable_grad() const {
@@ -226,7 +229,8 @@ Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
   WEFT_CHECK(!options.requires_grad(), "to: cannot set requires_grad; use requires_grad_()");
   options = options.with_default(this->options());
   detail::check_available("to", options.device());
-  return to(options.dtype(), non_blocking, copy);
+  if (options.device().type() == device().type()) return to(options.dtype(), non_blocking, copy);
+  return Tensor(detail::transfer(detail::cast(value(), options.dtype()), options.device().type()));
 }
 
 Tensor& Tensor::copy_(const Tensor& source, bool /*non_blocking*/) const {

@@ -33,6 +33,7 @@ using std::nullopt, std::optional;
 using Tensors = std::vector<Tensor>;
 using TensorList = Tensors;
 using TensorPair = std::tuple<Tensor, Tensor>;
+using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
 using TensorOrScalar = std::variant<Tensor, Scalar>;
 /// One side of `clamp`.
 using Limit = std::optional<TensorOrScalar>;
@@ -245,7 +246,7 @@ class Tensor {
     return to(other.options(), non_blocking, copy);
   }
   Tensor toType(DType dtype) const { return to(dtype); }  // NOLINT(readability-identifier-naming)
-  Tensor type_as(const Tensor& other) const { return to(other.dtype()); }
+  Tensor type_as(const Tensor& other) const { return to(other.options()); }
   Tensor cpu() const { return to(kCPU); }
   Tensor cuda() const { return to(kCUDA); }
   Tensor contiguous() const { return is_contiguous() ? *this : clone(); }

@@ -11,6 +11,7 @@
 #include "weft/frontend/trace.h"
 #include "weft/ir/graph/recycler.h"
 #include "weft/runtime/check.h"
+#include "weft/runtime/process_mutex.h"
 
 namespace weft::detail {
 namespace {
@@ -18,9 +19,8 @@ namespace {
 /// A node with the same elements in a buffer of its own.
 graph::NodeRef copy_of(const graph::NodeRef& node) {
   evaluate(node);
-  auto buffer = std::make_shared<Buffer>(node->bytes());
-  std::copy_n(static_cast<const std::byte*>(node->data()), buffer->size(), buffer->data());
-  return data(node->dtype, node->shape, std::move(buffer)).node;
+  return data(node->dtype, node->shape, buffer_of(*node)->copy_to(node->device.value_or(kCPU)))
+      .node;
 }
 
 thread_local std::vector<std::weak_ptr<Storage>> written;
@@ -65,20 +65,31 @@ class Storage::Lock {
 
 Storage::Storage(graph::NodeRef node, bool is_exposed)
     : trace(Trace::current_id()),
+      birthmark(Recording::current() != nullptr ? Recording::current()->birthmark() : nullptr),
       shape(node->shape),
       dtype(node->dtype),
+      device(node->device.value_or(kCPU)),
       node_(std::move(node)),
-      is_exposed_(is_exposed) {}
+      is_exposed_(is_exposed) {
+  // A replay could not know where the function would find its foreign memory next time.
+  if (is_exposed && birthmark) Recording::current()->is_repeatable = false;
+}
+
+graph::NodeRef Storage::snapshot() const { return is_exposed() ? copy_of(node()) : node(); }
 
 graph::NodeRef Storage::node() const {
+  if (const Recording::Input* input = recorded())
+    return input->written ? input->written : input->placeholder;
   const Lock lock(*this);
   return node_;
 }
 
 void Storage::set_node(graph::NodeRef node) {
+  if (Recording::Input* input = recorded()) return input->written.swap(node);
   if (is_exposed_) {
     evaluate(node);
-    std::copy_n(static_cast<const std::byte*>(node->data()), node->bytes(), node_->buffer->data());
+    node_->buffer->assign(*buffer_of(*node));
+    node_->buffer->wait();
     return;
   }
   const Lock lock(*this);
@@ -91,9 +102,13 @@ bool Storage::is_writable() const {
 
 Scalar Storage::read_element(int64_t offset) const {
   while (true) {
-    if (const Lock lock(*this); node_->is_ready()) {
+    if (const Lock lock(*this); node_->is_ready() && recorded() == nullptr) {
       return with_element_type_of(dtype, [&]<class T>(T) -> Scalar {
-        return static_cast<const T*>(node_->data())[offset];
+        if (node_->buffer == nullptr || node_->buffer->device() == kCPU)
+          return static_cast<const T*>(node_->data())[offset];
+        T element;
+        node_->buffer->read(offset * sizeof(T), sizeof(T), &element);
+        return element;
       });
     }
     evaluate(node());
@@ -101,7 +116,7 @@ Scalar Storage::read_element(int64_t offset) const {
 }
 
 bool Storage::try_write_element(int64_t offset, const Scalar& number) {
-  if (!is_writable()) return false;
+  if (!is_writable() || Recording::current() != nullptr) return false;
   // A write has no concurrent readers of this storage, so needs no lock.
   if (node_->op != graph::Op::kData) {
     if (node_->scopes != 0 || Trace::current() != nullptr) return false;
@@ -116,17 +131,18 @@ bool Storage::try_write_element(int64_t offset, const Scalar& number) {
 
 std::byte* Storage::expose() {
   graph::NodeRef current = node();
-  if (is_exposed_) return node()->buffer->data();
+  if (is_exposed()) return node()->buffer->data();
   evaluate(current);
   {
     const Lock lock(*this);
-    if (is_sole_owner(current)) is_exposed_ = true;
+    if (is_sole_owner(current) && current->buffer->device() == device) is_exposed_ = true;
   }
   if (!is_exposed_) {  // Other values read this buffer, and must not see the user's writes.
     current = copy_of(current);
     const Lock lock(*this);
     if (!is_exposed_.exchange(true)) node_.swap(current);
   }
+  node()->buffer->wait();
   return node()->buffer->data();
 }
 
@@ -184,8 +200,21 @@ TensorState::Chain TensorState::chain() const {
 Value TensorState::read(const View& view, const Value& parent) {
   const AutoGradMode as_created(view.passes_gradients);
   Value value = view.step.read(parent);
-  if (view.leaf || !view.passes_gradients) value.tape = view.leaf;
-  return value;
+  if (view.leaf || !view.passes_gradients) return {value.node, view.leaf};
+  if (!value.tape) return value;
+
+  if (value.tape == parent.tape) {
+    value.tape = nullptr;
+    record_stateless(value, parent, [](const Tensor& grad) { return grad; });
+  }
+  const std::scoped_lock lock(process_mutex<View>());
+  if (view.parent_tape != parent.tape) {
+    view.parent_tape = parent.tape;
+    view.tape = value.tape;
+    for (Tape* step = view.tape.get(); step != parent.tape.get(); step = step->edges[0].input.get())
+      step->edges[0].holds_values = false;
+  }
+  return {value.node, view.tape};
 }
 
 Value TensorState::value() const {
@@ -245,8 +274,8 @@ void TensorState::drop_tape() {
 }
 
 const ViewStep* TensorState::replaceable_step() const {
-  return view_ && !view_->leaf && view_->passes_gradients == is_grad_enabled() ? &view_->step
-                                                                               : nullptr;
+  return view_ && !requires_grad() && view_->passes_gradients == is_grad_enabled() ? &view_->step
+                                                                                   : nullptr;
 }
 
 std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step,
@@ -330,6 +359,7 @@ void TensorState::become(const char* op, const std::function<Tensor()>& make_vie
   view_ = graph::make_recycled<View>(next->parent, next->geometry, next->step, true, own_leaf);
   if (own_leaf) tape_ = nullptr;
   refresh_extents(op);
+  note_rebinding();
 }
 
 std::shared_ptr<TensorState> TensorState::detach() const {
@@ -355,8 +385,7 @@ Value TensorState::base_after_write(const char* op, const Value& next, graph::No
              ": the view of shape ", shape(),
              " was made under NoGradGuard, so a write to it cannot be differentiated");
 
-  if (!base)
-    base = storage_->is_exposed() && !views.empty() ? copy_of(storage_->node()) : storage_->node();
+  if (!base) base = views.empty() ? storage_->node() : storage_->snapshot();
   boost::container::small_vector<Value, 4> parents{{std::move(base), base_tape()}};
   for (const View* view : views) {
     WEFT_CHECK(view->step.write, op, ": cannot write to a view of shape ", shape(),
@@ -375,6 +404,7 @@ void TensorState::set_storage(std::shared_ptr<Storage> storage) {
   base_.reset();
   view_.reset();
   refresh_extents("set_data");
+  note_rebinding();
 }
 
 void TensorState::set_base(Value next) {

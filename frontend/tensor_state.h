@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/frontend/recording.h"
 #include "weft/frontend/tensor.h"
 
 /// Views and in-place writes exist only here. The graph is pure: a write makes a new value of the
@@ -20,10 +21,12 @@ class Storage {
 
   graph::NodeRef node() const;
   void set_node(graph::NodeRef node);
+  /// The node or, if the memory is exposed, a copy.
+  graph::NodeRef snapshot() const;
 
   /// Whether the user has the address of the memory. That node must never outlive a call, because
   /// its buffer changes behind the graph's back.
-  bool is_exposed() const { return is_exposed_; }
+  bool is_exposed() const { return is_exposed_ && recorded() == nullptr; }
   std::byte* expose();
 
   /// Whether this thread may write to it: a trace may write only to what it created.
@@ -36,11 +39,19 @@ class Storage {
 
   /// The trace that created it.
   const uint64_t trace;
+  /// That of the recording that created it.
+  const std::shared_ptr<char> birthmark;
   const Shape shape;
   const DType dtype;
+  const DeviceType device;
 
  private:
   class Lock;
+  /// What stands in for it while this thread records a function that captures it.
+  Recording::Input* recorded() const {
+    Recording* recording = Recording::current();
+    return recording != nullptr ? recording->input_for(*this) : nullptr;
+  }
   /// Whether no other value reads the buffer of `node`, a copy of `node_`.
   static bool is_sole_owner(const graph::NodeRef& node) {
     return node.use_count() == 2 && node->buffer.use_count() == 1;
@@ -104,6 +115,11 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   /// Keeps its address for as long as the tensor lives. Throws for a named dimension.
   const Extents& extents(const char* op) const;
   Storage& storage() const { return *storage_; }
+  const std::shared_ptr<Storage>& shared_storage() const { return storage_; }
+
+  /// Changes whenever a variable may have stopped meaning these elements, which `jit` must notice.
+  uint32_t rebindings() const { return rebindings_.load(std::memory_order_relaxed); }
+  void note_rebinding() { rebindings_.store(rebindings() + 1, std::memory_order_relaxed); }
 
   Value value() const;
   bool requires_grad() const;
@@ -142,6 +158,9 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
     bool passes_gradients;
     /// Of a view that was made a leaf itself.
     TapeRef leaf;
+    /// Every read has this tape for as long as the parent keeps `parent_tape`, so that the view has
+    /// one gradient. Both are guarded by a lock that all views share.
+    mutable TapeRef tape, parent_tape;
 
     View(std::shared_ptr<const View> parent, Geometry geometry, ViewStep step,
          bool passes_gradients, TapeRef leaf = nullptr)
@@ -169,6 +188,7 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   TapeRef tape_;
   /// Outlasts `set_requires_grad(false)`, as the gradient does in PyTorch.
   TapeRef frozen_leaf_;
+  std::atomic<uint32_t> rebindings_ = 0;
   mutable std::atomic<Extents*> extents_ = nullptr;
   // Of a view. A base that was made a view in place keeps its tape, and has no `base_`.
   std::shared_ptr<TensorState> base_;

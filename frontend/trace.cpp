@@ -25,7 +25,7 @@ Trace::Trace(Kind kind)
         "compile: cannot be called from a function that is being compiled, or from a loop's body");
     scope_ = 0;
   }
-  WEFT_CHECK(scope_ <= kDeepestLoop, "while_loop: loops nest at most ", kDeepestLoop, " deep");
+  WEFT_CHECK(scope_ <= kDeepestLoop, "loops and branches nest at most ", kDeepestLoop, " deep");
   current_trace = this;
 }
 
@@ -43,7 +43,7 @@ SymInt read_size(const Value& count, const SymInt& bound) {
   if (count.node->scopes == 0) return Tensor(count).item<int64_t>();
   Trace* trace = Trace::current();
   WEFT_CHECK(trace != nullptr && trace->scope() == 0,
-             "a size that depends on values cannot be computed in a loop's body");
+             "a size that depends on values cannot be computed in a loop's body or under jit");
   SymInt symbol = sym::symbol(concat("_count", trace->roots.size()));
   trace->roots.push_back(
       make(graph::Op::kReadSize, kInt64, {}, {count.node}, {symbol, bound}).node);

@@ -55,7 +55,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, CrossEntropyOpt
   Shape along_classes = Shape::filled(logits.dim() - axis, 1);
   along_classes[0] = classes;
   const Tensor is_label = where(counts, labels, literal(-1)).to(kInt32).unsqueeze(axis) ==
-                          arange(classes, kInt32).view(along_classes);
+                          arange(classes, detail::unplaced(kInt32)).view(along_classes);
   const Tensor losses = sum(where(is_label, -log_probabilities, literal(0)), axis);
   if (options.reduction != Reduction::kMean) return reduce(losses, options.reduction);
   const DType wide = compute_dtype(logits.dtype());

@@ -50,13 +50,16 @@ void ModuleBase::train(bool on) {
                  [on](const std::string&, ModuleBase& child) { child.train(on); }});
 }
 
-void ModuleBase::to(DType dtype) const {
+void ModuleBase::to(TensorOptions options) const {
   const NoGradGuard no_grad;
   for (const Tensor& parameter : parameters()) {
-    if (!parameter.is_floating_point() || parameter.dtype() == dtype) continue;
-    parameter.set_data(parameter.to(dtype));
-    weft::eval(parameter);
-    if (parameter.grad().defined()) parameter.mutable_grad() = parameter.grad().to(dtype);
+    const TensorOptions own =
+        parameter.is_floating_point() ? options : options.dtype(parameter.dtype());
+    const Tensor converted = parameter.to(own);
+    if (converted.is_same(parameter)) continue;
+    weft::eval(converted);
+    parameter.set_data(converted);
+    if (parameter.grad().defined()) parameter.mutable_grad() = parameter.grad().to(own);
   }
 }
 

@@ -10,6 +10,7 @@
 #include <boost/hana/for_each.hpp>
 #include <boost/hana/tuple.hpp>
 
+#include "weft/frontend/live.h"
 #include "weft/frontend/tensor.h"
 
 /// Names the members of a module that are parameters (tensors), modules, or containers of these.
@@ -37,10 +38,13 @@ class ModuleBase {
 
   void train(bool on = true);
   void eval() { train(false); }
-  bool is_training() const { return training_; }
+  bool is_training() const {
+    return anchor_.assume([this] { return training_; });
+  }
 
-  /// Converts the floating-point parameters and their gradients, in place.
-  void to(DType dtype) const;
+  /// Moves the parameters and their gradients to a device, or converts the floats to a dtype, in
+  /// place.
+  void to(TensorOptions options) const;
   void zero_grad() const;
 
  private:
@@ -48,6 +52,7 @@ class ModuleBase {
                           const std::function<void(const std::string&, Tensor&)>& visit);
 
   bool training_ = true;
+  weft::detail::Anchor anchor_;
 };
 
 namespace detail {

@@ -162,6 +162,14 @@ class Planner {
     return nullptr;
   }
 
+  /// A value that only starts a loop can be carried where it lies.
+  Allocation* take_initial(Value initial, ir::LoopOp loop) {
+    Allocation* home = homes_.lookup(initial);
+    const bool is_free = home != nullptr && !home->port && !home->carried && initial.hasOneUse() &&
+                         initial.getParentBlock() == loop->getBlock();
+    return is_free ? home : nullptr;
+  }
+
   void place_results(Operation* op) {
     const int step = first_step_[op];
     auto kernel = llvm::dyn_cast<ir::KernelOp>(op);
@@ -169,7 +177,8 @@ class Planner {
     const std::vector<Overwrite> overwrites =
         kernel ? find_overwrites(kernel) : std::vector<Overwrite>();
     for (const mlir::OpResult result : op->getResults()) {
-      Allocation* home = take_operand(result, overwrites, step);
+      Allocation* home = loop ? take_initial(loop.getInitial()[result.getResultNumber()], loop)
+                              : take_operand(result, overwrites, step);
       if (home == nullptr && !loop) home = next_home(result, step);
       if (home == nullptr) home = allocate(result, step);
       homes_[result] = home;

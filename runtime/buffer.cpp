@@ -11,6 +11,7 @@
 
 #include "weft/runtime/check.h"
 #include "weft/runtime/core/schedule.h"
+#include "weft/runtime/cuda/device.h"
 #include "weft/runtime/process_mutex.h"
 
 namespace weft {
@@ -116,7 +117,11 @@ class Pool {
 
 }  // namespace
 
-Buffer::Buffer(int64_t bytes) : size_(bytes) {
+Buffer::Buffer(int64_t bytes, DeviceType device) : size_(bytes), device_(device) {
+  if (device == kCUDA) {
+    block_ = data_ = gpu::allocate(bytes);
+    return;
+  }
   if (bytes < kSmallestPooled) {
     // Aligning by hand keeps small blocks on malloc's per-thread fast path.
     block_ = malloc(std::max(bytes, core::kAlignment) + core::kAlignment);
@@ -131,12 +136,19 @@ Buffer::Buffer(int64_t bytes) : size_(bytes) {
   live_bytes.fetch_add(bytes, std::memory_order_relaxed);
 }
 
-Buffer::Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release)
-    : data_(static_cast<std::byte*>(foreign)), size_(bytes), release_(std::move(release)) {}
+Buffer::Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release, DeviceType device)
+    : data_(static_cast<std::byte*>(foreign)),
+      size_(bytes),
+      device_(device),
+      release_(std::move(release)) {}
 
 Buffer::~Buffer() {
   if (release_) release_(data_);
   if (block_ == nullptr) return;
+  if (device_ == kCUDA) {
+    gpu::release(data_, size_);
+    return;
+  }
   live_bytes.fetch_sub(size_, std::memory_order_relaxed);
   if (size_ < kSmallestPooled) {
     free(block_);
@@ -145,10 +157,34 @@ Buffer::~Buffer() {
   }
 }
 
-BufferRef Buffer::copy() const {
-  auto result = std::make_shared<Buffer>(size_);
-  std::copy_n(data_, size_, result->data_);
+BufferRef Buffer::copy_to(DeviceType device) const {
+  auto result = std::make_shared<Buffer>(size_, device);
+  result->assign(*this);
   return result;
+}
+
+void Buffer::assign(const Buffer& source) const {
+  if (device_ == kCPU) return source.read(0, size_, data_);
+  gpu::use([&](core::cuda::Queue& queue) {
+    source.device_ == kCPU ? queue.upload(data_, source.data_, size_)
+                           : queue.copy(data_, source.data_, size_);
+  });
+}
+
+void Buffer::read(int64_t offset, int64_t bytes, void* to) const {
+  if (device_ == kCPU) {
+    std::copy_n(data_ + offset, bytes, static_cast<std::byte*>(to));
+  } else {
+    gpu::use([&](core::cuda::Queue& queue) { queue.download(to, data_ + offset, bytes); });
+  }
+}
+
+void Buffer::wait() const {
+  if (device_ == kCUDA) gpu::use(&core::cuda::Queue::wait);
+}
+
+std::ostream& operator<<(std::ostream& out, DeviceType type) {
+  return out << (type == kCPU ? "cpu" : "cuda");
 }
 
 MemoryStats memory_stats() { return {live_bytes, Pool::instance().pooled_bytes()}; }

@@ -5,19 +5,22 @@
 #include <functional>
 #include <memory>
 
+#include "weft/runtime/device_type.h"
+
 namespace weft {
 
 /// Buffers at least this large ask for huge pages.
 inline constexpr int64_t kHugePage = int64_t{2} << 20;
 
-/// Host memory for one tensor or one run of a program.
+/// Memory for one tensor or one run of a program.
 class Buffer {
  public:
   /// Aligned to a cache line and not initialised. Large blocks come from a pool, because fresh
   /// pages cost more than the kernels that fill them.
-  explicit Buffer(int64_t bytes);
+  explicit Buffer(int64_t bytes, DeviceType device = kCPU);
   /// Wraps the caller's memory and calls `release`, if given, when done with it.
-  Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release);
+  Buffer(void* foreign, int64_t bytes, std::function<void(void*)> release,
+         DeviceType device = kCPU);
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -25,11 +28,20 @@ class Buffer {
   std::byte* data() const { return data_; }
   int64_t size() const { return size_; }
 
-  std::shared_ptr<Buffer> copy() const;
+  DeviceType device() const { return device_; }
+
+  std::shared_ptr<Buffer> copy() const { return copy_to(device_); }
+  std::shared_ptr<Buffer> copy_to(DeviceType device) const;
+  void assign(const Buffer& source) const;
+  /// Copies `bytes` from `offset` to the host.
+  void read(int64_t offset, int64_t bytes, void* to) const;
+  /// Waits until all that has been queued to write it has run.
+  void wait() const;
 
  private:
   std::byte* data_;
   int64_t size_;
+  DeviceType device_;
   void* block_ = nullptr;
   std::function<void(void*)> release_;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include <boost/container/small_vector.hpp>
-
 #include "weft/runtime/check.h"
 #include "weft/runtime/core/execution.h"
 #include "weft/runtime/dtype.h"
@@ -21,27 +19,44 @@ int64_t on_huge_pages(int64_t bytes) {
 
 }  // namespace
 
-Program::Program(std::vector<int64_t> schedule_words, std::vector<core::KernelFunction> functions,
-                 std::vector<std::shared_ptr<const void>> code)
-    : words_(std::move(schedule_words)), functions_(std::move(functions)), code_(std::move(code)) {
-  WEFT_ASSERT(schedule().register_count() == 0);
+Program::Program(std::vector<int64_t> schedule_words, std::vector<std::shared_ptr<const void>> code)
+    : words_(std::move(schedule_words)), code_(std::move(code)) {
+  WEFT_ASSERT(schedule().symbols.count == schedule().input_symbols);
+}
+
+Program::Registers Program::registers_for(std::span<const int64_t> symbols) const {
+  Registers registers(schedule().register_count());
+  std::ranges::copy(symbols, registers.begin());
+  return registers;
+}
+
+Program::Ports Program::bind(const core::Execution& execution, std::span<const Input> inputs,
+                             std::span<BufferRef> outputs, DeviceType device) const {
+  Ports ports;
+  for (const Input& input : inputs) ports.push_back(input.data);
+  for (auto output = outputs.begin(); const core::Port& port : schedule()[schedule().outputs]) {
+    *output = port.reuses >= 0
+                  ? *inputs[port.reuses].buffer
+                  : std::make_shared<Buffer>(execution.bytes_of(port, port.shape), device);
+    ports.push_back((*output++)->data());
+  }
+  return ports;
+}
+
+HostProgram::HostProgram(std::vector<int64_t> schedule_words, std::vector<void*> functions,
+                         std::vector<std::shared_ptr<const void>> code)
+    : Program(std::move(schedule_words), std::move(code)), functions_(std::move(functions)) {
   parallel_ = std::ranges::any_of(schedule()[schedule().steps], [](const core::Step& step) {
-    return step.kind == core::Step::Kind::kLaunch && step.amount.value > 1;
+    return step.kind == core::Step::Kind::kLaunch &&
+           (step.amount.is_register != 0 || step.amount.value > 1);
   });
 }
 
-void Program::run(std::span<const Input> inputs, std::span<BufferRef> outputs) const {
-  const core::Schedule& schedule = this->schedule();
-  core::Execution execution(schedule, functions_.data(), nullptr);
-
-  boost::container::small_vector<void*, 16> ports;
-  for (const Input& input : inputs) ports.push_back(input.data);
-  for (auto output = outputs.begin(); const core::Port& port : schedule[schedule.outputs]) {
-    int64_t bytes = size_of(static_cast<DType>(port.dtype));
-    for (const core::Size size : schedule.slice(schedule.sizes, port.shape)) bytes *= size.value;
-    *output = port.reuses >= 0 ? *inputs[port.reuses].buffer : std::make_shared<Buffer>(bytes);
-    ports.push_back((*output++)->data());
-  }
+void HostProgram::run(std::span<const Input> inputs, std::span<BufferRef> outputs,
+                      std::span<const int64_t> symbols) const {
+  Registers registers = registers_for(symbols);
+  core::Execution execution(schedule(), registers.data());
+  const Ports ports = bind(execution, inputs, outputs, kCPU);
 
   std::optional<TeamLease> lease;
   core::Team* team = parallel_ ? lease.emplace().get() : nullptr;
@@ -51,7 +66,8 @@ void Program::run(std::span<const Input> inputs, std::span<BufferRef> outputs) c
       memory_bytes > 0 ? memory.emplace(on_huge_pages(memory_bytes)).data() : nullptr;
 
   char message[core::kMessageBytes];
-  if (!execution.run(ports.data(), start, team, message)) throw Error(message);
+  execution.bind(ports.data(), start);
+  if (!execution.run(functions_.data(), team, message)) throw Error(message);
 }
 
 }  // namespace weft

@@ -5,34 +5,63 @@
 #include <span>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "weft/runtime/buffer.h"
 #include "weft/runtime/core/schedule.h"
 
 namespace weft {
 
-/// A compiled program with plain integer shapes, ready to run in this process.
+namespace core {
+class Execution;
+}
+
+/// A compiled program whose sizes depend on no value, ready to run in this process.
 class Program {
  public:
   struct Input {
     void* data;
-    const BufferRef* buffer;  ///< Needed only for an input that an output may overwrite.
+    const BufferRef* buffer;  ///< May be missing for an input on the host that is only read.
   };
 
-  /// `code` keeps `functions` loaded.
-  Program(std::vector<int64_t> schedule, std::vector<core::KernelFunction> functions,
-          std::vector<std::shared_ptr<const void>> code);
+  virtual ~Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
 
   /// Fills `outputs`. If this throws, no input has been overwritten.
-  void run(std::span<const Input> inputs, std::span<BufferRef> outputs) const;
+  virtual void run(std::span<const Input> inputs, std::span<BufferRef> outputs,
+                   std::span<const int64_t> symbols) const = 0;
 
- private:
+ protected:
+  using Registers = std::vector<int64_t>;
+  using Ports = boost::container::small_vector<void*, 16>;
+
+  /// `code` keeps the kernels loaded.
+  Program(std::vector<int64_t> schedule, std::vector<std::shared_ptr<const void>> code);
+
   const core::Schedule& schedule() const {
     return *reinterpret_cast<const core::Schedule*>(words_.data());
   }
+  Registers registers_for(std::span<const int64_t> symbols) const;
+  /// Gives each output a buffer, and returns the addresses of the inputs and outputs.
+  Ports bind(const core::Execution& execution, std::span<const Input> inputs,
+             std::span<BufferRef> outputs, DeviceType device) const;
 
+ private:
   std::vector<int64_t> words_;
-  std::vector<core::KernelFunction> functions_;
   std::vector<std::shared_ptr<const void>> code_;
+};
+
+class HostProgram final : public Program {
+ public:
+  HostProgram(std::vector<int64_t> schedule, std::vector<void*> functions,
+              std::vector<std::shared_ptr<const void>> code);
+
+  void run(std::span<const Input> inputs, std::span<BufferRef> outputs,
+           std::span<const int64_t> symbols) const override;
+
+ private:
+  std::vector<void*> functions_;
   bool parallel_;
 };
 

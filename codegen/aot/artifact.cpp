@@ -8,8 +8,8 @@
 #include "weft/codegen/cpu/target.h"
 #include "weft/codegen/files.h"
 #include "weft/codegen/float_mode.h"
-#include "weft/codegen/host_program.h"
 #include "weft/codegen/lower.h"
+#include "weft/codegen/platform.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/linalg/routines.h"
 
@@ -20,16 +20,26 @@ namespace {
 std::vector<BufferRef> prepare_weights(const graph::Graph& graph, mlir::func::FuncOp prologue) {
   if (!prologue) return {};
   std::vector<Program::Input> inputs;
+  std::vector<BufferRef> downloads;
   for (const graph::Graph::Entry& entry : graph.entries()) {
-    if (entry.is_argument()) inputs.push_back({entry.node->data(), nullptr});
+    if (!entry.is_argument()) continue;
+    const BufferRef& buffer = entry.node->buffer;
+    const bool is_on_gpu = buffer && buffer->device() == kCUDA;
+    inputs.push_back(
+        {is_on_gpu ? downloads.emplace_back(buffer->copy_to(kCPU))->data() : entry.node->data(),
+         nullptr});
   }
   std::vector<BufferRef> weights(prologue.getNumResults());
-  load_program(make_plan(prologue, host_scheduler()))->run(inputs, weights);
+  Platform::of(kCPU)
+      .load(make_plan(prologue, Platform::of(kCPU).scheduler))
+      ->run(inputs, weights, {});
   return weights;
 }
 
-/// An object with the symbols that `runtime/core/artifact.cpp` expects.
-std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights) {
+/// An object with the symbols that `runtime/core/engine.h` expects. `ptx` is for a GPU, and holds
+/// the code of each kernel that is no routine.
+std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights, DeviceType device,
+                        llvm::ArrayRef<std::string> ptx) {
   const std::unique_ptr<llvm::TargetMachine> machine = cpu::Target::host().create_machine();
   llvm::LLVMContext context;
   llvm::Module module("data", context);
@@ -51,11 +61,23 @@ std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights)
                                           addresses));
   };
 
+  const auto external = [&](const std::string& name) {
+    return module.getOrInsertGlobal(name, types.getInt8Ty());
+  };
+  const auto text = [&](const std::string& contents) {
+    return types.CreateGlobalString(contents, "", 0, &module);
+  };
+
   std::vector<llvm::Constant*> functions;
+  std::vector<llvm::Constant*> modules;
   for (const auto& [name, kernel, is_routine] : plan.kernels) {
+    const bool is_linked = device == kCPU || is_routine;
+    llvm::Constant* code =
+        is_linked ? llvm::Constant::getNullValue(types.getPtrTy()) : text(ptx.consume_front());
     for (size_t phase = 0; phase < kernel.phases.size(); ++phase) {
-      functions.push_back(llvm::cast<llvm::Constant>(
-          module.getOrInsertFunction(phase_symbol(name, phase), types.getVoidTy()).getCallee()));
+      const std::string symbol = phase_symbol(name, phase);
+      functions.push_back(is_linked ? external(symbol) : text(symbol));
+      modules.push_back(code);
     }
   }
   std::vector<llvm::Constant*> addresses;
@@ -65,11 +87,21 @@ std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights)
         define(concat("weight", addresses.size()), llvm::ConstantDataArray::get(context, bytes)));
   }
   define("schedule", llvm::ConstantDataArray::get(context, plan.schedule));
+  define("engine", external(device == kCPU ? "weft_cpu_engine" : "weft_cuda_engine"));
   define_table("functions", functions);
+  define_table("modules", modules);
+  define("function_count", types.getInt64(functions.size()));
   define_table("weights", addresses);
   define("weight_count", types.getInt64(weights.size()));
   define("cpu_level", types.getInt64(cpu::Target::host().level));
   return generate_code(module, *machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+Platform platform_named(llvm::StringRef target) {
+  if (target == "native") return Platform::of(kCPU);
+  WEFT_CHECK(target.consume_front("cuda:"),
+             "compile: the target must be native or cuda:sm_NN, not '", target.str(), "'");
+  return Platform::gpu(target.str());
 }
 
 }  // namespace
@@ -81,7 +113,7 @@ struct Artifact::Parts {
 };
 
 Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
-                   size_t result_count)
+                   size_t result_count, const std::string& target)
     : parts_(std::make_unique<Parts>()) {
   const DefaultFloatMode mode;
   const auto describe = [&](const std::string& name, int32_t position) {
@@ -94,15 +126,18 @@ Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& in
   for (const int32_t position : results)
     parts_->outputs.push_back(describe(concat(parts_->outputs.size()), position));
 
-  const Optimized optimized(graph, results, true, cpu::Target::host().machine);
-  parts_->plan = make_plan(optimized.main(), host_scheduler(), input_names);
+  const Platform platform = platform_named(target);
+  const Optimized optimized(graph, results, true, platform.machine);
+  parts_->plan = make_plan(optimized.main(), platform.scheduler, input_names);
   std::vector<const NamedKernel*> generated;
   for (const NamedKernel& kernel : parts_->plan.kernels) {
     if (!kernel.is_routine) generated.push_back(&kernel);
   }
-  parts_->objects = compile_objects(generated);
-  parts_->objects.push_back(
-      data_object(parts_->plan, prepare_weights(graph, optimized.prologue())));
+  std::vector<std::string> code = platform.compile(generated);
+  std::string data = data_object(parts_->plan, prepare_weights(graph, optimized.prologue()),
+                                 platform.device, code);
+  if (platform.device == kCPU) parts_->objects = std::move(code);
+  parts_->objects.push_back(std::move(data));
 }
 
 Artifact::~Artifact() = default;

@@ -3,11 +3,11 @@
 #include <string>
 
 #include "weft/codegen/plan.h"
+#include "weft/runtime/core/schedule.h"
 
 namespace weft::codegen::nvptx {
 
-/// Every phase runs on a one-dimensional grid of any number of blocks of this size.
-inline constexpr int64_t kBlockThreads = 256;
+using core::kBlockThreads;
 
 passes::Machine machine();
 

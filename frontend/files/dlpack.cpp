@@ -57,7 +57,7 @@ Managed* exported(const Tensor& tensor) {
   managed.manager_ctx = owner;
   managed.deleter = [](Managed* self) { delete static_cast<Export<Managed>*>(self->manager_ctx); };
   managed.dl_tensor = {.data = tensor.numel() > 0 ? data : nullptr,
-                       .device = {kDLCPU, 0},
+                       .device = {tensor.is_cuda() ? kDLCUDA : kDLCPU, 0},
                        .ndim = static_cast<int32_t>(tensor.dim()),
                        .dtype = described(tensor.dtype()),
                        .shape = owner->sizes.data(),
@@ -67,22 +67,25 @@ Managed* exported(const Tensor& tensor) {
 }
 
 Tensor wrap(const DLTensor& source, std::function<void(void*)> deleter) try {
-  WEFT_CHECK(source.device.device_type == kDLCPU || source.device.device_type == kDLCUDAHost,
-             "the memory is on a device of type ", static_cast<int>(source.device.device_type),
-             ", not on the host");
+  const DLDeviceType where = source.device.device_type;
+  WEFT_CHECK(where == kDLCPU || where == kDLCUDAHost || where == kDLCUDA,
+             "the memory is on a device of type ", static_cast<int>(where),
+             ", not on the host or a CUDA GPU");
   const DType dtype = dtype_described_by(source.dtype);
+  const TensorOptions options =
+      TensorOptions(dtype).device(where == kDLCUDA ? Device(kCUDA, source.device.device_id) : kCPU);
   WEFT_CHECK(source.ndim >= 0 && source.ndim <= kMaxRank, "a tensor has 0 to ", kMaxRank,
              " dimensions, not ", source.ndim);
   WEFT_CHECK(source.ndim == 0 || source.shape != nullptr, "the shape is null");
   const IntList sizes = std::span(source.shape, source.ndim);
   if (files::checked_byte_count(dtype, sizes) == 0)
-    return from_blob(source.data, sizes, std::move(deleter), dtype);
+    return from_blob(source.data, sizes, std::move(deleter), options);
 
   WEFT_CHECK(source.data != nullptr, "the data of shape ", sizes, " is null");
   void* data = static_cast<std::byte*>(source.data) + source.byte_offset;
   WEFT_CHECK(reinterpret_cast<uintptr_t>(data) % size_of(dtype) == 0,
              "the data is not aligned for ", dtype);
-  if (source.strides == nullptr) return from_blob(data, sizes, std::move(deleter), dtype);
+  if (source.strides == nullptr) return from_blob(data, sizes, std::move(deleter), options);
 
   IntList strides = std::span(source.strides, source.ndim);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
@@ -90,7 +93,7 @@ Tensor wrap(const DLTensor& source, std::function<void(void*)> deleter) try {
     WEFT_CHECK(strides[axis] >= 0, "shape ", sizes, " has a negative stride in ", strides,
                "; export a contiguous copy");
   }
-  return from_blob(data, sizes, strides, std::move(deleter), dtype);
+  return from_blob(data, sizes, strides, std::move(deleter), options);
 } catch (const Error& error) {
   fail("fromDLPack: ", error.what());
 }

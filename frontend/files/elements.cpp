@@ -17,7 +17,7 @@ std::vector<Entry> computed_entries(const detail::NamedList& tensors) {
   std::vector<graph::NodeRef> pending;
   for (const auto& [name, tensor] : tensors) {
     WEFT_CHECK(tensor.defined(), excerpt(name), " is undefined");
-    entries.push_back({name, tensor.dtype(), tensor.sizes(), tensor.value().node});
+    entries.push_back({name, tensor.dtype(), tensor.sizes(), tensor.cpu().value().node});
     if (!entries.back().node->is_ready()) pending.push_back(entries.back().node);
   }
   if (!pending.empty()) detail::evaluate(pending);

@@ -1,70 +1,109 @@
 #include "weft/frontend/checks.h"
+#include "weft/frontend/expression.h"
+#include "weft/frontend/loop_body.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/primitives.h"
-#include "weft/frontend/tape.h"
-#include "weft/frontend/trace.h"
 
 namespace weft {
 namespace {
 
-graph::NodeRef node_of(const Tensor& tensor) {
-  const detail::Value value = tensor.value();
-  WEFT_CHECK(!detail::wants_gradient(value), "while_loop: has no gradient, but a tensor of shape ",
-             value.shape(), " requires one; use NoGradGuard");
-  return value.node;
+using detail::LoopBody;
+using detail::Value;
+using detail::Values;
+using Tensors = std::vector<Tensor>;
+
+Values values_of(const Tensors& tensors) {
+  Values values;
+  for (const Tensor& tensor : tensors) values.push_back(tensor.value());
+  return values;
 }
 
-graph::NodeRef as_flag(const Tensor& condition) {
-  WEFT_CHECK(condition.dtype() == kBool && element_count(condition.sym_sizes()) == 1,
-             "while_loop: the condition must be one bool, got ", condition.dtype(), ' ',
+Tensors tensors_of(std::span<const Value> values) { return {values.begin(), values.end()}; }
+
+Tensor as_flag(const char* op, const Tensor& condition) {
+  WEFT_CHECK(condition.dtype() == kBool && element_count(condition.sym_sizes()) == 1, op,
+             ": the condition must be one bool, got ", condition.dtype(), ' ',
              condition.sym_sizes());
-  return condition.reshape({}).value().node;
+  return condition.reshape({});
+}
+
+/// A loop of one step or none. Its results are zeros if it takes none.
+Tensors run_if(const Tensor& flag, const Branch& branch, const Tensors& operands) {
+  Values sequences;
+  for (const Tensor& operand : operands) sequences.push_back(operand.unsqueeze(0).value());
+  const auto step = [&](const Values&, const Values& rows) {
+    return LoopBody::Step{{}, values_of(branch(tensors_of(rows)))};
+  };
+  Tensors results = tensors_of(std::make_shared<LoopBody>("cond", Values(), sequences, step)
+                                   ->repeat(flag.to(kInt64).value(), 1));
+  for (Tensor& result : results) result = result.squeeze(0);
+  return results;
 }
 
 }  // namespace
 
-std::vector<Tensor> while_loop(
-    const std::function<Tensor(const std::vector<Tensor>&)>& condition,
-    const std::function<std::vector<Tensor>(const std::vector<Tensor>&)>& body,
-    const std::vector<Tensor>& carried) {
-  // The condition is carried too, in front of the user's values.
-  graph::Inputs inputs{as_flag(condition(carried))};
-  for (const Tensor& initial : carried) inputs.push_back(node_of(initial));
+Tensors while_loop(const std::function<Tensor(const Tensors&)>& condition,
+                   const std::function<Tensors(const Tensors&)>& body, const Tensors& carried) {
+  const auto proceeds = [&](const Tensors& now) {
+    return as_flag("while_loop", condition(now)).value();
+  };
+  const Value starts = proceeds(carried);
+  const auto step = [&](const Values& now, const Values&) {
+    const Tensors next = body(tensors_of(now));
+    return LoopBody::Step{
+        values_of(next), {}, next.size() == now.size() ? proceeds(next) : Value{}};
+  };
+  return tensors_of(std::make_shared<LoopBody>("while_loop", values_of(carried), Values(), step)
+                        ->repeat_while(starts));
+}
 
-  int64_t scope = 0;
-  {
-    detail::Trace trace(detail::Trace::Kind::kLoop);
-    scope = trace.scope();
-    trace.add_placeholder(kBool, {});
-    std::vector<Tensor> current;
-    current.reserve(carried.size());
-    for (const Tensor& initial : carried)
-      current.emplace_back(trace.add_placeholder(initial.dtype(), initial.sym_sizes()));
-    inputs.insert(inputs.end(), trace.roots.begin(), trace.roots.end());
-
-    const std::vector<Tensor> next = body(current);
-    WEFT_CHECK(next.size() == carried.size(), "while_loop: the body returned ", next.size(),
-               " tensors for ", carried.size());
-    inputs.push_back(as_flag(condition(next)));
-    for (size_t i = 0; i < next.size(); ++i) {
-      WEFT_CHECK(
-          next[i].dtype() == carried[i].dtype() && next[i].sym_sizes() == carried[i].sym_sizes(),
-          "while_loop: the body turned tensor ", i, " from ", carried[i].dtype(), ' ',
-          carried[i].sym_sizes(), " into ", next[i].dtype(), ' ', next[i].sym_sizes());
-      inputs.push_back(node_of(next[i]));
-    }
+ScanResults scan(const std::function<ScanResults(const Tensors&, const Tensors&)>& step,
+                 const Tensors& init, const Tensors& xs, int64_t dim, bool reverse) {
+  WEFT_CHECK(!xs.empty() && xs[0].dim() > 0, "scan: expected a tensor with a dimension to scan");
+  const int64_t axis = detail::wrap_axis("scan", dim, xs[0].sym_sizes());
+  const SymInt length = xs[0].sym_size(axis);
+  const auto in_order = [&](const Tensor& rows) { return reverse ? rows.flip({0}) : rows; };
+  Values sequences;
+  for (const Tensor& x : xs) {
+    WEFT_CHECK(x.dim() > axis && x.sym_size(axis) == length, "scan: shapes ", xs[0].sym_sizes(),
+               " and ", x.sym_sizes(), " differ in dimension ", axis);
+    sequences.push_back(in_order(movedim(x, axis, 0)).value());
   }
-  const graph::NodeRef loop = detail::make(graph::Op::kLoop, kBool, {}, std::move(inputs)).node;
-  loop->scopes &= ~(uint64_t{1} << scope);
 
-  std::vector<Tensor> results;
-  results.reserve(carried.size());
-  for (const Tensor& initial : carried) {
-    results.emplace_back(detail::make(graph::Op::kLoopResult, initial.dtype(), initial.sym_sizes(),
-                                      {loop}, {std::ssize(results) + 1}));
-    loop->results.push_back(results.back().value().node);
+  const auto step_values = [&](const Values& carried, const Values& rows) {
+    const auto [next, outputs] = step(tensors_of(carried), tensors_of(rows));
+    return LoopBody::Step{values_of(next), values_of(outputs)};
+  };
+  const Values results = std::make_shared<LoopBody>("scan", values_of(init), sequences, step_values)
+                             ->repeat(detail::size_value(length), length);
+  Tensors stacks = tensors_of(std::span(results).subspan(init.size()));
+  for (Tensor& stack : stacks) stack = movedim(in_order(stack), 0, axis < stack.dim() ? axis : 0);
+  return {tensors_of(std::span(results).first(init.size())), stacks};
+}
+
+Tensors cond(const Tensor& predicate, const Branch& if_true, const Branch& if_false,
+             const Tensors& operands) {
+  const Tensor flag = as_flag("cond", predicate);
+  Tensors results = run_if(flag, if_true, operands);
+  const Tensors others = run_if(logical_not(flag), if_false, operands);
+  WEFT_CHECK(results.size() == others.size(), "cond: the branches returned ", results.size(),
+             " and ", others.size(), " tensors");
+  for (size_t i = 0; i < results.size(); ++i) {
+    WEFT_CHECK(
+        results[i].dtype() == others[i].dtype() && results[i].sym_sizes() == others[i].sym_sizes(),
+        "cond: the branches returned ", results[i].dtype(), ' ', results[i].sym_sizes(), " and ",
+        others[i].dtype(), ' ', others[i].sym_sizes(), " as tensor ", i);
+    results[i] = where(flag, results[i], others[i]);
   }
   return results;
+}
+
+Tensor cond(const Tensor& predicate, const std::function<Tensor(const Tensor&)>& if_true,
+            const std::function<Tensor(const Tensor&)>& if_false, const Tensor& operand) {
+  const auto on_lists = [](const auto& branch) {
+    return [&branch](const Tensors& operands) { return Tensors{branch(operands[0])}; };
+  };
+  return cond(predicate, on_lists(if_true), on_lists(if_false), Tensors{operand})[0];
 }
 
 }  // namespace weft

@@ -29,7 +29,7 @@ double steps_between(const char* op, Scalar start, Scalar end, Scalar step) {
 }
 
 Tensor progression(Scalar start, Scalar step, double count, const TensorOptions& options) {
-  const Tensor values = arange(std::llround(count), kFloat64) * step + start;
+  const Tensor values = arange(std::llround(count), detail::unplaced(kFloat64)) * step + start;
   return options.apply_to(values.to(options.dtype()).value());
 }
 
@@ -62,12 +62,16 @@ Tensor wrap(void* data, const Shape& storage, Deleter deleter, const TensorOptio
   WEFT_CHECK(data != nullptr || bytes == 0, "from_blob: the pointer for shape ", storage,
              " is null");
   const graph::NodeRef node =
-      detail::data(dtype, storage, std::make_shared<Buffer>(data, bytes, nullptr)).node;
+      detail::data(dtype, storage,
+                   std::make_shared<Buffer>(data, bytes, nullptr, options.device().type()))
+          .node;
   const AutoGradMode passing(true);
   Tensor result = view(Tensor(std::make_shared<detail::TensorState>(
       std::make_shared<detail::Storage>(node, /*is_exposed=*/true))));
   result.requires_grad_(options.requires_grad());
-  if (deleter) node->buffer = std::make_shared<Buffer>(data, bytes, std::move(deleter));
+  if (deleter)
+    node->buffer =
+        std::make_shared<Buffer>(data, bytes, std::move(deleter), options.device().type());
   return result;
 }
 
@@ -75,6 +79,14 @@ Tensor wrap(void* data, const Shape& storage, Deleter deleter, const TensorOptio
 
 Tensor TensorOptions::apply_to(detail::Value value, const char* op) const {
   if (device_) detail::check_available(op, *device_);
+  // The value is new, so nothing else sees its node change.
+  if (!is_placed_) {
+    value.node->device.reset();
+  } else if (!value.node->device) {
+    value.node->device = device().type();
+  } else {
+    value = detail::transfer(value, device().type());
+  }
   return Tensor(std::move(value)).requires_grad_(requires_grad_);
 }
 
@@ -126,7 +138,7 @@ Tensor arange(Scalar start, Scalar end, Scalar step, TensorOptions options) {
   // Large integers are not exact as doubles.
   const SymInt count =
       sym::ceil_divide(std::abs(end.integer() - start.integer()), std::abs(step.integer()));
-  const Tensor values = arange(count) * step + start;
+  const Tensor values = arange(count, detail::unplaced()) * step + start;
   return options.apply_to(detail::cast(values.value(), options.dtype_or(kInt64)));
 }
 
@@ -146,14 +158,14 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) 
   const double last = is_floating(dtype) ? end.real() : std::trunc(end.real());
   const double step = steps > 1 ? (last - first) / static_cast<double>(steps - 1) : 0;
   // Each half counts from its own end, so both ends are exact.
-  const Tensor i = arange(steps, kFloat64);
+  const Tensor i = arange(steps, detail::unplaced(kFloat64));
   const Tensor values =
       where(i < std::max<int64_t>(steps / 2, 1), first + i * step, last - (steps - 1 - i) * step);
   return options.apply_to(values.to(dtype).value());
 }
 
 Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, TensorOptions options) {
-  const Tensor powers = pow(base, linspace(start, end, steps, kFloat64));
+  const Tensor powers = pow(base, linspace(start, end, steps, detail::unplaced(kFloat64)));
   return options.apply_to(powers.to(options.dtype()).value(), "logspace");
 }
 
@@ -162,7 +174,8 @@ Tensor eye(int64_t rows, TensorOptions options) { return eye(rows, rows, options
 Tensor eye(int64_t rows, int64_t columns, TensorOptions options) {
   detail::check_sizes("eye", {rows, columns});
   const DType counter = std::max(rows, columns) <= INT32_MAX ? kInt32 : kInt64;
-  const Tensor on_diagonal = arange(rows).to(counter).unsqueeze(1) == arange(columns).to(counter);
+  const Tensor on_diagonal = arange(rows, detail::unplaced(counter)).unsqueeze(1) ==
+                             arange(columns, detail::unplaced(counter));
   return options.apply_to(on_diagonal.to(options.dtype()).value());
 }
 

@@ -55,7 +55,8 @@ Tensor normal(const Tensor& mean, const Tensor& deviation) {
     const Tensor one(detail::require(ones_like(deviation, kInt64).value(),
                                      (deviation >= literal(0)).value(),
                                      "normal: a standard deviation is negative"));
-    return (randn(shape, compute_dtype(mean.dtype())) * (deviation * one) + mean).type_as(mean);
+    return (randn(shape, detail::unplaced(compute_dtype(mean.dtype()))) * (deviation * one) + mean)
+        .type_as(mean);
   });
 }
 

@@ -115,7 +115,8 @@ std::vector<Tensor> where(const Tensor& condition) { return nonzero_numpy(condit
 
 Tensor nonzero(const Tensor& x) {
   const std::vector<Tensor> coordinates = nonzero_numpy(x);
-  return x.dim() > 0 ? stack(coordinates, 1) : zeros({coordinates[0].sym_size(0), 0}, kInt64);
+  return x.dim() > 0 ? stack(coordinates, 1)
+                     : zeros({coordinates[0].sym_size(0), 0}, x.options().dtype(kInt64));
 }
 
 Tensor argwhere(const Tensor& x) { return nonzero(x); }
@@ -124,7 +125,7 @@ Tensor bincount(const Tensor& x, const std::optional<Tensor>& weights, int64_t m
   WEFT_CHECK(x.dim() == 1 && !x.is_floating_point() && x.dtype() != kBool,
              "bincount: expected a vector of integers, got ", x.dtype(), ' ', x.sym_sizes());
   WEFT_CHECK(minlength >= 0, "bincount: minlength is negative: ", minlength);
-  if (detail::is_empty(x)) return zeros({minlength}, kInt64);
+  if (detail::is_empty(x)) return zeros({minlength}, x.options().dtype(kInt64));
   Value amounts = detail::filled(x.sym_sizes(), literal(1), kInt64);
   if (weights && weights->defined()) {
     WEFT_CHECK(weights->sym_sizes() == x.sym_sizes(), "bincount: weights of shape ",
@@ -144,7 +145,7 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
   if (num_classes == -1 && x.numel() > 0) num_classes = x.max().item<int64_t>() + 1;
   WEFT_CHECK(num_classes > 0, "one_hot: there are no classes for shape ", x.sym_sizes());
   const Tensor classes(checked_index("one_hot", x, {num_classes}, 0));
-  return (classes.unsqueeze(-1) == arange(num_classes)).to(kInt64);
+  return (classes.unsqueeze(-1) == arange(num_classes, detail::unplaced())).to(kInt64);
 }
 
 }  // namespace weft

@@ -10,7 +10,8 @@ namespace {
 /// For each element of the last two axes, its column less its row.
 Tensor diagonal_numbers(const char* op, const Tensor& x) {
   WEFT_CHECK(x.dim() >= 2, op, ": expected at least 2 dimensions, got shape ", x.sym_sizes());
-  return arange(x.sym_size(-1)).to(kInt32) - arange(x.sym_size(-2)).to(kInt32).unsqueeze(1);
+  return arange(x.sym_size(-1), detail::unplaced(kInt32)) -
+         arange(x.sym_size(-2), detail::unplaced(kInt32)).unsqueeze(1);
 }
 
 Scalar as_int32(int64_t diagonal) { return std::clamp<int64_t>(diagonal, INT32_MIN, INT32_MAX); }
@@ -25,11 +26,13 @@ Tensor triu(const Tensor& x, int64_t diagonal) {
 }
 
 Tensor tril_indices(int64_t rows, int64_t columns, int64_t offset, TensorOptions options) {
-  const Tensor kept = ones({rows, columns}, kBool).tril(offset);
+  const Tensor kept =
+      ones({rows, columns}, TensorOptions(kBool).device(options.device())).tril(offset);
   return kept.nonzero().t().contiguous().to(options.with_default(kInt64));
 }
 Tensor triu_indices(int64_t rows, int64_t columns, int64_t offset, TensorOptions options) {
-  const Tensor kept = ones({rows, columns}, kBool).triu(offset);
+  const Tensor kept =
+      ones({rows, columns}, TensorOptions(kBool).device(options.device())).triu(offset);
   return kept.nonzero().t().contiguous().to(options.with_default(kInt64));
 }
 

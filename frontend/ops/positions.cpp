@@ -62,7 +62,7 @@ Value compact(const Tensor& x, const Tensor& mask) {
 }
 
 Value true_positions(const Tensor& mask) {
-  return compact(arange(element_count(mask.sym_sizes())), mask);
+  return compact(arange(element_count(mask.sym_sizes()), detail::unplaced()), mask);
 }
 
 }  // namespace weft::detail

@@ -33,7 +33,7 @@ Tensor add_product(const char* op, const Tensor& x, const Tensor& a, const Tenso
   const auto scaled = [&](const Tensor& term, Scalar factor) -> Tensor {
     if (factor.real() == 0)
       return detail::with_zero_gradient({term}, [&] { return zeros_like(term); });
-    return factor.real() == 1 ? term : term * full({}, factor, wide);
+    return factor.real() == 1 ? term : term * full({}, factor, detail::unplaced(wide));
   };
   return (scaled(x.to(wide), beta) + scaled(product, alpha)).type_as(x);
 }

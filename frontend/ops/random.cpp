@@ -7,6 +7,7 @@
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
+#include "weft/frontend/live.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/zero_gradient.h"
@@ -27,9 +28,10 @@ Tensor random_bits(const char* op, const Shape& shape) {
              ": a compiled function or a loop's body would repeat one draw forever; call eval() on "
              "the model, or pass the random numbers in");
   using detail::express;
-  const Tensor key =
-      express<ScalarOp::kRandomBits>(tensor(static_cast<int64_t>(current_seed.load())), ++draws);
-  return express<ScalarOp::kRandomBits>(key, arange(element_count(shape)).reshape(shape));
+  const Tensor seed(detail::scalar(detail::live([] { return current_seed.load(); }), kInt64));
+  const Tensor key = express<ScalarOp::kRandomBits>(seed, detail::live([] { return ++draws; }));
+  return express<ScalarOp::kRandomBits>(
+      key, arange(element_count(shape), detail::unplaced()).reshape(shape));
 }
 
 /// In [0, 1), from the `count` bits above the lowest `skipped`.
@@ -127,7 +129,8 @@ Tensor bernoulli(const Tensor& probabilities) {
 
 Tensor bernoulli(const Tensor& model, double p) {
   WEFT_CHECK(p >= 0 && p <= 1, "bernoulli: the probability must lie between 0 and 1, but is ", p);
-  return (uniform("bernoulli", model.sym_sizes(), kFloat32) < p).type_as(model);
+  return model.options().apply_to(
+      (uniform("bernoulli", model.sym_sizes(), kFloat32) < p).to(model.dtype()).value());
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {
@@ -135,7 +138,8 @@ Tensor dropout(const Tensor& input, double p, bool train) {
   if (!train || p == 0) return input;
   detail::check_floating("dropout", input);
   const Tensor keeps = uniform("dropout", input.sym_sizes(), kFloat32) >= p;
-  return input * where(keeps, full({}, p < 1 ? 1 / (1 - p) : 0.0, input.dtype()), literal(0));
+  return input * where(keeps, full({}, p < 1 ? 1 / (1 - p) : 0.0, detail::unplaced(input.dtype())),
+                       literal(0));
 }
 
 }  // namespace weft

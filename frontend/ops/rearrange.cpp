@@ -66,7 +66,8 @@ Tensor repeated_positions(const Tensor& counts, std::optional<int64_t> output_si
       detail::require(checked.cumsum(0).value(), (sum == total).expand_as(counts).value(),
                       "repeat_interleave: the counts do not add up to the output size"));
   // An element's position is the number of runs that end at or before it.
-  const Tensor endings = zeros({total + 1}, kInt64).scatter_add(0, ends, ones_like(ends));
+  const Tensor endings =
+      zeros({total + 1}, detail::unplaced()).scatter_add(0, ends, ones_like(ends));
   return endings.cumsum(0).narrow(0, 0, total);
 }
 

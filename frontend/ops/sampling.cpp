@@ -13,7 +13,8 @@ Tensor draw_independently(const Tensor& weights, int64_t count) {
   const Tensor totals = weights.to(kFloat64).cumsum(-1);
   Shape shape = weights.sym_sizes();
   shape.back() = count;
-  return searchsorted(totals, rand(shape, kFloat64) * totals.slice(-1, -1), /*out_int32=*/false,
+  return searchsorted(totals, rand(shape, detail::unplaced(kFloat64)) * totals.slice(-1, -1),
+                      /*out_int32=*/false,
                       /*right=*/true);
 }
 
@@ -28,7 +29,7 @@ Tensor draw_distinct(const Tensor& weights, int64_t count) {
 
 Tensor randperm(int64_t count, TensorOptions options) {
   detail::check_sizes("randperm", {count});
-  const Tensor order = argsort(rand({count}, kFloat64));
+  const Tensor order = argsort(rand({count}, detail::unplaced(kFloat64)));
   return options.apply_to(order.to(options.dtype_or(kInt64)).value());
 }
 

@@ -61,7 +61,7 @@ Scatter by_element(const char* op, const Tensor& x, int64_t dim, const Tensor& i
     const Shape none = Shape::filled(base.dim(), 0);
     return {x.sym_sizes(),
             base,
-            {axis, zeros(none, kInt64).value()},
+            {axis, zeros(none, detail::unplaced()).value()},
             update.flatten().slice(0, 0, 0).view(none)};
   }
   detail::check_index_shape(op, base, positions, axis);
@@ -107,7 +107,8 @@ Tensor multiply(const Targets& targets, const Value& base, const Value& update) 
     const Tensor is_zero = Tensor(update) == literal(0);
     const Tensor factors = where(is_zero, literal(1), Tensor(update));
     const Tensor own_zeros = is_zero.to(kInt64);
-    const Tensor all_zeros = targets.write(zeros(base.shape(), kInt64), own_zeros, Reducer::kSum);
+    const Tensor all_zeros =
+        targets.write(zeros(base.shape(), detail::unplaced()), own_zeros, Reducer::kSum);
     const Tensor others = targets.read(grad * multiply(targets, base, factors.value())) / factors;
     return others * (targets.read(all_zeros) == own_zeros);
   });
@@ -162,7 +163,7 @@ Tensor reduce_into(const char* op, const Scatter& scatter, std::string_view name
   if (name == "sum") return scatter.finish(total);
 
   WEFT_CHECK(base.dtype() != kBool, op, ": bool tensors have no mean, got shape ", shape);
-  const Tensor hits = targets.fill(zeros(base.sym_sizes(), kInt64), 1, Reducer::kSum);
+  const Tensor hits = targets.fill(zeros(base.sym_sizes(), detail::unplaced()), 1, Reducer::kSum);
   const Tensor counts = include_self ? Tensor(hits + literal(1)) : maximum(hits, literal(1));
   return scatter.finish(base.is_floating_point() ? Tensor(total / counts)
                                                  : floor_divide(total, counts).type_as(base));
@@ -208,7 +209,7 @@ Tensor index_fill(const Tensor& x, int64_t dim, const Tensor& index, const Tenso
   const Scatter scatter{x.sym_sizes(), at_least_1d(x), targets, number};
   if (!number.requires_grad()) return scatter.combine(Reducer::kLast);
   // A position that is named twice adds to the value's gradient once.
-  const Tensor is_hit = targets.fill(zeros(scatter.base.sym_sizes(), kBool), 1);
+  const Tensor is_hit = targets.fill(zeros(scatter.base.sym_sizes(), detail::unplaced(kBool)), 1);
   return scatter.finish(where(is_hit, number, scatter.base));
 }
 

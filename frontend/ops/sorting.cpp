@@ -68,8 +68,10 @@ std::tuple<Tensor, Tensor> median_along(const char* op, const Tensor& x, int64_t
 
 Tensor median_of_all(const char* op, const Tensor& x, Nans nans) {
   if (detail::is_empty(x)) {
-    return detail::with_zero_gradient(
-        {x}, [&] { return full({}, std::numeric_limits<double>::quiet_NaN()).type_as(x); });
+    return detail::with_zero_gradient({x}, [&] {
+      return full({}, std::numeric_limits<double>::quiet_NaN(), x.options().dtype(kFloat64))
+          .type_as(x);
+    });
   }
   Tensor middle = std::get<0>(median_along(op, x.detach().flatten(), 0, false, nans));
   if (!x.requires_grad()) return middle;
@@ -87,7 +89,7 @@ Tensor count_before(const char* op, const Tensor& sorted, const Tensor& values, 
     return right ? Tensor(probe <= values) : probe < values;
   };
   const int64_t size = detail::known_size(op, sorted.sym_size(axis));
-  Tensor first = zeros(values.sym_sizes(), kInt64);
+  Tensor first = zeros(values.sym_sizes(), values.options().dtype(kInt64));
   if (size == 0) return first;
   for (int64_t length = size; length > 1; length -= length / 2) {
     const Scalar half = literal(length / 2);
@@ -99,9 +101,10 @@ Tensor count_before(const char* op, const Tensor& sorted, const Tensor& values, 
 Tensor search(const char* op, const Tensor& sequence, const TensorOrScalar& wanted, bool out_int32,
               bool right) {
   const Scalar* number = std::get_if<Scalar>(&wanted);
-  const Tensor values = number != nullptr
-                            ? tensor(*number, is_floating(number->category()) ? kFloat64 : kInt64)
-                            : std::get<Tensor>(wanted);
+  const Tensor values =
+      number != nullptr
+          ? tensor(*number, detail::unplaced(is_floating(number->category()) ? kFloat64 : kInt64))
+          : std::get<Tensor>(wanted);
   const int64_t rank = sequence.dim();
   WEFT_CHECK(
       rank == 1 || (rank > 1 && values.dim() == rank &&

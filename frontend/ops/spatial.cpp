@@ -122,12 +122,13 @@ Tensor max_pool(const char* op, int64_t rank, const Tensor& input, const IntList
         Tensor first(reduce_last({windows.node}, Reducer::kArgMax, rank));
         if (std::ranges::count(geometry.low_padding, 0) < rank) {
           // The padding ties with a window of minus infinities, and comes before its first pixel.
-          const Value is_pixel = padded_windows(ones(pixels).value(), window, geometry, 0);
+          const Value is_pixel =
+              padded_windows(ones(pixels, detail::unplaced(kFloat32)).value(), window, geometry, 0);
           first = maximum(first, Tensor(reduce_last(is_pixel, Reducer::kArgMax, rank)));
         }
-        return where(
-            first.to(kInt32).view(spread) == arange(element_count(window), kInt32).view(window),
-            grad.reshape(spread), literal(0));
+        return where(first.to(kInt32).view(spread) ==
+                         arange(element_count(window), detail::unplaced(kInt32)).view(window),
+                     grad.reshape(spread), literal(0));
       });
   return Tensor(std::move(result));
 }

@@ -101,7 +101,9 @@ Tensor& Tensor::fill_diagonal_(Scalar value, bool wrap) const {
   line.fill_(value);
   // A tall matrix starts again after leaving out one row.
   if (const int64_t period = shape[1] + 1; wrap && shape[0] > period) {
-    const Tensor on_diagonal = (arange(shape[0]) % period).unsqueeze(1).eq(arange(shape[1]));
+    const Tensor on_diagonal = (arange(shape[0], detail::unplaced()) % period)
+                                   .unsqueeze(1)
+                                   .eq(arange(shape[1], detail::unplaced()));
     masked_fill_(on_diagonal, value);
   }
   return self();

@@ -59,7 +59,8 @@ Tensor select_when_run(const char* op, const Tensor& x, int64_t axis, const Tens
 
 Tensor select_at(const char* op, const Tensor& x, int64_t axis, int64_t position) {
   const SymInt& size = x.sym_sizes()[axis];
-  if (!size.is_constant()) return select_when_run(op, x, axis, tensor(literal(position)));
+  if (!size.is_constant())
+    return select_when_run(op, x, axis, tensor(literal(position), detail::unplaced()));
   return x.select(axis, detail::wrap_index(op, position, x.sym_sizes(), axis));
 }
 
@@ -126,10 +127,10 @@ Selection parse(const char* op, const Tensor& x, const IndexList& indices) {
     } else if (const auto* range = item.as<Slice>()) {
       view = view.slice(axis++, range->start(), range->stop(), range->step());
     } else if (const auto* index = item.as<Tensor>()) {
-      axis = add_tensor(selection, axis, *index);
+      axis = add_tensor(selection, axis, index->is_cpu() ? index->to(x.device()) : *index);
     } else if (const auto* flag = item.as<bool>()) {
       view = view.unsqueeze(axis);
-      selection.pickers.push_back({axis++, zeros({*flag ? 1 : 0}, kInt64)});
+      selection.pickers.push_back({axis++, zeros({*flag ? 1 : 0}, detail::unplaced())});
     } else if (item.as<std::nullopt_t>() != nullptr) {
       view = view.unsqueeze(axis++);
     } else {

@@ -52,7 +52,7 @@ Parts unique_slices(const char* op, const Tensor& x, int64_t dim, Request reques
   WEFT_CHECK(x.dim() > 0, op, ": a 0-d tensor has no dimension ", dim);
   const int64_t axis = detail::wrap_axis(op, dim, x.sym_sizes());
   const SymInt length = x.sym_size(axis);
-  const auto nothing = [] { return zeros({0}, kInt64); };
+  const auto nothing = [&] { return zeros({0}, x.options().dtype(kInt64)); };
   if (detail::is_empty(x)) {
     WEFT_CHECK(length == 0 && std::ranges::count(x.sym_sizes(), SymInt(0)) == 1, op,
                ": the slices along dimension ", dim, " of shape ", x.sym_sizes(), " are empty");
@@ -63,7 +63,8 @@ Parts unique_slices(const char* op, const Tensor& x, int64_t dim, Request reques
   std::rotate(axes.begin(), axes.begin() + axis, axes.begin() + axis + 1);
   const Tensor rows = elements.permute(axes).reshape({length, -1});
 
-  const Value order = request.sorts ? order_of_rows(rows) : arange(length).value();
+  const Value order =
+      request.sorts ? order_of_rows(rows) : arange(length, detail::unplaced()).value();
   const Tensor sorted = request.sorts ? Tensor(detail::take_slices(rows.value(), 0, order)) : rows;
   const Tensor is_first = differs_from_above(sorted).any(1);
   const Value starts = detail::true_positions(is_first);

@@ -17,8 +17,7 @@ using graph::Node;
 using graph::Op;
 using mlir::Value;
 
-constexpr const char* kLeaked =
-    "while_loop: a tensor from inside a loop's body was used after the loop";
+constexpr const char* kLeaked = "a tensor from inside a loop's body was used after the loop";
 
 class Importer {
  public:

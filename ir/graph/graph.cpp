@@ -45,14 +45,23 @@ Graph::Graph(std::span<const NodeRef> roots) {
   }
 }
 
+int64_t Graph::Entry::header() const {
+  return static_cast<int64_t>(op) | static_cast<int64_t>(node->dtype) << 6 |
+         int64_t{is_output} << 10 | int64_t{is_reusable} << 11 | node->rank() << 12 |
+         int64_t{operand_count} << 20;
+}
+
+DeviceType Graph::device() const {
+  const auto is_on_gpu = [&](int32_t root) { return entries_[root].node->device == kCUDA; };
+  return std::ranges::any_of(roots_, is_on_gpu) ? kCUDA : kCPU;
+}
+
 void Graph::write_key(std::vector<int64_t>& key) const {
+  key.push_back(static_cast<int64_t>(device()));
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
     const size_t attribute_count = entry.is_argument() ? 0 : node.attributes.size();
-    key.push_back(static_cast<int64_t>(entry.op) | static_cast<int64_t>(node.dtype) << 6 |
-                  int64_t{entry.is_output} << 10 | int64_t{entry.is_reusable} << 11 |
-                  node.rank() << 12 | int64_t{entry.operand_count} << 20 |
-                  static_cast<int64_t>(attribute_count) << 42);
+    key.push_back(entry.header() | static_cast<int64_t>(attribute_count) << 42);
     for (const SymInt& size : node.shape) key.push_back(size.constant());
     for (size_t i = 0; i < attribute_count; ++i) key.push_back(node.attribute(i));
     for (const int32_t operand : operands(entry)) key.push_back(operand);

@@ -23,6 +23,8 @@ class Graph {
     int64_t outside_references = 0;  ///< From handles, tapes and nodes that are not in the graph.
 
     bool is_argument() const { return op <= Op::kScalar; }
+    /// The op, dtype, marks, rank and number of operands, in 42 bits of a key.
+    int64_t header() const;
   };
 
   /// The caller holds the graph's lock.
@@ -36,6 +38,9 @@ class Graph {
     return {operands_.data() + entry.first_operand, static_cast<size_t>(entry.operand_count)};
   }
   std::span<const int32_t> roots() const { return {roots_.data(), roots_.size()}; }
+
+  /// Where the program runs: on a GPU if any root lives there.
+  DeviceType device() const;
 
   /// Appends words that two graphs share exactly when one program serves both. The values of data
   /// and scalars are left out. Shapes must be plain integers.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "weft/ir/graph/shape.h"
@@ -77,6 +78,8 @@ struct Node {
 
   std::atomic<Op> op;
   const DType dtype;
+  /// Empty for a value such as a constant, which is computed wherever its users are.
+  std::optional<DeviceType> device;
   const Shape shape;
   const Shape attributes;
   Inputs inputs;

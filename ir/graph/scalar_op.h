@@ -60,7 +60,7 @@ enum class Typing : uint8_t {
   X(kAtan2,      "atan2",       2, kFloat,   48)  \
   X(kFmod,       "fmod",        2, kFloat,   18)  \
   X(kHypot,      "hypot",       2, kFloat,   24)  \
-  X(kNextAfter,  "nextafter",   2, kFloat,  200)  \
+  X(kNextAfter,  "nextafter",   2, kFloat,   12)  \
   X(kCopySign,   "copysign",    2, kFloat,    2)  \
   X(kQuotient,   "quotient",    2, kInteger, 24)  \
   X(kMaximum,    "maximum",     2, kAny,      2)  \

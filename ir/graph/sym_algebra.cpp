@@ -1,6 +1,7 @@
 #include "weft/ir/graph/sym_algebra.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::sym {
 namespace {
@@ -184,11 +185,22 @@ SymInt envelope(const SymInt& a, const SymInt& b) {
   return a + SymInt(std::max<int64_t>(excess.constant(), 0), std::move(terms));
 }
 
+constexpr int64_t kTypicalSize = 96;
+constexpr std::string_view kEstimatePrefix = "_near";
+
+std::string name_with_estimate(size_t number, int64_t typical) {
+  const auto rounded =
+      std::max<int64_t>(static_cast<int64_t>(std::bit_ceil<uint64_t>(typical)), kTypicalSize);
+  return std::string(kEstimatePrefix) + std::to_string(rounded) + '_' + std::to_string(number);
+}
+
 int64_t estimate(const SymInt& size) {
   if (size.is_constant()) return size.constant();
-  constexpr int64_t kTypicalSize = 96;
   const SymInt typical = substitute(size, [](const Atom& atom) -> std::optional<SymInt> {
-    return atom.kind == Kind::kSymbol ? kTypicalSize : 0;
+    if (atom.kind != Kind::kSymbol) return 0;
+    return atom.name.starts_with(kEstimatePrefix)
+               ? std::stoll(atom.name.substr(kEstimatePrefix.size()))
+               : kTypicalSize;
   });
   return std::max<int64_t>(typical.constant(), 1);
 }

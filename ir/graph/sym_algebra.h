@@ -68,5 +68,7 @@ SymInt envelope(const SymInt& a, const SymInt& b);
 
 /// A typical value of a size, for decisions that affect only speed.
 int64_t estimate(const SymInt& size);
+/// The name of a symbol whose estimate is about `typical`. A name is all that the IR keeps.
+std::string name_with_estimate(size_t number, int64_t typical);
 
 }  // namespace weft::sym

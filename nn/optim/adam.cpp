@@ -19,20 +19,25 @@ Adam::Adam(std::vector<Tensor> parameters, AdamOptions given)
 
 void Adam::update(const Tensor& parameter, const Tensor& grad, State& state,
                   std::vector<Update>& updates) const {
-  const auto [beta1, beta2] = options.betas;
-  const auto step = static_cast<double>(state.steps + 1);
-  const double step_size = options.lr / (1 - std::pow(beta1, step));
-  const double correction = 1 / std::sqrt(1 - std::pow(beta2, step));
+  using detail::live;
+  const auto unbiased = [&state](double beta) {
+    return 1 / (1 - std::pow(beta, static_cast<double>(state.steps + 1)));
+  };
+  const Scalar step_size =
+      live([this, unbiased] { return options.lr * unbiased(options.betas.first); });
+  const Scalar correction =
+      live([this, unbiased] { return std::sqrt(unbiased(options.betas.second)); });
+  const auto [betas, eps, weight_decay] =
+      assume([this] { return std::tuple(options.betas, options.eps, options.weight_decay); });
 
-  const Tensor g =
-      options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
+  const Tensor g = weight_decay != 0 ? Tensor(grad + parameter * weight_decay) : grad;
   const Tensor mean = state.get(0, parameter);
   const Tensor mean_square = state.get(1, parameter);
-  const Tensor next_mean = mean + (g - mean) * (1 - beta1);
-  const Tensor next_square = mean_square * beta2 + g * (1 - beta2) * g;
+  const Tensor next_mean = mean + (g - mean) * (1 - betas.first);
+  const Tensor next_square = mean_square * betas.second + g * (1 - betas.second) * g;
 
-  updates.push_back({parameter, parameter - next_mean * step_size /
-                                                (sqrt(next_square) * correction + options.eps)});
+  updates.push_back(
+      {parameter, parameter - next_mean * step_size / (sqrt(next_square) * correction + eps)});
   updates.push_back({mean, next_mean});
   updates.push_back({mean_square, next_square});
 }

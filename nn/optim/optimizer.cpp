@@ -24,6 +24,7 @@ Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters)
 }
 
 const Tensor& Optimizer::State::get(size_t position, const Tensor& parameter) {
+  const detail::Unrecorded outside_jit;
   // Computed now, so that the first step is the same program as all later ones.
   while (tensors.size() <= position) eval(tensors.emplace_back(zeros_like(parameter)));
   return tensors[position];
@@ -33,15 +34,18 @@ void Optimizer::zero_grad() { nn::drop_gradients(parameters_); }
 
 void Optimizer::step() {
   const NoGradGuard no_grad;
+  assume([this] { return states_.data(); });
+  std::vector<State*> stepped;
   std::vector<Update> updates;
   updates.reserve(3 * parameters_.size());
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (const Tensor grad = parameters_[i].grad(); grad.defined())
-      update(parameters_[i], grad, states_[i], updates);
+      update(parameters_[i], grad, *stepped.emplace_back(&states_[i]), updates);
   }
   eval_updates(updates);
-  for (size_t i = 0; i < parameters_.size(); ++i)
-    states_[i].steps += parameters_[i].grad().defined() ? 1 : 0;
+  detail::on_success([stepped = std::move(stepped)] {
+    for (State* state : stepped) ++state->steps;
+  });
 }
 
 }  // namespace weft::optim

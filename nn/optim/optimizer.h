@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "weft/frontend/eval.h"
+#include "weft/frontend/live.h"
 #include "weft/frontend/tensor.h"
 
 namespace weft::optim {
@@ -36,9 +37,16 @@ class Optimizer {
   virtual void update(const Tensor& parameter, const Tensor& grad, State& state,
                       std::vector<Update>& updates) const = 0;
 
+  /// What an update may branch on. The numbers that it computes with come from `detail::live`.
+  template <class Fact>
+  auto assume(Fact fact) const {
+    return anchor_.assume(std::move(fact));
+  }
+
  private:
   std::vector<Tensor> parameters_;
   std::vector<State> states_;
+  detail::Anchor anchor_;
 };
 
 }  // namespace weft::optim

@@ -15,16 +15,19 @@ SGD::SGD(std::vector<Tensor> parameters, SGDOptions given)
 
 void SGD::update(const Tensor& parameter, const Tensor& grad, State& state,
                  std::vector<Update>& updates) const {
-  Tensor direction =
-      options.weight_decay != 0 ? Tensor(grad + parameter * options.weight_decay) : grad;
-  if (options.momentum != 0) {
+  using detail::live;
+  const auto [momentum, weight_decay, nesterov] = assume(
+      [this] { return std::tuple(options.momentum, options.weight_decay, options.nesterov); });
+  Tensor direction = weight_decay != 0 ? Tensor(grad + parameter * weight_decay) : grad;
+  if (momentum != 0) {
+    const Scalar share =
+        live([this, &state] { return state.steps == 0 ? 1 : 1 - options.dampening; });
     const Tensor velocity = state.get(0, parameter);
-    const Tensor next =
-        velocity * options.momentum + direction * (state.steps == 0 ? 1 : 1 - options.dampening);
+    const Tensor next = velocity * momentum + direction * share;
     updates.push_back({velocity, next});
-    direction = options.nesterov ? Tensor(direction + next * options.momentum) : next;
+    direction = nesterov ? Tensor(direction + next * momentum) : next;
   }
-  updates.push_back({parameter, parameter - direction * options.lr});
+  updates.push_back({parameter, parameter - direction * live([this] { return options.lr; })});
 }
 
 }  // namespace weft::optim

@@ -26,13 +26,15 @@ typedef enum weft_dtype {
 
 typedef enum weft_status {
   WEFT_OK,
-  WEFT_BAD_ARGUMENT,   /* a wrong dtype or shape, a null pointer, or a size above its maximum */
-  WEFT_BAD_VALUE,      /* an index out of range or an integer division by zero */
-  WEFT_OUT_OF_MEMORY,  /* only from `create` */
-  WEFT_UNSUPPORTED_CPU /* only from `create` */
+  WEFT_BAD_ARGUMENT,    /* a wrong dtype or shape, a null pointer, or a size above its maximum */
+  WEFT_BAD_VALUE,       /* an index out of range or an integer division by zero */
+  WEFT_OUT_OF_MEMORY,   /* only from `create` */
+  WEFT_UNSUPPORTED_CPU, /* only from `create` */
+  WEFT_DEVICE_ERROR     /* a model for a GPU found none, or its driver failed */
 } weft_status;
 
-/* A dense row-major tensor in memory that the caller owns. */
+/* A dense row-major tensor in memory that the caller owns. A model for a GPU takes the host's
+   memory or that GPU's. */
 typedef struct weft_tensor {
   void* data;
   weft_dtype dtype;

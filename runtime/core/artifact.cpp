@@ -9,52 +9,33 @@
 #include <cstring>
 #include <new>
 
-#include "weft/runtime/core/abi.h"
-#include "weft/runtime/core/cpu_level.h"
-#include "weft/runtime/core/execution.h"
+#include "weft/runtime/core/engine.h"
 
+using weft::core::allocate_touched;
 using weft::core::Execution;
 using weft::core::kAlignment;
 using weft::core::kMessageBytes;
 using weft::core::Port;
+using weft::core::refuse;
 using weft::core::Size;
 
-extern "C" {
-extern const weft::core::Schedule weft_artifact_schedule;
-extern const weft::core::KernelFunction weft_artifact_functions[];
-/// For each input of the schedule after the caller's, the address of that weight.
-extern void* const weft_artifact_weights[];
-extern const int64_t weft_artifact_weight_count;
-extern const int64_t weft_artifact_cpu_level;
-}
-
 struct weft_context {  // NOLINT(readability-identifier-naming)
-  explicit weft_context(int threads) : team(threads) {}
   ~weft_context() {
+    weft_artifact_engine->destroy(engine);
     free(registers);
     free(max_sizes);
     free(static_cast<void*>(ports));
-    free(memory);
   }
 
-  weft::core::Team team;
+  void* engine = nullptr;
   int64_t* registers = nullptr;
   int64_t* max_sizes = nullptr;
   void** ports = nullptr;
-  std::byte* memory = nullptr;
-  int64_t memory_bytes = 0;
   char message[kMessageBytes] = "";
 };
 
-namespace {
-
-constexpr const auto& kSchedule = weft_artifact_schedule;
-
-thread_local char create_message[kMessageBytes];
-
-// NOLINTNEXTLINE(modernize-avoid-variadic-functions): this way the compiler checks each format.
-__attribute__((format(printf, 3, 4))) weft_status refuse(weft_status status, char* message,
-                                                         const char* format, ...) {
+// NOLINTNEXTLINE(modernize-avoid-variadic-functions)
+weft_status weft::core::refuse(weft_status status, char* message, const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, kMessageBytes, format, arguments);
@@ -62,13 +43,23 @@ __attribute__((format(printf, 3, 4))) weft_status refuse(weft_status status, cha
   return status;
 }
 
-template <class T>
-T* allocate(int64_t count) {
-  const size_t bytes = ((count * sizeof(T) / kAlignment) + 1) * kAlignment;
-  void* memory = aligned_alloc(kAlignment, bytes);
-  // Writing every page now keeps page faults out of later calls.
-  return static_cast<T*>(memory != nullptr ? memset(memory, 0xff, bytes) : nullptr);
+weft_status weft::core::refuse_for_memory(char* message) {
+  return refuse(WEFT_OUT_OF_MEMORY, message, "not enough memory for these maximum sizes");
 }
+
+weft_status weft::core::refuse_sizes(char* message) {
+  return refuse(WEFT_BAD_ARGUMENT, message,
+                "these sizes need more memory than the context's maximum sizes do");
+}
+
+namespace {
+
+constexpr const auto& kSchedule = weft_artifact_schedule;
+
+thread_local char create_message[kMessageBytes];
+
+/// A kernel may read the first element of a tensor whose every access is masked off.
+alignas(kAlignment) std::byte no_elements[kAlignment];
 
 std::span<const Port> caller_inputs() {
   return kSchedule[kSchedule.inputs].first(kSchedule.inputs.count - weft_artifact_weight_count);
@@ -139,8 +130,7 @@ weft_status bind_port(weft_context& context, const Execution& sizes, const Port&
     return refuse(WEFT_BAD_ARGUMENT, context.message, "'%s' has no data",
                   kSchedule.text(port.name));
   }
-  // A kernel may read the first element of a tensor whose every access is masked off.
-  *slot = empty ? context.memory : tensor.data;
+  *slot = empty ? no_elements : tensor.data;
   return WEFT_OK;
 }
 
@@ -161,30 +151,24 @@ void destroy(weft_context* context) {
   free(context);
 }
 
-bool allocate_memory(weft_context& context, const int64_t* max_sizes) {
-  context.registers = allocate<int64_t>(kSchedule.register_count());
-  context.max_sizes = allocate<int64_t>(kSchedule.input_symbols);
-  context.ports = allocate<void*>(kSchedule.inputs.count + kSchedule.outputs.count);
-  if (!context.registers || !context.max_sizes || !context.ports) return false;
+weft_status prepare(weft_context& context, const weft_options& options) {
+  context.registers = allocate_touched<int64_t>(kSchedule.register_count());
+  context.max_sizes = allocate_touched<int64_t>(kSchedule.input_symbols);
+  context.ports = allocate_touched<void*>(kSchedule.inputs.count + kSchedule.outputs.count);
+  if (!context.registers || !context.max_sizes || !context.ports)
+    return weft::core::refuse_for_memory(create_message);
 
-  std::copy_n(max_sizes, kSchedule.input_symbols, context.max_sizes);
-  std::copy_n(max_sizes, kSchedule.input_symbols, context.registers);
+  std::copy_n(options.max_sizes, kSchedule.input_symbols, context.max_sizes);
+  std::copy_n(options.max_sizes, kSchedule.input_symbols, context.registers);
   std::copy_n(weft_artifact_weights, weft_artifact_weight_count,
               context.ports + caller_inputs().size());
-  const Execution largest(kSchedule, weft_artifact_functions, context.registers);
-  context.memory_bytes = largest.memory_bytes(context.team.size());
-  context.memory = allocate<std::byte>(context.memory_bytes);
-  return context.memory != nullptr;
+  return weft_artifact_engine->create(Execution(kSchedule, context.registers), options.threads,
+                                      &context.engine, create_message);
 }
 
 weft_status create(const weft_options* options, weft_context** result) {
   if (result == nullptr) return refuse(WEFT_BAD_ARGUMENT, create_message, "`context` is null");
   *result = nullptr;
-  if (weft::core::cpu_level() < weft_artifact_cpu_level) {
-    return refuse(WEFT_UNSUPPORTED_CPU, create_message,
-                  "the model was compiled for x86-64-v%" PRId64 ", but this CPU is x86-64-v%d",
-                  weft_artifact_cpu_level, weft::core::cpu_level());
-  }
   const weft_options given = options != nullptr ? *options : weft_options{};
   for (int64_t symbol = 0; symbol < kSchedule.input_symbols; ++symbol) {
     if (given.max_sizes == nullptr || given.max_sizes[symbol] < 0 ||
@@ -195,11 +179,11 @@ weft_status create(const weft_options* options, weft_context** result) {
     }
   }
 
-  auto* context = allocate<weft_context>(1);
-  if (context != nullptr) new (context) weft_context(given.threads);
-  if (context == nullptr || !allocate_memory(*context, given.max_sizes)) {
+  auto* context = allocate_touched<weft_context>(1);
+  if (context == nullptr) return weft::core::refuse_for_memory(create_message);
+  if (const weft_status status = prepare(*new (context) weft_context, given)) {
     destroy(context);
-    return refuse(WEFT_OUT_OF_MEMORY, create_message, "not enough memory for these maximum sizes");
+    return status;
   }
   *result = context;
   return WEFT_OK;
@@ -217,7 +201,7 @@ weft_status begin_call(weft_context* context, const weft_tensor* inputs,
 weft_status describe_outputs(weft_context* context, const weft_tensor* inputs,
                              weft_tensor* outputs) {
   if (const weft_status status = begin_call(context, inputs, outputs)) return status;
-  const Execution sizes(kSchedule, weft_artifact_functions, context->registers);
+  const Execution sizes(kSchedule, context->registers);
   for (const Port& port : caller_inputs()) {
     if (const weft_status status = check_shape(sizes, port, *inputs++, context->message)) {
       return status;
@@ -229,12 +213,7 @@ weft_status describe_outputs(weft_context* context, const weft_tensor* inputs,
 
 weft_status run(weft_context* context, const weft_tensor* inputs, weft_tensor* outputs) {
   if (const weft_status status = begin_call(context, inputs, outputs)) return status;
-  Execution execution(kSchedule, weft_artifact_functions, context->registers);
-  if (execution.memory_bytes(context->team.size()) > context->memory_bytes) {
-    return refuse(WEFT_BAD_ARGUMENT, context->message,
-                  "these sizes need more memory than the context's maximum sizes do");
-  }
-
+  Execution execution(kSchedule, context->registers);
   void** slot = context->ports;
   for (const Port& port : caller_inputs()) {
     if (const weft_status status = bind_port(*context, execution, port, *inputs++, slot++)) {
@@ -248,9 +227,9 @@ weft_status run(weft_context* context, const weft_tensor* inputs, weft_tensor* o
     }
   }
 
-  if (!execution.run(context->ports, context->memory, &context->team, context->message)) {
-    return WEFT_BAD_VALUE;
-  }
+  if (const weft_status status =
+          weft_artifact_engine->run(context->engine, execution, context->ports, context->message))
+    return status;
   describe(execution, &Port::shape, outputs);
   return WEFT_OK;
 }

@@ -24,21 +24,10 @@ int64_t apply(SizeRule::Op op, int64_t a, int64_t b) {
   return 0;
 }
 
-/// Copies `pattern` with `value` in place of its `{}`.
-void describe(const char* pattern, int64_t value, char* message) {
-  const char* hole = strstr(pattern, "{}");
-  if (hole == nullptr) {
-    snprintf(message, kMessageBytes, "%s", pattern);
-  } else {
-    const int before = static_cast<int>(hole - pattern);
-    snprintf(message, kMessageBytes, "%.*s%" PRId64 "%s", before, pattern, value, hole + 2);
-  }
-}
-
 }  // namespace
 
-Execution::Execution(const Schedule& schedule, const KernelFunction* functions, int64_t* registers)
-    : schedule_(schedule), functions_(functions), registers_(registers) {
+Execution::Execution(const Schedule& schedule, int64_t* registers)
+    : schedule_(schedule), registers_(registers) {
   std::fill(registers + schedule.input_symbols, registers + schedule.symbols.count, 0);
   apply_size_rules();
 }
@@ -48,6 +37,41 @@ void Execution::apply_size_rules() {
   for (const SizeRule& rule : schedule_[schedule_.rules]) {
     *result++ = apply(rule.op, (*this)[rule.lhs], (*this)[rule.rhs]);
   }
+}
+
+void Execution::bind(void* const* ports, std::byte* memory) {
+  ports_ = ports;
+  memory_ = memory;
+}
+
+std::span<void* const> Execution::ports() const {
+  return {ports_, static_cast<size_t>(schedule_.inputs.count + schedule_.outputs.count)};
+}
+
+std::span<const int64_t> Execution::symbols() const {
+  return {registers_, static_cast<size_t>(schedule_.symbols.count)};
+}
+
+void Execution::set_symbol(int64_t symbol, int64_t value) {
+  registers_[symbol] = value;
+  apply_size_rules();
+}
+
+void Execution::describe(const Step& step, const Fault& fault, char* message) const {
+  const char* pattern = schedule_.text(step.checks.first + fault.check - 1);
+  const char* hole = strstr(pattern, "{}");
+  if (hole == nullptr) {
+    snprintf(message, kMessageBytes, "%s", pattern);
+  } else {
+    const int before = static_cast<int>(hole - pattern);
+    snprintf(message, kMessageBytes, "%.*s%" PRId64 "%s", before, pattern, fault.value, hole + 2);
+  }
+}
+
+int64_t Execution::bytes_of(const Port& port, Range sizes) const {
+  int64_t bytes = port.element_bytes;
+  for (const Size size : schedule_.slice(schedule_.sizes, sizes)) bytes *= (*this)[size];
+  return bytes;
 }
 
 int64_t Execution::memory_bytes(int workers) const {
@@ -79,19 +103,20 @@ int64_t Execution::resolve(const Argument& argument, int64_t worker) const {
   return reinterpret_cast<int64_t>(base) + (*this)[argument.offset];
 }
 
-void* Execution::address(const Step& step, int position) const {
+void* Execution::address(const Step& step, size_t position) const {
   const Argument& argument = schedule_.slice(schedule_.arguments, step.arguments)[position];
   return reinterpret_cast<void*>(resolve(argument, 0));  // NOLINT(performance-no-int-to-ptr)
 }
 
-bool Execution::launch(const Step& step, Team* team, char* message) const {
+bool Execution::launch(const Step& step, KernelFunction function, Team* team, char* message) const {
   struct Launch {
     const Execution& execution;
     const Step& step;
+    KernelFunction function;
   };
   // Each worker resolves its own arguments from the read-only schedule, which is in its cache.
   const auto share = [](const void* context, int64_t worker, int64_t workers) {
-    const auto& [self, step] = *static_cast<const Launch*>(context);
+    const auto& [self, step, function] = *static_cast<const Launch*>(context);
     int64_t arguments[kMaxKernelArguments];
     int64_t* next = arguments;
     for (const Argument& argument :
@@ -99,10 +124,10 @@ bool Execution::launch(const Step& step, Team* team, char* message) const {
       *next++ = self.resolve(argument, worker);
     }
     if (step.checks.count > 0) *reinterpret_cast<Fault*>(self.scratch(worker)) = {};
-    self.functions_[step.target](arguments, worker, workers);
+    function(arguments, worker, workers);
   };
 
-  const Launch context{*this, step};
+  const Launch context{*this, step, function};
   const int64_t workers = std::min<int64_t>((*this)[step.amount], team ? team->size() : 1);
   if (workers > 1) {
     team->run(workers, share, &context);
@@ -113,28 +138,26 @@ bool Execution::launch(const Step& step, Team* team, char* message) const {
   for (int64_t worker = 0; step.checks.count > 0 && worker < workers; ++worker) {
     const auto& fault = *reinterpret_cast<const Fault*>(scratch(worker));
     if (fault.check == 0) continue;
-    describe(schedule_.text(step.checks.first + fault.check - 1), fault.value, message);
+    describe(step, fault, message);
     return false;
   }
   return true;
 }
 
-bool Execution::run(void* const* ports, std::byte* memory, Team* team, char* message) {
-  ports_ = ports;
-  memory_ = memory;
+bool Execution::run(void* const* functions, Team* team, char* message) {
   const std::span<const Step> steps = schedule_[schedule_.steps];
   for (size_t next = 0; next < steps.size();) {
     const Step& step = steps[next++];
     switch (step.kind) {
       case Step::Kind::kLaunch:
-        if (!launch(step, team, message)) return false;
+        if (!launch(step, reinterpret_cast<KernelFunction>(functions[step.target]), team, message))
+          return false;
         break;
       case Step::Kind::kCopy:
         memmove(address(step, 0), address(step, 1), (*this)[step.amount]);
         break;
       case Step::Kind::kReadSize:
-        registers_[step.target] = *static_cast<const int64_t*>(address(step, 0));
-        apply_size_rules();
+        set_symbol(step.target, *static_cast<const int64_t*>(address(step, 0)));
         break;
       case Step::Kind::kJump:
         next = step.target;

@@ -11,6 +11,8 @@ namespace weft::core {
 
 inline constexpr int64_t kAlignment = 64;
 inline constexpr int kMaxKernelArguments = 128;
+/// On a GPU, every phase runs on a one-dimensional grid of any number of blocks of this size.
+inline constexpr int64_t kBlockThreads = 256;
 
 /// Runs share `worker` of `workers` of one kernel phase. Arguments are pointers and sizes.
 using KernelFunction = void (*)(const int64_t* arguments, int64_t worker, int64_t workers);
@@ -74,11 +76,13 @@ struct Step {
   Size amount{};
   Range arguments{};
   Range checks{};  ///< The message of each check, in `texts`.
+  /// Of a routine, the bytes of each input, of its result and of its workspace, in `sizes`.
+  Range operand_bytes{};
 };
 
 struct Port {
   int64_t name;  ///< In `texts`.
-  int64_t dtype;
+  int64_t dtype, element_bytes;
   Range shape;     ///< In `sizes`.
   Range capacity;  ///< The shape with each data-dependent size at its bound.
   int64_t reuses;  ///< For an output, the input whose buffer it takes, or -1.

@@ -87,12 +87,18 @@ Numbers pattern(int64_t count, size_t seed, DType dtype, bool special = false) {
   return numbers;
 }
 
+/// `WEFT_TEST_DEVICE` names it.
+Device tested_device() {
+  const char* name = std::getenv("WEFT_TEST_DEVICE");  // NOLINT(concurrency-mt-unsafe)
+  return name != nullptr ? name : "cpu";
+}
+
 Tensor make_tensor(const Numbers& numbers, const Shape& shape, DType dtype) {
   // A floating-point `Scalar` would round a large int64.
   const Tensor flat = is_floating(dtype)
                           ? tensor(numbers, dtype)
                           : tensor(std::vector<int64_t>(numbers.begin(), numbers.end()), dtype);
-  return flat.view(shape).clone();
+  return flat.view(shape).clone().to(tested_device());
 }
 
 /// The error allowed, relative to an element or to `floor`, whichever is larger.
@@ -181,6 +187,8 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
     const auto [dtype, shape] = type_of(expected);
     CHECK(name_of(results[part].dtype()) == name_of(dtype));
     CHECK(results[part].sym_sizes() == shape);
+    if (!arguments.leaves().empty() && results[part].dim() > 0)
+      CHECK(results[part].device() == arguments.leaves()[0].device());
     if (!expected.contains("values")) continue;
     CHECK(results[part].requires_grad() == expected.contains("grad"));
     outputs.push_back(results[part].clone());
@@ -293,6 +301,7 @@ void Arguments::read(DType& dtype) {
 
 void Arguments::read(TensorOptions& options) {
   if (!skip_null()) options = next<DType>();
+  options = options.device(tested_device());
 }
 
 void Arguments::read(nn::Reduction& reduction) {

@@ -166,7 +166,7 @@ std::tuple<Tensor, Tensor> linalg_qr(const Tensor& a, std::string_view mode) {
   };
   const auto [q, r] = detail::with_gradients<2>(
       a.value(),
-      {mode == "r" ? empty({0}, a.dtype()) : parts[1], leading(parts[0], -2, rows).triu()}, rule);
+      {mode == "r" ? empty({0}, a.options()) : parts[1], leading(parts[0], -2, rows).triu()}, rule);
   return {q, r};
 }
 
@@ -190,7 +190,7 @@ std::tuple<Tensor, Tensor, Tensor> svd(const Tensor& a, bool some, bool compute_
   }
   const Tensor values = detail::singular_values("svd", a);
   const auto blank = [&](const SymInt& n) {
-    return zeros(followed_by(detail::batch_shape(a), {n, n}), a.dtype());
+    return zeros(followed_by(detail::batch_shape(a), {n, n}), a.options());
   };
   return {blank(a.sym_size(-2)), values, blank(a.sym_size(-1))};
 }

@@ -38,7 +38,7 @@ Tensor last_axes_norm(std::string_view op, const Tensor& a, const NormOrder& ord
       size == 2 ? detail::singular_values(op, a) : norm(a, 1, size == 1 ? -2 : -1);
   if (candidates.sym_size(-1) != 0) return order > 0 ? amax(candidates, -1) : amin(candidates, -1);
   WEFT_CHECK(order > 0, op, ": order ", order, " has no value for the empty shape ", a.sym_sizes());
-  return zeros(detail::batch_shape(a), a.dtype());
+  return zeros(detail::batch_shape(a), a.options());
 }
 
 Tensor matrix_norm(std::string_view op, const Tensor& a, const NormOrder& ord, const IntList& dims,

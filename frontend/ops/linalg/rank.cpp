@@ -12,7 +12,7 @@ using detail::adjoint_of;
 Tensor as_tensor(const TensorOrScalar& value) {
   const Tensor* given = std::get_if<Tensor>(&value);
   return given != nullptr ? given->detach().to(kFloat64)
-                          : tensor(std::get<Scalar>(value), kFloat64);
+                          : tensor(std::get<Scalar>(value), detail::unplaced(kFloat64));
 }
 
 /// Which of the singular values or eigenvalues of `a` count.

@@ -1,4 +1,4 @@
-#include "weft/codegen/host_program.h"
+#include "weft/codegen/platform.h"
 
 #include <atomic>
 #include <cstring>
@@ -9,6 +9,9 @@
 #include "weft/codegen/disk_cache.h"
 #include "weft/codegen/float_mode.h"
 #include "weft/codegen/jit.h"
+#include "weft/codegen/nvptx/target.h"
+#include "weft/runtime/cuda/device.h"
+#include "weft/runtime/cuda/program.h"
 #include "weft/runtime/shared_team.h"
 
 namespace weft::codegen {
@@ -16,25 +19,40 @@ namespace {
 
 std::atomic<int64_t> compiled_count = 0;
 
-std::shared_ptr<const Program> assemble(std::vector<int64_t> schedule,
+std::shared_ptr<const Program> assemble(DeviceType device, std::vector<int64_t> schedule,
                                         const std::vector<LoadedKernelRef>& kernels) {
-  std::vector<core::KernelFunction> functions;
+  std::vector<void*> functions;
   for (const LoadedKernelRef& kernel : kernels) llvm::append_range(functions, kernel->phases);
-  return std::make_shared<Program>(
-      std::move(schedule), std::move(functions),
-      std::vector<std::shared_ptr<const void>>(kernels.begin(), kernels.end()));
+  std::vector<std::shared_ptr<const void>> code(kernels.begin(), kernels.end());
+  if (device == kCUDA)
+    return std::make_shared<gpu::CudaProgram>(std::move(schedule), std::move(functions),
+                                              std::move(code));
+  return std::make_shared<HostProgram>(std::move(schedule), std::move(functions), std::move(code));
 }
 
 }  // namespace
 
-const Scheduler& host_scheduler() {
-  static const Scheduler& scheduler = *new Scheduler{
-      cpu::Target::host().key(),
-      [](Formula& formula) { return cpu::schedule(formula, cpu::Target::host().machine); }};
-  return scheduler;
+const Platform& Platform::of(DeviceType device) {
+  // Neither is ever destroyed: tensors may be read during exit.
+  if (device == kCUDA) {
+    // The driver compiles the newest architecture's PTX for any later chip.
+    static const Platform& own =
+        *new Platform(gpu(weft::gpu::compute_capability() >= 90 ? "sm_90" : "sm_80"));
+    return own;
+  }
+  const cpu::Target& target = cpu::Target::host();
+  static const Platform& host =
+      *new Platform{kCPU, "", target.machine, {target.key(), [&target](Formula& formula) {
+                                                 return cpu::schedule(formula, target.machine);
+                                               }}};
+  return host;
 }
 
-std::vector<std::string> compile_objects(llvm::ArrayRef<const NamedKernel*> kernels) {
+Platform Platform::gpu(const std::string& architecture) {
+  return {kCUDA, architecture, nvptx::machine(), nvptx::scheduler(architecture)};
+}
+
+std::vector<std::string> Platform::compile(llvm::ArrayRef<const NamedKernel*> kernels) const {
   std::vector<std::string> objects(kernels.size());
   std::vector<std::exception_ptr> errors(kernels.size());
   std::atomic<size_t> next = 0;
@@ -48,8 +66,9 @@ std::vector<std::string> compile_objects(llvm::ArrayRef<const NamedKernel*> kern
           objects[i] = *std::move(cached);
           continue;
         }
-        if (!compiler) compiler.emplace(cpu::Target::host());
-        objects[i] = compiler->compile(kernel.scheduled, kernel.name);
+        if (device == kCPU && !compiler) compiler.emplace(cpu::Target::host());
+        objects[i] = compiler ? compiler->compile(kernel.scheduled, kernel.name)
+                              : nvptx::compile(kernel, architecture);
         ++compiled_count;
         write_cache(kernel.name, objects[i]);
       } catch (...) {
@@ -75,17 +94,17 @@ std::vector<std::string> compile_objects(llvm::ArrayRef<const NamedKernel*> kern
 
 int64_t kernels_compiled() { return compiled_count; }
 
-std::shared_ptr<const Program> load_program(const Plan& plan) {
+std::shared_ptr<const Program> Platform::load(const Plan& plan) const {
   std::vector<LoadedKernelRef> loaded;
   std::vector<const NamedKernel*> missing;
   for (const NamedKernel& kernel : plan.kernels) {
     if (!loaded.emplace_back(find_loaded_kernel(kernel.name))) missing.push_back(&kernel);
   }
-  const std::vector<std::string> objects = compile_objects(missing);
+  const std::vector<std::string> objects = compile(missing);
   for (auto object = objects.begin(); auto [kernel, code] : llvm::zip(plan.kernels, loaded)) {
-    if (!code) code = load_kernel(kernel.name, kernel.scheduled.phases.size(), *object++);
+    if (!code) code = load_kernel(device, kernel.name, kernel.scheduled.phases.size(), *object++);
   }
-  return assemble(plan.schedule, loaded);
+  return assemble(device, plan.schedule, loaded);
 }
 
 // An entry is one line with each kernel's name and number of phases, then the schedule's bytes.
@@ -99,7 +118,7 @@ void save_program(const std::string& key, const Plan& plan) {
   write_cache(key, entry.str());
 }
 
-std::shared_ptr<const Program> find_saved_program(const std::string& key) {
+std::shared_ptr<const Program> Platform::find_saved(const std::string& key) const {
   const std::optional<std::string> entry = read_cache(key);
   if (!entry) return nullptr;
   const auto [line, bytes] = llvm::StringRef(*entry).split('\n');
@@ -111,11 +130,11 @@ std::shared_ptr<const Program> find_saved_program(const std::string& key) {
     if (loaded.emplace_back(find_loaded_kernel(name))) continue;
     const std::optional<std::string> object = read_cache(name);
     if (!object) return nullptr;
-    loaded.back() = load_kernel(name, phases, *object);
+    loaded.back() = load_kernel(device, name, phases, *object);
   }
   std::vector<int64_t> schedule(bytes.size() / 8);
   std::memcpy(schedule.data(), bytes.data(), bytes.size());
-  return assemble(std::move(schedule), loaded);
+  return assemble(device, std::move(schedule), loaded);
 }
 
 }  // namespace weft::codegen

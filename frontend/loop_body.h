@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "weft/frontend/value.h"
+
+namespace weft::detail {
+
+using Values = std::vector<Value>;
+
+/// One step of a loop, traced once over placeholders. It is a template: the forward loop and the
+/// loop of its gradient each get a copy, with other values in the placeholders' stead.
+class LoopBody : public std::enable_shared_from_this<LoopBody> {
+ public:
+  struct Step {
+    Values carried;
+    Values outputs{};
+    /// A 0-d bool: whether another step follows. Null in a loop whose steps are counted.
+    Value proceeds{};
+  };
+  using Function = std::function<Step(const Values& carried, const Values& rows)>;
+
+  /// Step `i` reads row `i` of each sequence.
+  LoopBody(const char* op, Values initial, Values sequences, const Function& function);
+
+  /// The last carried values, then the outputs in stacks of `rows`. `steps` is a 0-d int64 of at
+  /// most that; the rows beyond it are zeros.
+  Values repeat(const Value& steps, const SymInt& rows);
+  /// The last carried values, if `starts` and then each step says to go on.
+  Values repeat_while(const Value& starts);
+
+ private:
+  using Nodes = std::vector<graph::NodeRef>;
+  class Copier;
+
+  void differentiate(const std::vector<TapeRef>& input_tapes, const Values& results);
+  void find_residuals();
+  Copier copier_at(const Value& position) const;
+
+  /// The number of steps taken, the last carried values, and a stack for each of `stacked`.
+  Values run_forward(const Value& starts, const Value& steps, const SymInt& rows,
+                     const Nodes& stacked) const;
+  /// The gradients of the initial values, of the sequences and of what the body captures.
+  Values run_backward(const Value& steps, std::span<const Value> residual_stacks,
+                      const Values& result_grads) const;
+  /// `residuals` gives the number of steps taken, then the stacks of the residuals.
+  Values with_gradient(Values results, std::function<Values()> residuals);
+
+  const char* op_;
+  int64_t scope_ = 0;
+  Values initial_, sequences_;
+  /// The placeholders: what is carried, then the rows.
+  Nodes inputs_;
+  /// What is carried next, then the outputs.
+  Nodes results_;
+  graph::NodeRef proceeds_;
+
+  // The gradient of one step. All are empty if nothing requires one.
+  std::vector<TapeRef> captured_;
+  Nodes result_grads_;  ///< Placeholders.
+  Nodes input_grads_;   ///< Of the inputs, then of `captured_`. Null where there is none.
+  /// What the gradient reads of the forward step, and is not cheap to compute again.
+  Nodes residuals_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,190 @@
+#include "weft/runtime/core/cuda/runner.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+namespace weft::core::cuda {
+namespace {
+
+/// Fewer launches than this gain nothing from a graph.
+constexpr size_t kShortestGraph = 3;
+
+struct Free {
+  void operator()(void* memory) const { free(memory); }
+};
+template <class T>
+using Allocated = std::unique_ptr<T[], Free>;
+
+template <class T>
+Allocated<T> allocate(int64_t count) {
+  const size_t bytes = ((count * sizeof(T) / kAlignment) + 1) * kAlignment;
+  return Allocated<T>(static_cast<T*>(aligned_alloc(kAlignment, bytes)));
+}
+
+bool out_of_memory(const Queue& queue) {
+  snprintf(queue.message(), kMessageBytes, "the host is out of memory");
+  return false;
+}
+
+bool is_routine(const Step& step) { return step.operand_bytes.count > 0; }
+
+bool is_queued(const Step& step) {
+  return step.kind == Step::Kind::kCopy || (step.kind == Step::Kind::kLaunch && !is_routine(step));
+}
+
+}  // namespace
+
+Runner::Runner(const Schedule& schedule, void* const* functions)
+    : schedule_(schedule), steps_(schedule[schedule.steps]), functions_(functions) {
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i].checks.count > 0) checks_end_ = i + 1;
+  }
+}
+
+Runner::~Runner() {
+  for (const Repeat& repeat : repeats_) free(repeat.key);
+}
+
+void Runner::forget_graphs(Queue& queue) {
+  for (Repeat& repeat : repeats_) queue.destroy_graph(std::exchange(repeat.graph, nullptr));
+}
+
+int64_t Runner::memory_bytes(const Execution& execution) const {
+  return execution.memory_bytes(0) + static_cast<int64_t>(checks_end_ * sizeof(Fault));
+}
+
+/// A GPU has no scratch memory. In its place, each step has a `Fault`.
+std::byte* Runner::fault_slot(const Execution& execution, size_t step) const {
+  return execution.scratch(0) + (step * sizeof(Fault));
+}
+
+/// Kernels carry on after a fault, with harmless values. Only a step after the last check may
+/// overwrite an input, so one look at the faults there is soon enough.
+size_t Runner::end_of_batch(size_t first) const {
+  size_t end = first + 1;
+  while (end < steps_.size() && end != checks_end_ && is_queued(steps_[end])) ++end;
+  return end;
+}
+
+void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const {
+  for (size_t i = first; i < end; ++i) {
+    const Step& step = steps_[i];
+    if (step.kind == Step::Kind::kCopy) {
+      queue.copy(execution.address(step, 0), execution.address(step, 1), execution[step.amount]);
+      continue;
+    }
+    int64_t words[kMaxKernelArguments];
+    void* arguments[kMaxKernelArguments];
+    for (int position = 0;
+         const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
+      words[position] = argument.base == Argument::kScratch
+                            ? reinterpret_cast<int64_t>(fault_slot(execution, i))
+                            : execution.resolve(argument, 0);
+      arguments[position] = &words[position];
+      ++position;
+    }
+    queue.launch(functions_[step.target], execution[step.amount], arguments);
+  }
+}
+
+void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {
+  const std::span<void* const> ports = execution.ports();
+  const std::span<const int64_t> symbols = execution.symbols();
+  const auto words = static_cast<int64_t>(2 + ports.size() + symbols.size());
+  Allocated<int64_t> key = end - first >= kShortestGraph ? allocate<int64_t>(words) : nullptr;
+  if (key == nullptr) return enqueue(queue, execution, first, end);
+  key[0] = static_cast<int64_t>(first);
+  key[1] = reinterpret_cast<int64_t>(execution.scratch(0));
+  std::ranges::transform(ports, std::ranges::copy(symbols, &key[2]).out,
+                         [](void* port) { return reinterpret_cast<int64_t>(port); });
+
+  Repeat* repeat = std::ranges::find_if(repeats_, [&](const Repeat& each) {
+    return each.key != nullptr && std::equal(each.key, each.key + words, key.get());
+  });
+  if (repeat == std::end(repeats_)) {
+    repeat = std::ranges::min_element(repeats_, {}, &Repeat::last_use);
+    queue.destroy_graph(repeat->graph);
+    free(repeat->key);
+    *repeat = {key.release(), nullptr, ++clock_};
+    return enqueue(queue, execution, first, end);
+  }
+  repeat->last_use = ++clock_;
+  if (repeat->graph == nullptr) {
+    queue.begin_graph();
+    enqueue(queue, execution, first, end);
+    repeat->graph = queue.end_graph();
+  }
+  queue.launch_graph(repeat->graph);
+}
+
+/// A routine runs on the host, with copies of its operands.
+bool Runner::call_routine(Queue& queue, const Execution& execution, const Step& step) const {
+  if (execution[step.amount] == 0) return true;
+  const std::span<const Size> sizes = schedule_.slice(schedule_.sizes, step.operand_bytes);
+  const size_t result = sizes.size() - 2;
+  int64_t arguments[kMaxKernelArguments];
+  Allocated<std::byte> copies[kMaxKernelArguments];
+  for (size_t i = 0;
+       const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
+    arguments[i] = execution.resolve(argument, 0);
+    if (i < sizes.size()) {
+      copies[i] = allocate<std::byte>(execution[sizes[i]]);
+      if (copies[i] == nullptr) return out_of_memory(queue);
+      if (i < result)
+        queue.download(copies[i].get(), execution.address(step, i), execution[sizes[i]]);
+      arguments[i] = reinterpret_cast<int64_t>(copies[i].get());
+    }
+    ++i;
+  }
+  if (!queue.ok()) return false;
+  reinterpret_cast<KernelFunction>(functions_[step.target])(arguments, 0, 1);
+  queue.upload(execution.address(step, result), copies[result].get(), execution[sizes[result]]);
+  return true;
+}
+
+bool Runner::passes_checks(Queue& queue, const Execution& execution) const {
+  const Allocated<Fault> faults = allocate<Fault>(static_cast<int64_t>(checks_end_));
+  if (faults == nullptr) return out_of_memory(queue);
+  queue.download(faults.get(), fault_slot(execution, 0),
+                 static_cast<int64_t>(checks_end_ * sizeof(Fault)));
+  for (size_t i = 0; queue.ok() && i < checks_end_; ++i) {
+    if (faults[i].check == 0) continue;
+    execution.describe(steps_[i], faults[i], queue.message());
+    return false;
+  }
+  return queue.ok();
+}
+
+bool Runner::run(Queue& queue, Execution& execution) {
+  if (checks_end_ > 0)
+    queue.clear(fault_slot(execution, 0), static_cast<int64_t>(checks_end_ * sizeof(Fault)));
+  for (size_t next = 0; next < steps_.size() && queue.ok();) {
+    const size_t first = next;
+    const Step& step = steps_[next++];
+    if (is_queued(step)) {
+      next = end_of_batch(first);
+      run_batch(queue, execution, first, next);
+      const auto has_checks = [](const Step& each) { return each.checks.count > 0; };
+      if (std::ranges::any_of(steps_.subspan(first, next - first), has_checks) &&
+          !passes_checks(queue, execution))
+        return false;
+    } else if (step.kind == Step::Kind::kLaunch) {
+      if (!call_routine(queue, execution, step)) return false;
+    } else if (step.kind == Step::Kind::kReadSize) {
+      int64_t size = 0;
+      queue.download(&size, execution.address(step, 0), sizeof(size));
+      execution.set_symbol(step.target, size);
+    } else {
+      bool proceeds = false;
+      if (step.kind == Step::Kind::kJumpUnless)
+        queue.download(&proceeds, execution.address(step, 0), 1);
+      if (!proceeds) next = step.target;
+    }
+  }
+  return queue.ok();
+}
+
+}  // namespace weft::core::cuda

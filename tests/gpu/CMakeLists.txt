@@ -1,0 +1,18 @@
+# weft_simulate(<test> [VARIABLE=VALUE]...): runs the test with the simulator as its driver.
+function(weft_simulate test)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+               LD_LIBRARY_PATH=$<TARGET_FILE_DIR:weft_simulator> ${ARGN})
+endfunction()
+
+weft_add_test(gpu artifact.cpp runtime.cpp)
+weft_simulate(gpu)
+
+weft_add_test(gpu_driver_calls driver_calls.cpp)
+target_link_libraries(test_gpu_driver_calls PRIVATE weft_simulator)
+weft_simulate(gpu_driver_calls WEFT_SIMULATOR_MEMORY=67108864)
+
+weft_add_test(gpu_absent absent.cpp)
+weft_simulate(gpu_absent WEFT_SIMULATOR_DEVICES=0)
+
+weft_add_run(gpu_pytorch test_pytorch)
+weft_simulate(gpu_pytorch WEFT_TEST_DEVICE=cuda)
