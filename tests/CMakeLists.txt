@@ -1,4 +1,5 @@
 find_package(Catch2 2 REQUIRED)
+find_path(WEFT_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 
 add_library(weft_test_main OBJECT support/main.cpp)
 target_link_libraries(weft_test_main PUBLIC Catch2::Catch2 weft::weft)

@@ -34,7 +34,6 @@ target_link_libraries(test_simulator PRIVATE weft_simulator Threads::Threads)
 set_property(TEST simulator APPEND PROPERTY ENVIRONMENT
              LD_LIBRARY_PATH=$<TARGET_FILE_DIR:weft_simulator>)
 
-find_path(WEFT_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(WEFT_CUDA_HEADERS)
   target_sources(test_simulator PRIVATE tests/toolkit.cpp)
   target_include_directories(test_simulator SYSTEM PRIVATE ${WEFT_CUDA_HEADERS})
