@@ -19,8 +19,9 @@ namespace {
 /// A node with the same elements in a buffer of its own.
 graph::NodeRef copy_of(const graph::NodeRef& node) {
   evaluate(node);
-  return data(node->dtype, node->shape, buffer_of(*node)->copy_to(node->device.value_or(kCPU)))
-      .node;
+  BufferRef copy = buffer_of(*node)->copy_to(node->device.value_or(kCPU));
+  copy->wait();  // The owner of foreign memory may change it at once.
+  return data(node->dtype, node->shape, std::move(copy)).node;
 }
 
 thread_local std::vector<std::weak_ptr<Storage>> written;

@@ -24,7 +24,7 @@ struct Device {
 
   Device() {
     char message[core::kMessageBytes];
-    if (!gpu.open(message)) failure = message;
+    if (!gpu.find(message)) failure = message;
   }
 
   Gpu gpu;
@@ -57,9 +57,27 @@ void use(const std::function<void(Queue&)>& work) {
   Gpu& gpu = available_device().gpu;
   const std::scoped_lock lock(process_mutex<Gpu>());
   char message[core::kMessageBytes];
+  WEFT_CHECK(gpu.open(message), "cannot open the GPU: ", static_cast<const char*>(message));
   Queue queue(gpu, message);
   work(queue);
   WEFT_CHECK(queue.ok(), static_cast<const char*>(message));
+}
+
+bool use_with_room(const std::function<void(Queue&)>& work) {
+  for (const bool is_last_try : {false, true}) {
+    if (is_last_try) release_kept_blocks();
+    bool lacks_room = false;
+    try {
+      use([&](Queue& queue) {
+        work(queue);
+        lacks_room = queue.status() == core::cuda::kOutOfMemory;
+      });
+      return true;
+    } catch (const Error&) {
+      if (!lacks_room) throw;
+    }
+  }
+  return false;
 }
 
 void clean_up(const std::function<void(Queue&)>& work) noexcept {
@@ -71,22 +89,15 @@ void clean_up(const std::function<void(Queue&)>& work) noexcept {
 
 std::byte* allocate(int64_t bytes) {
   Device& device = available_device();
-  const int64_t size = block_size(bytes);
+  const int64_t size = block_size(std::min(bytes, int64_t{1} << 60));
   {
     const std::scoped_lock lock(process_mutex<Device>());
     if (std::set<std::byte*>& blocks = device.kept[size]; !blocks.empty())
       return blocks.extract(blocks.begin()).value();
   }
   std::byte* block = nullptr;
-  clean_up([&](Queue& queue) { block = queue.allocate(size); });
-  if (block != nullptr) return block;
-
-  release_kept_blocks();
-  use([&](Queue& queue) {
-    block = queue.allocate(size);
-    WEFT_CHECK(queue.status() != core::cuda::kOutOfMemory,
-               "the GPU is out of memory: cannot allocate ", bytes, " bytes");
-  });
+  const bool fits = use_with_room([&](Queue& queue) { block = queue.allocate(size); });
+  WEFT_CHECK(fits, "the GPU is out of memory: cannot allocate ", bytes, " bytes");
   return block;
 }
 

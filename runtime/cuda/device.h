@@ -19,6 +19,9 @@ int compute_capability();
 /// Calls `work` with the GPU to itself, and throws if the driver has failed.
 /// It must take no other lock.
 void use(const std::function<void(core::cuda::Queue&)>& work);
+/// The same, but once more without the kept blocks if the GPU runs out of memory. False if it still
+/// does.
+bool use_with_room(const std::function<void(core::cuda::Queue&)>& work);
 /// The same for a destructor, which cannot report a failure.
 void clean_up(const std::function<void(core::cuda::Queue&)>& work) noexcept;
 

@@ -8,11 +8,14 @@ namespace weft::gpu {
 using core::cuda::Queue;
 
 Module::Module(const std::string& ptx, const std::vector<std::string>& entries) {
-  use([&](Queue& queue) {
+  const bool fits = use_with_room([&](Queue& queue) {
+    functions_.clear();
     handle_ = queue.load_module(ptx.c_str());
     for (const std::string& entry : entries)
       functions_.push_back(queue.find_function(handle_, entry.c_str()));
+    if (!queue.ok()) queue.unload_module(handle_);
   });
+  WEFT_CHECK(fits, "the GPU is out of memory: cannot load a kernel");
 }
 
 Module::~Module() {
@@ -23,7 +26,9 @@ CudaProgram::CudaProgram(std::vector<int64_t> schedule_words, std::vector<void*>
                          std::vector<std::shared_ptr<const void>> code)
     : Program(std::move(schedule_words), std::move(code)),
       functions_(std::move(functions)),
-      runner_(schedule(), functions_.data()) {}
+      runner_(schedule(), functions_.data()) {
+  if (!runner_.is_ready()) throw std::bad_alloc();
+}
 
 CudaProgram::~CudaProgram() {
   clean_up([&](Queue& queue) { runner_.forget_graphs(queue); });

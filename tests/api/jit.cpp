@@ -21,7 +21,7 @@ TEST_CASE("jit calls the function once for each shape") {
 TEST_CASE("jit returns tuples, lists, constants and its own arguments") {
   const auto pair = jit([](const Tensor& x) { return std::pair(x, ones({1})); });
   const auto list =
-      jit([](const std::vector<Tensor>& xs) { return std::vector{xs[1], xs[1], -xs[0] + 0}; });
+      jit([](const std::vector<Tensor>& xs) { return std::vector<Tensor>{xs[1], xs[1], -xs[0]}; });
   for (const double number : {1, 2}) {
     const auto [same, one] = pair(floats({number}));
     CHECK(values(cat({same, one})) == Values{number, 1});

@@ -25,7 +25,7 @@ TEST_CASE("tensors move to the GPU and back, with their gradients") {
 TEST_CASE("mixing devices names both") {
   const Tensor there = ones({2, 2}, kCUDA);
   const Tensor here = ones({2, 2});
-  const auto names_both = Contains("cuda:0") && Contains("cpu") && Contains("[2, 2]");
+  const auto names_both = Contains("[2, 2] on cuda:0 and [2, 2] on cpu");
   CHECK_THROWS_WITH(there + here, names_both && Contains("add"));
   CHECK_THROWS_WITH(here.matmul(there), names_both && Contains("matmul"));
   CHECK_THROWS_WITH(there.gather(0, here.to(kInt64)), names_both);

@@ -13,6 +13,7 @@ using Address = uint64_t;
 
 inline constexpr Status kSuccess = 0;
 inline constexpr Status kOutOfMemory = 2;
+inline constexpr Status kNotInitialized = 3;
 
 // The values of cuda.h.
 inline constexpr int kMultiprocessorCount = 16;

@@ -79,9 +79,7 @@ class Model {
     return queue.ok();
   }
 
-  void unload(Queue& failed) {
-    char ignored[kMessageBytes];
-    Queue queue(failed.gpu(), ignored);
+  void unload(Queue& queue) {
     for (int64_t i = 0; weights != nullptr && i < weft_artifact_weight_count; ++i)
       queue.free(weights[i]);
     for (int64_t i = 0; modules_ != nullptr && i < weft_artifact_function_count; ++i)
@@ -123,7 +121,7 @@ weft_status create(const Execution& largest, int /*threads*/, void** result, cha
   if (*result == nullptr) return refuse_for_memory(message);
   State& state = *new (*result) State;
   if (state.ports == nullptr || state.room == nullptr) return refuse_for_memory(message);
-  if (!state.gpu.open(message)) return WEFT_DEVICE_ERROR;
+  if (!state.gpu.find(message) || !state.gpu.open(message)) return WEFT_DEVICE_ERROR;
 
   Queue queue(state.gpu, message);
   state.has_joined = true;
@@ -135,6 +133,7 @@ weft_status create(const Execution& largest, int /*threads*/, void** result, cha
         is_weight(i) ? model.weights[i - first_weight()] : queue.allocate(state.room[i]);
   }
   state.room[port_count()] = state.runner.emplace(kSchedule, model.functions).memory_bytes(largest);
+  if (!state.runner->is_ready()) return refuse_for_memory(message);
   state.memory = queue.allocate(state.room[port_count()]);
   return status_of(queue);
 }

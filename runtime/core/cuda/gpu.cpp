@@ -1,8 +1,11 @@
 #include "weft/runtime/core/cuda/gpu.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "weft/runtime/core/execution.h"
 
@@ -17,46 +20,54 @@ Address address_of(const void* pointer) { return reinterpret_cast<Address>(point
 
 }  // namespace
 
-bool Gpu::open(char* message) {
+bool Gpu::find(char* message) {
+  process_ = getpid();
   if (!driver_.load(message)) return false;
   int major = 0;
   int minor = 0;
-  {
+  Queue queue(*this, message);
+  queue.call(driver_.init, 0);
+  queue.call(driver_.get_device, &device_, 0);
+  queue.call(driver_.get_attribute, &major, kComputeCapabilityMajor, device_);
+  queue.call(driver_.get_attribute, &minor, kComputeCapabilityMinor, device_);
+  queue.call(driver_.get_attribute, &multiprocessors_, kMultiprocessorCount, device_);
+  compute_capability_ = (10 * major) + minor;
+  if (!queue.ok() || compute_capability_ >= kOldestCapability) return queue.ok();
+  snprintf(message, kMessageBytes, "the GPU is sm_%d, and Weft needs sm_%d or newer",
+           compute_capability_, kOldestCapability);
+  return false;
+}
+
+bool Gpu::open(char* message) {
+  if (is_open_) return true;
+  if (context_ == nullptr) {
     Queue queue(*this, message);
-    queue.call(driver_.init, 0);
-    queue.call(driver_.get_device, &device_, 0);
-    queue.call(driver_.get_attribute, &major, kComputeCapabilityMajor, device_);
-    queue.call(driver_.get_attribute, &minor, kComputeCapabilityMinor, device_);
-    queue.call(driver_.get_attribute, &multiprocessors_, kMultiprocessorCount, device_);
-    compute_capability_ = (10 * major) + minor;
-    if (queue.ok() && compute_capability_ < kOldestCapability) {
-      snprintf(message, kMessageBytes, "the GPU is sm_%d, and Weft needs sm_%d or newer",
-               compute_capability_, kOldestCapability);
-      return false;
-    }
     queue.call(driver_.retain_context, &context_, device_);
     if (!queue.ok()) return false;
   }
   Queue queue(*this, message);
-  queue.call(driver_.create_stream, &stream_, 0);
-  queue.call(driver_.create_stream, &capture_stream_, kStreamNonBlocking);
-  queue.call(driver_.allocate_pinned, &staging_, 2 * kStagingHalf, 0);
-  for (Handle& event : drained_) queue.call(driver_.create_event, &event, kEventDisableTiming);
-  return queue.ok();
+  const auto create = [&](const auto& function, void*& handle, auto... arguments) {
+    if (handle == nullptr) queue.call(function, &handle, arguments...);
+  };
+  create(driver_.create_stream, stream_, 0);
+  create(driver_.create_stream, capture_stream_, kStreamNonBlocking);
+  create(driver_.allocate_pinned, staging_, 2 * kStagingHalf, 0);
+  for (Handle& event : drained_) create(driver_.create_event, event, kEventDisableTiming);
+  return is_open_ = queue.ok();
 }
 
 Gpu::~Gpu() {
-  if (context_ == nullptr) return;
+  if (context_ == nullptr || process_ != getpid()) return;
   {
     char ignored[kMessageBytes];
     Queue queue(*this, ignored);
     queue.wait();
     for (Handle event : drained_) {
-      if (event != nullptr) queue.call(driver_.destroy_event, event);
+      if (event != nullptr) queue.always(driver_.destroy_event, event);
     }
-    if (staging_ != nullptr) queue.call(driver_.free_pinned, staging_);
+    if (staging_ != nullptr) queue.always(driver_.free_pinned, staging_);
     for (Handle stream : {stream_, capture_stream_}) {
-      if (stream != nullptr) queue.call(driver_.destroy_stream, stream);
+      if (stream != nullptr) queue.always(driver_.destroy_stream, stream);
     }
   }
   driver_.release_context.address(device_);
@@ -64,6 +75,10 @@ Gpu::~Gpu() {
 
 Queue::Queue(Gpu& gpu, char* message)
     : gpu_(gpu), driver_(gpu.driver_), message_(message), stream_(gpu.stream_) {
+  if (gpu.process_ != getpid()) {
+    status_ = kNotInitialized;
+    snprintf(message, kMessageBytes, "a forked child cannot use the GPU that its parent opened");
+  }
   if (gpu.context_ == nullptr) return;
   call(driver_.push_context, gpu.context_);
   has_context_ = ok();
@@ -82,21 +97,23 @@ void Queue::note(const char* symbol, Status status) {
   const char* text = nullptr;
   driver_.error_name.address(status, &name);
   driver_.error_string.address(status, &text);
-  snprintf(message_, kMessageBytes, "%s: %s (%s)", symbol, text != nullptr ? text : "failed",
-           name != nullptr ? name : "an unknown error");
+  snprintf(message_, kMessageBytes, "%s: %s (%s, %d)", symbol, text != nullptr ? text : "failed",
+           name != nullptr ? name : "an unknown error", status);
 }
 
 std::byte* Queue::allocate(int64_t bytes) {
   Address address = 0;
   // Kernels may read to the end of a 16-byte word, and the first word of an empty tensor.
-  call(driver_.allocate, &address, ((bytes / kAlignment) + 1) * kAlignment);
+  call(driver_.allocate, &address,
+       (std::max<int64_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment);
   return reinterpret_cast<std::byte*>(ok() ? address : 0);  // NOLINT(performance-no-int-to-ptr)
 }
 
 void Queue::free(void* memory) {
   if (memory == nullptr) return;
   wait();
-  call(driver_.free, address_of(memory));
+  ++gpu_.frees_;
+  always(driver_.free, address_of(memory));
 }
 
 void Queue::upload(void* to, const void* from, int64_t bytes) {
@@ -131,7 +148,7 @@ void Queue::clear(void* memory, int64_t bytes) {
   call(driver_.fill, address_of(memory), 0, bytes, stream_);
 }
 
-void Queue::wait() { call(driver_.wait_for_stream, stream_); }
+void Queue::wait() { always(driver_.wait_for_stream, stream_); }
 
 Handle Queue::load_module(const char* ptx) {
   char log[kMessageBytes / 2] = "";
@@ -155,7 +172,7 @@ Handle Queue::find_function(Handle module, const char* name) {
 void Queue::unload_module(Handle module) {
   if (module == nullptr) return;
   wait();
-  call(driver_.unload_module, module);
+  always(driver_.unload_module, module);
 }
 
 void Queue::launch(Handle function, int64_t threads, void** arguments) {
@@ -172,21 +189,19 @@ void Queue::begin_graph() {
 }
 
 Handle Queue::end_graph() {
-  if (stream_ == gpu_.stream_) return nullptr;
-  stream_ = gpu_.stream_;
-  // A capture must end even after a failure.
   Handle graph = nullptr;
-  note(driver_.end_capture.symbol, driver_.end_capture.address(gpu_.capture_stream_, &graph));
+  if (std::exchange(stream_, gpu_.stream_) == gpu_.capture_stream_)
+    always(driver_.end_capture, gpu_.capture_stream_, &graph);
   Handle executable = nullptr;
   call(driver_.instantiate_graph, &executable, graph, 0);
   if (graph != nullptr) driver_.destroy_graph.address(graph);
-  return ok() ? executable : nullptr;
+  return std::exchange(status_, kSuccess) == kSuccess ? executable : nullptr;
 }
 
 void Queue::launch_graph(Handle graph) { call(driver_.launch_graph, graph, stream_); }
 
 void Queue::destroy_graph(Handle graph) {
-  if (graph != nullptr) call(driver_.destroy_executable, graph);
+  if (graph != nullptr) always(driver_.destroy_executable, graph);
 }
 
 }  // namespace weft::core::cuda

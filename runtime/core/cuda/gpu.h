@@ -17,7 +17,10 @@ class Gpu {
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
-  /// On failure, writes why to `message`.
+  // On failure, these write why to `message`.
+  /// Loads the driver and looks for a GPU, which takes none of its memory.
+  bool find(char* message);
+  /// Comes after `find`, and may be repeated.
   bool open(char* message);
 
   /// Such as 90 for sm_90.
@@ -30,6 +33,9 @@ class Gpu {
   static constexpr int64_t kStagingHalf = int64_t{4} << 20;
 
   Driver driver_;
+  int process_ = 0;
+  bool is_open_ = false;
+  int64_t frees_ = 0;
   int device_ = 0;
   int compute_capability_ = 0;
   int multiprocessors_ = 0;
@@ -45,7 +51,7 @@ class Gpu {
 };
 
 /// Calls to a GPU from this thread, whose own context comes back afterwards. The first call that
-/// fails writes why to `message`, and the rest then do nothing.
+/// fails writes why to `message`, and the rest then queue nothing.
 class Queue {
  public:
   Queue(Gpu& gpu, char* message);
@@ -55,12 +61,14 @@ class Queue {
 
   bool ok() const { return status_ == kSuccess; }
   Status status() const { return status_; }
-  Gpu& gpu() const { return gpu_; }
   char* message() const { return message_; }
 
   /// Aligned to 256 bytes.
   std::byte* allocate(int64_t bytes);
   void free(void* memory);
+
+  /// A graph must not outlive an allocation that it names, even if another takes its address.
+  int64_t frees_so_far() const { return gpu_.frees_; }
 
   /// `from` may change as soon as this returns.
   void upload(void* to, const void* from, int64_t bytes);
@@ -79,6 +87,8 @@ class Queue {
 
   /// Launches and copies between these two calls go into a graph instead of running.
   void begin_graph();
+  /// Null if the graph could not be made, which fails nothing. Another thread that waits for the
+  /// whole device spoils a capture.
   Handle end_graph();
   void launch_graph(Handle graph);
   void destroy_graph(Handle graph);
@@ -90,6 +100,12 @@ class Queue {
   void call(const Function<Parameters...>& function,
             std::type_identity_t<Parameters>... arguments) {
     if (ok()) note(function.symbol, function.address(arguments...));
+  }
+  /// For what must happen even after a failure.
+  template <class... Parameters>
+  void always(const Function<Parameters...>& function,
+              std::type_identity_t<Parameters>... arguments) {
+    if (has_context_) note(function.symbol, function.address(arguments...));
   }
   void note(const char* symbol, Status status);
 

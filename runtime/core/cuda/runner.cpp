@@ -15,20 +15,6 @@ constexpr size_t kShortestGraph = 3;
 struct Free {
   void operator()(void* memory) const { free(memory); }
 };
-template <class T>
-using Allocated = std::unique_ptr<T[], Free>;
-
-template <class T>
-Allocated<T> allocate(int64_t count) {
-  const size_t bytes = ((count * sizeof(T) / kAlignment) + 1) * kAlignment;
-  return Allocated<T>(static_cast<T*>(aligned_alloc(kAlignment, bytes)));
-}
-
-bool out_of_memory(const Queue& queue) {
-  snprintf(queue.message(), kMessageBytes, "the host is out of memory");
-  return false;
-}
-
 bool is_routine(const Step& step) { return step.operand_bytes.count > 0; }
 
 bool is_queued(const Step& step) {
@@ -38,14 +24,20 @@ bool is_queued(const Step& step) {
 }  // namespace
 
 Runner::Runner(const Schedule& schedule, void* const* functions)
-    : schedule_(schedule), steps_(schedule[schedule.steps]), functions_(functions) {
+    : schedule_(schedule),
+      steps_(schedule[schedule.steps]),
+      functions_(functions),
+      key_words_(3 + schedule.inputs.count + schedule.outputs.count + schedule.symbols.count),
+      keys_(static_cast<int64_t*>(calloc((kMostRepeats + 1) * key_words_, sizeof(int64_t)))),
+      faults_(static_cast<Fault*>(calloc(steps_.size() + 1, sizeof(Fault)))) {
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (steps_[i].checks.count > 0) checks_end_ = i + 1;
   }
 }
 
 Runner::~Runner() {
-  for (const Repeat& repeat : repeats_) free(repeat.key);
+  free(keys_);
+  free(faults_);
 }
 
 void Runner::forget_graphs(Queue& queue) {
@@ -91,33 +83,31 @@ void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, siz
 }
 
 void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {
-  const std::span<void* const> ports = execution.ports();
-  const std::span<const int64_t> symbols = execution.symbols();
-  const auto words = static_cast<int64_t>(2 + ports.size() + symbols.size());
-  Allocated<int64_t> key = end - first >= kShortestGraph ? allocate<int64_t>(words) : nullptr;
-  if (key == nullptr) return enqueue(queue, execution, first, end);
-  key[0] = static_cast<int64_t>(first);
-  key[1] = reinterpret_cast<int64_t>(execution.scratch(0));
-  std::ranges::transform(ports, std::ranges::copy(symbols, &key[2]).out,
+  if (end - first < kShortestGraph) return enqueue(queue, execution, first, end);
+  const auto key_of = [&](const Repeat* repeat) {
+    return std::span(keys_ + ((repeat - repeats_) * key_words_), key_words_);
+  };
+  const std::span<int64_t> key = key_of(std::end(repeats_));
+  key[0] = static_cast<int64_t>(first + 1);  // An unused key is all zeros.
+  key[1] = queue.frees_so_far();
+  key[2] = reinterpret_cast<int64_t>(execution.scratch(0));
+  std::ranges::transform(execution.ports(), std::ranges::copy(execution.symbols(), &key[3]).out,
                          [](void* port) { return reinterpret_cast<int64_t>(port); });
 
-  Repeat* repeat = std::ranges::find_if(repeats_, [&](const Repeat& each) {
-    return each.key != nullptr && std::equal(each.key, each.key + words, key.get());
-  });
+  Repeat* repeat = std::ranges::find_if(
+      repeats_, [&](const Repeat& each) { return std::ranges::equal(key_of(&each), key); });
   if (repeat == std::end(repeats_)) {
     repeat = std::ranges::min_element(repeats_, {}, &Repeat::last_use);
-    queue.destroy_graph(repeat->graph);
-    free(repeat->key);
-    *repeat = {key.release(), nullptr, ++clock_};
-    return enqueue(queue, execution, first, end);
-  }
-  repeat->last_use = ++clock_;
-  if (repeat->graph == nullptr) {
+    queue.destroy_graph(std::exchange(repeat->graph, nullptr));
+    std::ranges::copy(key, key_of(repeat).begin());
+  } else if (repeat->graph == nullptr && queue.ok()) {
     queue.begin_graph();
     enqueue(queue, execution, first, end);
     repeat->graph = queue.end_graph();
   }
-  queue.launch_graph(repeat->graph);
+  repeat->last_use = ++clock_;
+  if (repeat->graph != nullptr) return queue.launch_graph(repeat->graph);
+  enqueue(queue, execution, first, end);
 }
 
 /// A routine runs on the host, with copies of its operands.
@@ -126,13 +116,17 @@ bool Runner::call_routine(Queue& queue, const Execution& execution, const Step& 
   const std::span<const Size> sizes = schedule_.slice(schedule_.sizes, step.operand_bytes);
   const size_t result = sizes.size() - 2;
   int64_t arguments[kMaxKernelArguments];
-  Allocated<std::byte> copies[kMaxKernelArguments];
+  std::unique_ptr<void, Free> copies[kMaxKernelArguments];
   for (size_t i = 0;
        const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
     arguments[i] = execution.resolve(argument, 0);
     if (i < sizes.size()) {
-      copies[i] = allocate<std::byte>(execution[sizes[i]]);
-      if (copies[i] == nullptr) return out_of_memory(queue);
+      copies[i].reset(
+          aligned_alloc(kAlignment, ((execution[sizes[i]] / kAlignment) + 1) * kAlignment));
+      if (copies[i] == nullptr) {
+        snprintf(queue.message(), kMessageBytes, "the host has no memory for a routine's operands");
+        return false;
+      }
       if (i < result)
         queue.download(copies[i].get(), execution.address(step, i), execution[sizes[i]]);
       arguments[i] = reinterpret_cast<int64_t>(copies[i].get());
@@ -146,13 +140,11 @@ bool Runner::call_routine(Queue& queue, const Execution& execution, const Step& 
 }
 
 bool Runner::passes_checks(Queue& queue, const Execution& execution) const {
-  const Allocated<Fault> faults = allocate<Fault>(static_cast<int64_t>(checks_end_));
-  if (faults == nullptr) return out_of_memory(queue);
-  queue.download(faults.get(), fault_slot(execution, 0),
+  queue.download(faults_, fault_slot(execution, 0),
                  static_cast<int64_t>(checks_end_ * sizeof(Fault)));
   for (size_t i = 0; queue.ok() && i < checks_end_; ++i) {
-    if (faults[i].check == 0) continue;
-    execution.describe(steps_[i], faults[i], queue.message());
+    if (faults_[i].check == 0) continue;
+    execution.describe(steps_[i], faults_[i], queue.message());
     return false;
   }
   return queue.ok();

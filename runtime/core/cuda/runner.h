@@ -15,6 +15,9 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
+  /// False if the host had no memory for it. `run` then allocates only for a routine.
+  bool is_ready() const { return keys_ != nullptr && faults_ != nullptr; }
+
   /// How much of the GPU's memory `run` needs beside the inputs and outputs.
   int64_t memory_bytes(const Execution& execution) const;
 
@@ -27,7 +30,6 @@ class Runner {
   /// Steps that have run with these addresses and sizes before. The second time, they become a CUDA
   /// graph, which takes one call to launch.
   struct Repeat {
-    int64_t* key = nullptr;
     Handle graph = nullptr;
     int64_t last_use = 0;
   };
@@ -46,6 +48,10 @@ class Runner {
   /// One past the last step that has checks.
   size_t checks_end_ = 0;
   Repeat repeats_[kMostRepeats];
+  /// One key for each repeat, and one for the batch at hand.
+  size_t key_words_;
+  int64_t* keys_;
+  Fault* faults_;
   int64_t clock_ = 0;
 };
 
