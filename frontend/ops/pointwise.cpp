@@ -157,8 +157,8 @@ Tensor gelu(const Tensor& x) {
       return erf(z * literal(std::numbers::sqrt2 / 2)) + literal(1);
     };
     // The gradient keeps the input alone, where those of the parts would keep three tensors.
-    const Tensor input(Value{v.value().node});
-    Value result = (input * literal(0.5) * twice_cdf(input)).value();
+    const Tensor input(v.value());
+    Value result = (input.detach() * literal(0.5) * twice_cdf(input.detach())).value();
     detail::record(result, v.value(), [=](const Tensor& grad) -> Tensor {
       const Tensor density = exp(input * input * literal(-0.5)) *
                              literal(std::numbers::inv_sqrtpi / std::numbers::sqrt2);

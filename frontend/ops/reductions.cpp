@@ -161,9 +161,15 @@ Tensor var(const Tensor& x, const IntList& dims, std::optional<Scalar> correctio
   const SymInt count = reduced_count("var", x, dims);
   const Scalar lost = correction.value_or(1);
   return in_full_precision(x, [&](const Tensor& v) -> Tensor {
-    // The mean's own gradient sums to zero.
     const Tensor centre = mean(v.detach(), dims, true);
-    const Tensor squares = sum(square(v - centre), dims, keepdim);
+    detail::Value total = sum(square(v.detach() - centre), dims, keepdim).value();
+    // The mean's own gradient sums to zero, but that of this gradient does not.
+    detail::record(
+        total, v.value(), [centre, dims, input = v.value()](const Tensor& grad) -> Tensor {
+          const Tensor middle = is_grad_enabled() ? mean(Tensor(input), dims, true) : centre;
+          return grad.reshape_as(centre) * ((Tensor(input) - middle) * literal(2));
+        });
+    const Tensor squares(std::move(total));
     if (!lost.isFloatingPoint()) return divided(squares, sym::max(count - lost.integer(), 0));
     return squares / relu(Tensor(detail::size_value(count)).type_as(v) - lost);
   });
