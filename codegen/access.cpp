@@ -1,8 +1,16 @@
 #include "weft/codegen/access.h"
 
+#include <numeric>
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace weft::codegen {
+
+int64_t common_factor(const Index& index) {
+  int64_t factor = std::abs(index.constant());
+  for (const sym::Term& term : index.terms()) factor = std::gcd(factor, term.coefficient);
+  return factor;
+}
 
 const Expr* largest_load(const Formula& formula, const Expr* root) {
   const Expr* largest = nullptr;

@@ -20,6 +20,9 @@ inline int64_t interleaving_shuffles(int64_t columns) {
 /// Past this many, a square transposition with unused columns takes fewer.
 inline constexpr int64_t kMostInterleavingShuffles = 5;
 
+/// A number that always divides `index`; zero if that is zero.
+int64_t common_factor(const Index& index);
+
 /// The load behind `root` that reads the most distinct elements; null if there is none.
 const Expr* largest_load(const Formula& formula, const Expr* root);
 
@@ -51,6 +54,12 @@ VariableSet ragged_counters(const Formula& formula, llvm::ArrayRef<Store> stores
 
 /// Cuts elementwise nests at the edges of the parts that they join or pad.
 void split_at_guards(Formula& formula);
+
+/// Cuts the loop of `reduction` over `counter` into blocks of `length`. Returns a nest that leaves
+/// each block's result in the workspace, and has `nest` merge those; nothing if one block is all.
+/// For an arg reducer, `counter` must be the outermost.
+std::optional<Nest> split_reduction(Formula& formula, Nest& nest, const Expr* reduction,
+                                    const Index& counter, int64_t length);
 
 /// Gives each long reduction with few results a nest of its own that leaves partial results in the
 /// workspace, so that threads can share it. The blocks depend on shapes alone, as the sum's bits

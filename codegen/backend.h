@@ -9,6 +9,8 @@ namespace weft::codegen {
 using ir::apply;
 using ir::Number;
 
+class Threads;
+
 /// The few things that the shared emitter must ask a target.
 class Backend {
  public:
@@ -28,6 +30,7 @@ class Backend {
 
   // Whether instructions convert these to and from the usual floats.
   virtual bool converts_float16() const { return true; }
+  virtual bool converts_bfloat16() const { return false; }
   virtual bool converts_int64_vectors() const { return false; }
 
   /// Whether `look_up`, `scale`, `exponent` and `mantissa` exist.
@@ -46,8 +49,8 @@ class Backend {
   /// `x / 2^exponent(x)`; one for zero and infinity, and NaN for a negative `x`.
   virtual Number mantissa(Number x) const { return {}; }
 
-  /// The int32 `x` of the thread in this warp whose number differs by xor with `distance`.
-  virtual Number exchange(Number x, int distance) const { return {}; }
+  /// Null unless the target is a GPU.
+  virtual const Threads* threads() const { return nullptr; }
 };
 
 /// Emits any elementwise op but a cast. A lane's result depends neither on the other lanes nor on

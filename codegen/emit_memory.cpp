@@ -15,11 +15,12 @@ Number Emitter::lane_offsets(const Index& stride, int64_t lanes) {
 }
 
 Number Emitter::emit_load(const Expr* load) {
+  if (threads_ != nullptr && emit_wide_load(load)) return {};
   const Memory& memory = buffers_[load->code];
   Binding* across = vector_binding(formula_.variables.used_by(load->index) |
                                    formula_.variables.used_by(load->guards));
   if (across == nullptr)
-    return memory.load(emit_lane_zero(load->index), 0, emit_guards(load->guards, {}));
+    return memory.load(emit_offset(load->code, load->index), 0, emit_guards(load->guards, {}));
 
   const std::optional<Index> stride =
       formula_.variables.stride(load->index, sym::variable(across->variable));
@@ -138,7 +139,7 @@ void Emitter::write(int buffer, Number offset, Number value, Number mask) {
 void Emitter::emit_store(const Store& store, Number value) {
   const Memory& memory = buffers_[store.buffer];
   const Binding* across = vector_binding(counters_of(formula_, store));
-  if (across == nullptr) return memory.store(emit_lane_zero(store.offset), value);
+  if (across == nullptr) return memory.store(emit_offset(store.buffer, store.offset), value);
 
   value = value.broadcast(across->lanes);
   const std::optional<Index> stride =

@@ -54,21 +54,35 @@ class Emitter::Reduction {
   }
 
   void emit() {
-    const Numbers totals = emit_level(0, initial());
-    int64_t result = 0;
+    const Numbers parts = emit_level(0, loops_.start != nullptr ? resumed() : initial());
+    Numbers totals;
+    for (int64_t result = 0; result < results_; ++result) put(finish(parts, result), totals);
+    if (loops_.team.size > 1) {
+      totals = emitter_.merge_team(totals, loops_.team, [&](const Numbers& a, const Numbers& b) {
+        Numbers merged;
+        for (int64_t at = 0; at < std::ssize(a); at += width())
+          put(merge(get(a, at), get(b, at)), merged);
+        return merged;
+      });
+    }
+    int64_t at = 0;
     emitter_.for_each_copy(expr_->free, [&] {
-      llvm::SmallVector<Partial> parts;
-      for (int64_t copy = 0; copy < accumulators_; ++copy)
-        parts.push_back(get(totals, slot(result, copy)));
-      const Partial total = finish(parts);
+      const Partial total = get(totals, std::exchange(at, at + width()));
       emitter_.remember(expr_, reducer_.gives_index ? total.position.cast(kInt64) : total.value);
-      ++result;
     });
   }
 
  private:
+  /// How many numbers a partial result has.
+  int64_t width() const { return reducer_.gives_index ? 2 : 1; }
+
+  static void put(const Partial& partial, Numbers& all) {
+    all.push_back(partial.value);
+    if (partial.position) all.push_back(partial.position);
+  }
+
   int64_t slot(int64_t result, int64_t copy) const {
-    return ((result * accumulators_) + (copy % accumulators_)) * (reducer_.gives_index ? 2 : 1);
+    return ((result * accumulators_) + (copy % accumulators_)) * width();
   }
 
   Partial get(const Numbers& all, int64_t slot) const {
@@ -89,6 +103,12 @@ class Emitter::Reduction {
       one.push_back(emitter_.integer(0).cast(position_dtype()).broadcast(one[0].lanes()));
     Numbers all;
     for (int64_t i = 0; i < results_ * accumulators_; ++i) llvm::append_range(all, one);
+    return all;
+  }
+
+  Numbers resumed() {
+    Numbers all;
+    emitter_.for_each_copy(expr_->free, [&] { all.push_back(emitter_.value(loops_.start)); });
     return all;
   }
 
@@ -132,19 +152,39 @@ class Emitter::Reduction {
     return first + emitter_.lane_offsets(stride, lanes_).cast(position_dtype());
   }
 
-  Numbers emit_body(Numbers running) {
+  /// Adds one element to the accumulator `copy` of each result.
+  Numbers accumulate(Numbers running, int64_t copy, Number mask) {
+    int64_t result = 0;
+    emitter_.for_each_copy(expr_->free, [&] {
+      const int64_t at = slot(result++, copy);
+      const Partial next = step(get(running, at), emitter_.emit_guards(expr_->guards, mask));
+      running[at] = next.value;
+      if (next.position) running[at + 1] = next.position;
+    });
+    return running;
+  }
+
+  /// Runs `body` for each copy of the innermost binding.
+  Numbers fold_copies(Numbers running, llvm::function_ref<Numbers(const Binding&, Numbers)> body) {
     Binding& inner = emitter_.bindings_.back();
-    for (inner.copy = 0; inner.copy < inner.copies; ++inner.copy) {
-      int64_t result = 0;
-      emitter_.for_each_copy(expr_->free, [&] {
-        const int64_t at = slot(result++, inner.copy);
-        const Partial next = step(get(running, at), inner.mask());
-        running[at] = next.value;
-        if (next.position) running[at + 1] = next.position;
-      });
-    }
+    for (inner.copy = 0; inner.copy < inner.copies; ++inner.copy)
+      running = body(inner, std::move(running));
     inner.copy = 0;
     return running;
+  }
+
+  Numbers emit_body(const Numbers& running) {
+    return fold_copies(running, [&](const Binding& inner, Numbers values) {
+      return accumulate(std::move(values), inner.copy, inner.mask());
+    });
+  }
+
+  Numbers emit_unrolled(size_t level, const Numbers& running) {
+    return emitter_.with_unrolled(loops_.ranges[level].variable, running, [&](Numbers first) {
+      return fold_copies(std::move(first), [&](const Binding&, const Numbers& values) {
+        return emit_level(level + 1, values);
+      });
+    });
   }
 
   static int64_t most_iterations(const Range& range) {
@@ -161,7 +201,9 @@ class Emitter::Reduction {
 
   /// The loops from `level` inward.
   Numbers emit_level(size_t level, const Numbers& running) {
+    if (level == loops_.ranges.size()) return accumulate(running, 0, {});
     const Range& range = loops_.ranges[level];
+    if (loops_.unrolled[id_of(range.variable)]) return emit_unrolled(level, running);
     const bool is_innermost = level + 1 == loops_.ranges.size();
     VariableSet outer = emitter_.bound();
     int64_t inner_iterations = 1;
@@ -181,23 +223,21 @@ class Emitter::Reduction {
       return emit_level(level + 1, values);
     };
     const Tiling tiling = is_innermost ? loops_.innermost : Tiling();
-    const bool is_shared = is_innermost && loops_.across_warp;
-    const int64_t stride = is_shared ? kWarpSize : tiling.width();
-    const Index leftover = is_shared ? 0 : tiling.leftover(range.count);
+    const int64_t stride = tiling.width();
+    const Index leftover = tiling.leftover(range.count);
     const Index tiled_end = range.count - leftover;
 
     Numbers result = running;
     if (tiled_end != 0) {
-      const Number begin = emitter_.emit_index(is_shared ? worker() % kWarpSize : 0);
+      const Number end = emitter_.emit_index(tiled_end).cast(emitter_.index_dtype(range.variable));
       const int64_t steps = extent_of(range.variable).is_constant()
                                 ? most_iterations(range) / stride
                                 : kLongestUnknownLoop;
-      result = emit_steps(begin, emitter_.emit_index(tiled_end), stride, steps, result,
-                          [&](Number first, const Numbers& values) {
-                            return emitter_.with_binding(
-                                {id_of(range.variable), first, tiling.lanes, tiling.unroll}, values,
-                                body);
-                          });
+      result = emit_steps(
+          end.like(0), end, stride, steps, result, [&](Number first, const Numbers& values) {
+            return emitter_.with_binding(
+                {id_of(range.variable), first, tiling.lanes, tiling.unroll}, values, body);
+          });
     }
     return emitter_.emit_tail(range.variable, tiled_end, leftover, tiling, result, body);
   }
@@ -211,6 +251,7 @@ class Emitter::Reduction {
     while (block * 2 * kChainLength < steps) block *= kChainLength;
     return emitter_.emit_for(
         begin, end, begin.like(block * stride), running, [&](Number first, const Numbers& values) {
+          first = first.cast(end.dtype());
           const Number last = apply(ScalarOp::kMinimum, {first + (block * stride), end});
           return add(values, emit_steps(first, last, stride, block, initial(), body));
         });
@@ -222,25 +263,13 @@ class Emitter::Reduction {
                  {move(partial.value), partial.position ? move(partial.position) : Number()});
   }
 
-  Number exchange(Number x, int distance) const {
-    const DType bits = size_of(x.dtype()) == 8 ? kInt64 : kInt32;
-    const Number whole = is_floating(x.dtype()) ? x.bitcast(bits) : x.cast(bits);
-    Number moved = emitter_.backend_.exchange(whole.cast(kInt32), distance).cast(bits);
-    if (bits == kInt64) {
-      const Number high =
-          emitter_.backend_.exchange((whole >> 32).cast(kInt32), distance).cast(kInt64);
-      moved = high * (int64_t{1} << 32) | (moved & 0xffffffff);
-    }
-    return is_floating(x.dtype()) ? moved.bitcast(x.dtype()) : moved.cast(x.dtype());
-  }
-
-  /// Merges the unrolled copies, then the lanes or the warp, pairwise.
-  Partial finish(llvm::SmallVector<Partial> parts) const {
+  /// Merges the unrolled copies of one result, then the lanes, pairwise.
+  Partial finish(const Numbers& all, int64_t result) const {
+    llvm::SmallVector<Partial> parts;
+    for (int64_t copy = 0; copy < accumulators_; ++copy)
+      parts.push_back(get(all, slot(result, copy)));
     for (size_t i = 0; i + 1 < parts.size(); i += 2) parts.push_back(merge(parts[i], parts[i + 1]));
     Partial total = parts.back();
-    for (int distance = kWarpSize / 2; loops_.across_warp && distance >= 1; distance /= 2) {
-      total = merge_with_moved(total, [&](Number x) { return exchange(x, distance); });
-    }
     if (loops_.innermost.lanes == 1) return total;
 
     for (int64_t distance = lanes_ / 2; distance >= 1; distance /= 2) {
@@ -264,7 +293,36 @@ class Emitter::Reduction {
 
 void Emitter::emit_reduction(const Expr* reduction) { Reduction(*this, reduction).emit(); }
 
+/// Each thread of a team scans the copies of the unrolled counter, after those of the thread
+/// before.
+void Emitter::emit_team_scan(const Expr* scan, const ReductionLoops& loops) {
+  const ScalarOp combine = info(scan->reducer()).combine;
+  const Expr* saved = scan->operands[1];
+  const Number nothing = identity(combine, value(saved));
+  const Number carried = select(emit_index(scan->index) == 0, nothing, value(saved));
+
+  Numbers running;
+  for_each_copy(loops.unrolled, [&] {
+    const Number element = value(scan->operands[0]);
+    running.push_back(running.empty() ? element : apply(combine, {running.back(), element}));
+  });
+  Numbers before{nothing};
+  const auto merge = [&](const Numbers& a, const Numbers& b) -> Numbers {
+    return {apply(combine, {a[0], b[0]})};
+  };
+  const Number total = merge_team({running.back()}, loops.team, merge, &before)[0];
+  emit_store({static_cast<int>(saved->code), saved->index, scan}, apply(combine, {carried, total}));
+
+  const Number start = apply(combine, {carried, before[0]});
+  const Number* next = running.begin();
+  for_each_copy(loops.unrolled, [&] { remember(scan, apply(combine, {start, *next++})); });
+}
+
 Number Emitter::emit_scan(const Expr* scan) {
+  if (const auto loops = phase_.reductions.find(scan); loops != phase_.reductions.end()) {
+    emit_team_scan(scan, loops->second);
+    return {};
+  }
   const ScalarOp combine = info(scan->reducer()).combine;
   const Expr* saved = scan->operands[1];
   const Number loaded = value(saved);

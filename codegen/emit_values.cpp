@@ -22,6 +22,13 @@ bool picks_parts(const Formula& formula, const Expr* expr) {
          (expr->kind == Expr::Kind::kLoad && !expr->guards.empty() && !is_gathered);
 }
 
+/// Leaves room in an int32 for a loop's last step, and for a displacement.
+constexpr int64_t kLargestNarrowIndex = int64_t{1} << 29;
+
+bool is_narrow(const std::optional<SymInt>& limit) {
+  return limit && limit->is_constant() && std::abs(limit->constant()) <= kLargestNarrowIndex;
+}
+
 Number floor_divide(Number a, Number b, const Atom& atom) {
   if (atom.rhs.is_constant() && std::has_single_bit<uint64_t>(atom.rhs.constant())) {
     return a >> std::countr_zero<uint64_t>(atom.rhs.constant());
@@ -85,51 +92,67 @@ Number Emitter::emit_atom(const sym::AtomRef& atom) {
     const Binding& binding = *binding_of(atom->id);
     result = binding.first + (binding.copy * binding.lanes);
     if (binding.lanes > 1) result = result + lane_numbers(builder_, binding.lanes, kInt64);
-  } else if (const Number a = emit_index(atom->lhs), b = emit_index(atom->rhs);
-             atom->kind == Atom::Kind::kFloorDivide) {
-    result = floor_divide(a, b, *atom);
   } else {
-    result =
-        apply(atom->kind == Atom::Kind::kMin ? ScalarOp::kMinimum : ScalarOp::kMaximum, {a, b});
+    const DType dtype = index_dtype(atom->lhs) == kInt32 ? index_dtype(atom->rhs) : kInt64;
+    const Number a = emit_index(atom->lhs).cast(dtype);
+    const Number b = emit_index(atom->rhs).cast(dtype);
+    const ScalarOp op = atom->kind == Atom::Kind::kMin ? ScalarOp::kMinimum : ScalarOp::kMaximum;
+    result = atom->kind == Atom::Kind::kFloorDivide ? floor_divide(a, b, *atom) : apply(op, {a, b});
+    result = result.cast(kInt64);
   }
   return frames_.back().indices[key] = result;
 }
 
+/// A GPU computes in 32 bits where the result fits. Sums and products may wrap on the way.
+DType Emitter::index_dtype(const Index& index) const {
+  const bool fits = threads_ != nullptr && is_narrow(sym::lower_bound(index)) &&
+                    is_narrow(sym::upper_bound(index));
+  return fits ? kInt32 : kInt64;
+}
+
+Number Emitter::emit_offset(int64_t buffer, const Index& offset) {
+  const bool fits = threads_ != nullptr && is_narrow(formula_.buffers[buffer].elements) &&
+                    is_narrow(offset.constant());
+  return emit_lane_zero(offset, fits ? kInt32 : kInt64);
+}
+
 /// A vector if the index changes across lanes.
 Number Emitter::emit_index(const Index& index) {
-  Number scalar = integer(index.constant());
+  const DType dtype = index_dtype(index);
+  Number scalar = integer(index.constant()).cast(dtype);
   Number vector;
   for (const sym::Term& term : index.terms()) {
-    Number product = integer(term.coefficient);
-    for (const sym::AtomRef& factor : term.factors) product = emit_atom(factor) * product;
+    Number product = scalar.like(term.coefficient);
+    for (const sym::AtomRef& factor : term.factors)
+      product = emit_atom(factor).cast(dtype) * product;
     Number& sum = product.lanes() > 0 ? vector : scalar;
     sum = sum ? product + sum : product;
   }
-  return vector ? vector + scalar : scalar;
+  return (vector ? vector + scalar : scalar).cast(kInt64);
 }
 
 /// The first lane of an index that is linear across lanes. Copies of a tile differ by a constant
 /// from one shared base, which is the form that addressing modes want.
-Number Emitter::emit_lane_zero(const Index& index) {
+Number Emitter::emit_lane_zero(const Index& index, DType dtype) {
   int64_t displacement = index.constant();
-  Number base = integer(0);
+  Number base = integer(0).cast(dtype);
   for (const sym::Term& term : index.terms()) {
-    Number product = integer(term.coefficient);
+    Number product = base.like(term.coefficient);
     for (const sym::AtomRef& factor : term.factors) {
       const Binding* binding =
           factor->kind == Atom::Kind::kVariable ? binding_of(factor->id) : nullptr;
       if (binding == nullptr) {
-        product = emit_atom(factor) * product;
+        product = emit_atom(factor).cast(dtype) * product;
       } else if (term.factors.size() == 1) {
         displacement += term.coefficient * binding->copy * binding->lanes;
-        product = binding->first * product;
+        product = binding->first.cast(dtype) * product;
       } else {
-        product = (binding->first + (binding->copy * binding->lanes)) * product;
+        product = (binding->first.cast(dtype) + (binding->copy * binding->lanes)) * product;
       }
     }
     base = product + base;
   }
-  return base + displacement;
+  return base.cast(kInt64) + displacement;
 }
 
 /// `mask`, which may be null, and all the guards.
@@ -149,7 +172,7 @@ Number Emitter::emit_guards(const Shape& guards, Number mask) {
       holds = lane_numbers(builder_, across->lanes, kInt32) * -stride->constant() <=
               clamped.cast(kInt32);
     } else {
-      holds = emit_index(guard) >= 0;
+      holds = emit_index(guard).cast(index_dtype(guard)) >= 0;
     }
     mask = mask ? mask & holds : holds;
   }
@@ -248,6 +271,10 @@ Number Emitter::emit_require(const Expr* expr) {
   const Number failed = exists ? exists & ~ok : ~ok;
 
   const auto safe = [&] { return select(ok, input, input.like(0)); };
+  if (threads_ != nullptr) {
+    claim_fault(failed, expr->code, input);
+    return safe();
+  }
   const auto report = [&] {
     Number offender = select(failed, input, input.like(INT64_MIN));
     if (offender.lanes() > 0) {

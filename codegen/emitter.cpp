@@ -14,11 +14,16 @@ Emitter::Emitter(mlir::ImplicitLocOpBuilder& builder, const ScheduledKernel& ker
       formula_(kernel.formula),
       phase_(phase),
       backend_(backend),
+      threads_(backend.threads()),
       frames_(1) {
   auto next = arguments.begin();
   for (const KernelBuffer& buffer : formula_.buffers)
-    buffers_.emplace_back(builder, *next++, buffer.dtype);
+    buffers_.emplace_back(builder, buffer.is_argument() ? *next++ : nullptr, buffer.dtype);
   for (const std::string& name : kernel.symbols) symbols_[name] = {builder, *next++, kInt64};
+  if (threads_ != nullptr) {
+    enter_grid();
+    return;
+  }
   for (const Index& share : {worker(), workers()})
     symbols_[concat(share)] = {builder, *next++, kInt64};
 }
@@ -41,19 +46,28 @@ Emitter::Numbers Emitter::emit_for(Number begin, Number end, Number step, const 
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToEnd(loop.getBody());
   frames_.emplace_back();
-  const Numbers next =
-      body({builder_, loop.getInductionVar(), kInt64}, like_carried(loop.getRegionIterArgs()));
+  const Numbers next = body(Number(builder_, loop.getInductionVar(), begin.dtype()).cast(kInt64),
+                            like_carried(loop.getRegionIterArgs()));
   mlir::scf::YieldOp::create(builder_, values(next));
   frames_.pop_back();
   return like_carried(loop.getResults());
 }
 
 Emitter::Numbers Emitter::with_binding(Binding binding, const Numbers& carried, Body body) {
-  binding.serial = ++serials_;
+  // A copy of an unrolled counter has the same value wherever it appears.
+  binding.serial = binding.is_unrolled ? -1 - binding.variable : ++serials_;
   bindings_.push_back(binding);
   Numbers result = body(carried);
   bindings_.pop_back();
   return result;
+}
+
+Emitter::Numbers Emitter::with_unrolled(const Index& variable, const Numbers& carried, Body body) {
+  return with_binding({.variable = id_of(variable),
+                       .first = integer(0),
+                       .copies = extent_of(variable).constant(),
+                       .is_unrolled = true},
+                      carried, body);
 }
 
 /// Runs the `count` iterations from `begin` that do not fill a tile.
@@ -80,13 +94,22 @@ Emitter::Numbers Emitter::emit_tail(const Index& variable, const Index& begin, c
 }
 
 void Emitter::emit(const Statements& statements) {
-  for (const Statement& statement : statements)
-    std::visit([this](const auto& each) { this->emit(each); }, statement);
+  for (const Statement& statement : statements) {
+    const auto body = [&](const Numbers&) {
+      std::visit([this](const auto& each) { this->emit(each); }, statement);
+      return Numbers();
+    };
+    if (phase_.moment.is_constant()) {
+      body({});
+    } else {
+      with_binding({id_of(phase_.moment), integer(0)}, {}, body);
+    }
+  }
 }
 
 void Emitter::emit(const Loop& loop) {
   llvm::DenseSet<const Expr*> seen;
-  hoist(loop.body, bound(), seen);
+  hoist(loop.body, bound() & ~formula_.variables.used_by(phase_.moment), seen);
 
   const auto body = [&](const Numbers&) {
     emit(loop.body);
@@ -95,8 +118,10 @@ void Emitter::emit(const Loop& loop) {
   const Index leftover = loop.tiling.leftover(loop.end - loop.begin);
   const Index tiled_end = loop.end - leftover;
   if (tiled_end != loop.begin) {
-    emit_for(emit_index(loop.begin), emit_index(tiled_end),
-             emit_index(loop.step * loop.tiling.width()), {}, [&](Number first, const Numbers&) {
+    const DType dtype = index_dtype(loop.variable);
+    emit_for(emit_index(loop.begin).cast(dtype), emit_index(tiled_end).cast(dtype),
+             emit_index(loop.step * loop.tiling.width()).cast(dtype), {},
+             [&](Number first, const Numbers&) {
                return with_binding(
                    {id_of(loop.variable), first, loop.tiling.lanes, loop.tiling.unroll}, {}, body);
              });
@@ -112,9 +137,61 @@ void Emitter::emit(const Loop& loop) {
            });
 }
 
+void Emitter::emit(const Unrolled& unrolled) {
+  if (unrolled.variable.is_constant()) return emit(unrolled.body);
+  with_unrolled(unrolled.variable, {}, [&](const Numbers&) {
+    const Index in_turn = unrolled.interleaves ? 0 : unrolled.variable;
+    for_each_pinned(formula_.variables.used_by(in_turn), [&] { emit(unrolled.body); });
+    return Numbers();
+  });
+}
+
+void Emitter::emit(const Let& let) {
+  if (let.variable.is_constant()) return emit(let.body);
+  for_each_pinned(formula_.variables.used_by(let.value), [&] {
+    with_binding({id_of(let.variable), emit_index(let.value)}, {}, [&](const Numbers&) {
+      emit(let.body);
+      return Numbers();
+    });
+  });
+}
+
+void Emitter::emit(const If& branch) {
+  const Shape open = llvm::filter_to_vector(
+      branch.guards, [](const Index& guard) { return !sym::provably_nonnegative(guard); });
+  for_each_pinned(formula_.variables.used_by(open),
+                  [&] { emit_if(emit_guards(open, {}), [&] { emit(branch.body); }); });
+}
+
+/// A null `condition` always holds.
+void Emitter::emit_if(Number condition, llvm::function_ref<void()> body) {
+  if (!condition) return body();
+  auto branch = mlir::scf::IfOp::create(builder_, condition.value(), /*withElseRegion=*/false);
+  const mlir::OpBuilder::InsertionGuard guard(builder_);
+  builder_.setInsertionPointToStart(branch.thenBlock());
+  frames_.emplace_back();
+  body();
+  frames_.pop_back();
+}
+
+void Emitter::emit(const Evaluate& evaluate) {
+  for (const Expr* expr : evaluate.values) for_each_copy(expr->free, [&] { value(expr); });
+}
+
 void Emitter::emit(const Stores& stores) {
   VariableSet counters;
   for (const Store& store : stores) counters |= counters_of(formula_, store);
+  if (threads_ != nullptr) {
+    // All of a thread's loads are in flight before it waits for one.
+    for_each_copy(counters, [&] {
+      for (const Store& store : stores) value(store.value);
+    });
+    for (const Store& store : stores) {
+      if (emit_wide_stores(store)) continue;
+      for_each_copy(counters_of(formula_, store), [&] { emit_store(store, value(store.value)); });
+    }
+    return;
+  }
   for_each_copy(counters, [&] {
     const auto values =
         llvm::map_to_vector(stores, [&](const Store& store) { return value(store.value); });
@@ -134,12 +211,25 @@ void Emitter::for_each_copy(const VariableSet& counters, llvm::function_ref<void
                             size_t from) {
   if (from == bindings_.size()) return body();
   Binding& binding = bindings_[from];
-  if (!counters[binding.variable] || binding_of(binding.variable) != &binding)
+  if (!counters[binding.variable] || binding.is_pinned || binding_of(binding.variable) != &binding)
     return for_each_copy(counters, body, from + 1);
   const int64_t current = binding.copy;
   for (binding.copy = 0; binding.copy < binding.copies; ++binding.copy)
     for_each_copy(counters, body, from + 1);
   binding.copy = current;
+}
+
+/// Like `for_each_copy`, but `body` sees only the current copy.
+void Emitter::for_each_pinned(const VariableSet& counters, llvm::function_ref<void()> body) {
+  llvm::SmallVector<Binding*> pinned;
+  for (Binding& binding : bindings_) {
+    if (counters[binding.variable] && !binding.is_pinned) pinned.push_back(&binding);
+  }
+  for_each_copy(counters, [&] {
+    for (Binding* binding : pinned) binding->is_pinned = true;
+    body();
+    for (Binding* binding : pinned) binding->is_pinned = false;
+  });
 }
 
 VariableSet Emitter::bound() const {

@@ -8,6 +8,7 @@
 
 #include "weft/codegen/backend.h"
 #include "weft/codegen/loops.h"
+#include "weft/codegen/threads.h"
 #include "weft/codegen/vector_memory.h"
 
 namespace weft::codegen {
@@ -17,7 +18,7 @@ namespace weft::codegen {
 /// operands and hoisting all follow from that one rule.
 class Emitter {
  public:
-  /// `arguments` are the buffers, the symbols, the worker and the number of workers.
+  /// `arguments` are the buffers, the symbols and, on a CPU, the worker and the number of workers.
   Emitter(mlir::ImplicitLocOpBuilder& builder, const ScheduledKernel& kernel, const Phase& phase,
           const Backend& backend, mlir::ValueRange arguments);
 
@@ -36,6 +37,8 @@ class Emitter {
     int64_t last_lanes = 0;  ///< How many those are, if known.
     int64_t copy = 0;        ///< The one being emitted.
     int serial = 0;
+    bool is_unrolled = false;  ///< The copies are all the values of the counter.
+    bool is_pinned = false;    ///< Only the current copy is being emitted.
 
     Number mask() const { return copy == copies - 1 ? last_mask : Number(); }
   };
@@ -63,9 +66,16 @@ class Emitter {
   Numbers emit_tail(const Index& variable, const Index& begin, const Index& count, Tiling tiling,
                     Numbers carried, Body body);
   void emit(const Loop& loop);
+  Numbers with_unrolled(const Index& variable, const Numbers& carried, Body body);
+  void emit(const Unrolled& unrolled);
+  void emit(const Let& let);
+  void emit(const If& branch);
+  void emit_if(Number condition, llvm::function_ref<void()> body);
+  void emit(const Evaluate& evaluate);
   void emit(const Stores& stores);
   void emit(const Prefetch& prefetch);
   void for_each_copy(const VariableSet& counters, llvm::function_ref<void()> body, size_t from = 0);
+  void for_each_pinned(const VariableSet& counters, llvm::function_ref<void()> body);
   void hoist(const Statements& statements, const VariableSet& outer,
              llvm::DenseSet<const Expr*>& seen);
   void hoist(const Expr* expr, const VariableSet& outer, llvm::DenseSet<const Expr*>& seen);
@@ -78,7 +88,9 @@ class Emitter {
   Binding* vector_binding(const VariableSet& counters);
   Point point(const VariableSet& counters) const;
   Number emit_index(const Index& index);
-  Number emit_lane_zero(const Index& index);
+  Number emit_lane_zero(const Index& index, DType dtype = kInt64);
+  Number emit_offset(int64_t buffer, const Index& offset);
+  DType index_dtype(const Index& index) const;
   Number emit_atom(const sym::AtomRef& atom);
   Number emit_guards(const Shape& guards, Number mask);
   Number value(const Expr* expr);
@@ -103,13 +115,34 @@ class Emitter {
   class Reduction;
   void emit_reduction(const Expr* reduction);
   Number emit_scan(const Expr* scan);
+  void emit_team_scan(const Expr* scan, const ReductionLoops& loops);
+
+  // What only a GPU has: emit_threads.cpp.
+  using Merge = llvm::function_ref<Numbers(const Numbers&, const Numbers&)>;
+  void enter_grid();
+  Memory allocate(const KernelBuffer& buffer);
+  Binding* side_by_side(int64_t buffer, const Index& offset, const Shape& guards, int64_t& count);
+  bool emit_wide_load(const Expr* load);
+  bool emit_wide_stores(const Store& store);
+  Number exchange(Number x, int64_t distance) const;
+  Numbers merge_team(Numbers totals, Team team, Merge merge, Numbers* before = nullptr);
+  void claim_fault(Number failed, int64_t check, Number offender);
+  Numbers read_registers(const Place& place, int64_t count);
+  void write_registers(const Place& place, const Numbers& values);
+  void emit(const Barrier& barrier);
+  void emit(const Atomic& atomic);
+  void emit(const LoadMatrices& load);
+  void emit(const MultiplyMatrices& product);
 
   mlir::ImplicitLocOpBuilder& builder_;
   const ScheduledKernel& kernel_;
   const Formula& formula_;
   const Phase& phase_;
   const Backend& backend_;
+  const Threads* threads_;
   std::vector<Memory> buffers_;
+  /// Shared memory through which warps pass this many numbers a thread.
+  std::map<size_t, Memory> mailboxes_;
   llvm::StringMap<Number> symbols_;
   std::deque<Binding> bindings_;
   std::vector<Frame> frames_;

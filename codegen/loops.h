@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -21,7 +22,7 @@ using passes::Range;
 using passes::Store;
 using passes::VariableSet;
 
-/// Which share of a phase is running, and how many there are. On a GPU, a share is a thread.
+/// Which share of a phase is running, and how many there are. On a GPU, a share is a block.
 inline Index worker() { return sym::symbol("_worker"); }
 inline Index workers() { return sym::symbol("_workers"); }
 
@@ -38,6 +39,9 @@ struct Tiling {
 };
 
 struct Loop;
+struct Unrolled;
+struct Let;
+struct If;
 
 /// Each element's values are all computed before any is stored.
 using Stores = std::vector<Store>;
@@ -48,7 +52,42 @@ struct Prefetch {
   bool for_writing;
 };
 
-using Statement = std::variant<Loop, Stores, Prefetch>;
+/// Computes values at this point, for the statements that follow.
+struct Evaluate {
+  std::vector<const Expr*> values;
+};
+
+/// Waits for all the threads of a block, and for their writes.
+struct Barrier {};
+
+struct Place {
+  int buffer;
+  Index offset;
+};
+
+/// Updates an integer in one step that no other thread can come between.
+struct Atomic {
+  enum class Kind : uint8_t { kAdd, kMaximum, kExchange };
+  Kind kind;
+  Store update;
+  std::optional<Place> previous{};  ///< Where the old value goes.
+};
+
+/// PTX's `ldmatrix.x4`: a warp reads four 8x8 matrices of 16-bit floats from shared memory into
+/// four int32 registers a thread. Each thread names one row.
+struct LoadMatrices {
+  Place fragments, row;
+  bool transposes;
+};
+
+/// PTX's `mma.m16n8k16`: a warp adds a product of fragments to four float32 registers a thread.
+struct MultiplyMatrices {
+  DType dtype;
+  Place sums, left, right;
+};
+
+using Statement = std::variant<Loop, Unrolled, Let, If, Stores, Prefetch, Evaluate, Barrier, Atomic,
+                               LoadMatrices, MultiplyMatrices>;
 using Statements = std::vector<Statement>;
 
 struct Loop {
@@ -58,6 +97,27 @@ struct Loop {
   Index step = 1;  ///< Only an untiled loop may skip values.
   /// If not zero, `end - begin` is either whole tiles, or whole tiles and this many values.
   int64_t tail = 0;
+};
+
+/// Straight-line code for all values of a counter. Two of these over one counter share the values
+/// that both compute, which keeps a row in registers.
+struct Unrolled {
+  Index variable;
+  Statements body;
+  /// Whether each statement runs for all values before the next. Only then are accesses widened.
+  bool interleaves = true;
+};
+
+/// Gives a counter one value.
+struct Let {
+  Index variable, value;
+  Statements body;
+};
+
+/// Runs where no guard is negative.
+struct If {
+  Shape guards;
+  Statements body;
 };
 
 /// A loop around `body`, or the bare body if `variable` has just the value zero.
@@ -73,11 +133,20 @@ inline void append(Statements& to, Statements more) {
   std::ranges::move(more, std::back_inserter(to));
 }
 
+/// Threads of a block that share a reduction or a scan: `size` of them, `stride` apart. Both are
+/// powers of two. Every thread of the block must reach what teams compute.
+struct Team {
+  int64_t size = 1;
+  int64_t stride = 1;
+};
+
 struct ReductionLoops {
   llvm::SmallVector<Range, 2> ranges;  ///< Outermost first.
-  Tiling innermost{};        ///< One with lanes is ignored where the result is already a vector.
-  bool across_warp = false;  ///< The threads of a warp share the innermost loop.
-  bool cascades = true;      ///< Long sums add up partial sums, for accuracy.
+  Tiling innermost{};           ///< One with lanes is ignored where the result is already a vector.
+  bool cascades = true;         ///< Long sums add up partial sums, for accuracy.
+  VariableSet unrolled{};       ///< The ranges that are `Unrolled`.
+  Team team{};                  ///< It covers the one range that `ranges` leaves out.
+  const Expr* start = nullptr;  ///< A running total to go on from.
 };
 
 /// What runs between two barriers.
@@ -89,6 +158,12 @@ struct Phase {
   /// Buffers too large to stay in cache: those written past it, and those fetched ahead of reads.
   llvm::SmallVector<int, 2> streamed, prefetched;
   std::string summary;
+
+  // On a GPU:
+  Index thread;  ///< A counter that stands for the thread's number in its block.
+  /// A counter that moves on with each statement. It anchors the loads of what statements change.
+  Index moment;
+  std::vector<int> local_buffers;
 };
 
 struct ScheduledKernel {

@@ -49,10 +49,12 @@ mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context,
 
   llvm::SmallVector<mlir::Type> types;
   for (const KernelBuffer& buffer : kernel.formula.buffers) {
+    if (!buffer.is_argument()) continue;
     const int64_t size = buffer.elements.is_constant() ? buffer.elements.constant() : kAnySize;
     types.push_back(mlir::MemRefType::get({size}, Memory::element_type(&context, buffer.dtype)));
   }
-  types.append(kernel.symbols.size() + 2, builder.getI64Type());
+  types.append(kernel.symbols.size() + (backend.threads() != nullptr ? 0 : 2),
+               builder.getI64Type());
 
   for (const auto [position, phase] : llvm::enumerate(kernel.phases)) {
     builder.setInsertionPointToEnd(module->getBody());

@@ -18,8 +18,8 @@ namespace weft::codegen {
 /// The function that runs one phase of a kernel.
 std::string phase_symbol(const std::string& kernel_name, size_t phase);
 
-/// A function in `scf`, `vector` and `memref` for each phase. It takes the buffers, the symbols,
-/// the worker and the number of workers.
+/// A function in `scf`, `vector` and `memref` for each phase. It takes the buffers, the symbols
+/// and, on a CPU, the worker and the number of workers.
 mlir::OwningOpRef<mlir::ModuleOp> emit_kernel(mlir::MLIRContext& context,
                                               const ScheduledKernel& kernel,
                                               const std::string& name, const Backend& backend);

@@ -33,6 +33,20 @@ std::string describe(ir::KernelOp kernel) {
   return text;
 }
 
+std::vector<std::string> symbols_of(mlir::Operation* op) {
+  std::vector<std::string> symbols;
+  ir::for_each_symbol(op, [&](const std::string& symbol) {
+    if (!llvm::is_contained(symbols, symbol)) symbols.push_back(symbol);
+  });
+  return symbols;
+}
+
+std::string summarize(const ScheduledKernel& kernel) {
+  std::string text;
+  for (const Phase& phase : kernel.phases) text += (text.empty() ? "" : "; then ") + phase.summary;
+  return text;
+}
+
 KernelReport report(ir::KernelOp kernel, const ScheduledKernel& scheduled) {
   KernelReport report;
   report.reason = kernel.getReason();
@@ -43,8 +57,7 @@ KernelReport report(ir::KernelOp kernel, const ScheduledKernel& scheduled) {
     report.ops.emplace_back(kind ? kind.getValue() : op.getName().stripDialect());
   }
   for (const Value result : kernel.getResults()) report.stored.push_back(ir::shape_of(result));
-  for (const Phase& phase : scheduled.phases)
-    report.schedule += (report.schedule.empty() ? "" : "; then ") + phase.summary;
+  report.schedule = summarize(scheduled);
   return report;
 }
 
@@ -177,10 +190,7 @@ class PlanBuilder {
     const std::string name = "weft_" + cache_key({describe(op), scheduler_.target_key});
     if (const auto found = known_.find(name); found != known_.end()) return found->second;
 
-    ScheduledKernel kernel{passes::read_kernel(op).formula, {}, {}};
-    ir::for_each_symbol(op, [&](const std::string& symbol) {
-      if (!llvm::is_contained(kernel.symbols, symbol)) kernel.symbols.push_back(symbol);
-    });
+    ScheduledKernel kernel{passes::read_kernel(op).formula, {}, symbols_of(op)};
     // First in scratch memory, where the runtime looks for it.
     if (!kernel.formula.checks.empty())
       kernel.fault_buffer =
@@ -204,13 +214,36 @@ class PlanBuilder {
     return places;
   }
 
+  /// The kernel that the target runs in place of a routine, if it has one.
+  std::optional<Known> generate(ir::CallOp op) {
+    if (!scheduler_.generate_routine) return std::nullopt;
+    const Shape integers(op.getIntegers().getValues());
+    ScheduledKernel kernel;
+    std::string text = concat(op.getRoutine().str(), integers);
+    for (const Value value : llvm::concat<Value>(op->getOperands(), op->getResults())) {
+      kernel.formula.add_buffer(KernelBuffer::Space::kCaller, ir::dtype_of(value),
+                                element_count(ir::shape_of(value)));
+      text += concat(ir::dtype_of(value), ir::shape_of(value));
+    }
+    const std::string name = "weft_" + cache_key({text, scheduler_.target_key});
+    if (const auto found = known_.find(name); found != known_.end()) return found->second;
+
+    kernel.phases = scheduler_.generate_routine(kernel.formula, op.getRoutine(), integers);
+    if (kernel.phases.empty()) return std::nullopt;
+    kernel.symbols = symbols_of(op);
+    return add({name, std::move(kernel)});
+  }
+
   void call(ir::CallOp op) {
     const std::string name = op.getRoutine().str();
+    const std::optional<Known> generated = generate(op);
+    plan_.explanation.kernels.push_back(
+        {.ops = {name},
+         .stored = {ir::shape_of(op)},
+         .reason = "nothing fuses with a routine",
+         .schedule = generated ? summarize(*generated->kernel) : "written by hand"});
+    if (generated) return launch(op, *generated);
     if (!known_.contains(name)) add({name, {{}, std::vector<Phase>(1), {}}, /*is_routine=*/true});
-    plan_.explanation.kernels.push_back({.ops = {name},
-                                         .stored = {ir::shape_of(op)},
-                                         .reason = "nothing fuses with a routine",
-                                         .schedule = "written by hand"});
 
     std::vector<Argument> arguments = places_of(op);
     arguments.push_back({Argument::kWorkspace, {}});
@@ -232,13 +265,18 @@ class PlanBuilder {
   }
 
   void launch(ir::KernelOp op) {
-    const auto [kernel, first_function] = schedule(op);
-    plan_.explanation.kernels.push_back(report(op, *kernel));
+    const Known known = schedule(op);
+    plan_.explanation.kernels.push_back(report(op, *known.kernel));
+    launch(op, known);
+  }
 
+  void launch(mlir::Operation* op, const Known& known) {
+    const auto [kernel, first_function] = known;
     std::vector<Argument> arguments = places_of(op);
     SymInt workspace;
     SymInt scratch;
     for (const KernelBuffer& buffer : llvm::drop_begin(kernel->formula.buffers, arguments.size())) {
+      if (!buffer.is_argument()) continue;
       const bool is_shared = buffer.space == KernelBuffer::Space::kWorkspace;
       SymInt& used = is_shared ? workspace : scratch;
       arguments.push_back(

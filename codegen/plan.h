@@ -51,6 +51,10 @@ struct Plan {
 struct Scheduler {
   std::string target_key;
   std::function<std::vector<Phase>(Formula&)> schedule;
+  /// Optional: phases that do the work of a routine on the formula's buffers, which are its
+  /// operands and its result. With none, the routine itself is called.
+  std::function<std::vector<Phase>(Formula&, llvm::StringRef routine, const Shape& integers)>
+      generate_routine{};
 };
 
 /// `port_names` name the function's first arguments. `symbols` come first among those that a caller

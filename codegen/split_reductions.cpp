@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <llvm/ADT/STLExtras.h>
 
 #include "weft/codegen/access.h"
@@ -43,33 +45,70 @@ std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
   const Index counter = range_to_split(formula, reduction).variable;
   int64_t length = (estimate_extent(counter) + wanted - 1) / wanted;
   if (length > 64) length = sym::round_up(length, 64).constant();
+  return split_reduction(formula, nest, reduction, counter, length);
+}
+
+}  // namespace
+
+std::optional<Nest> split_reduction(Formula& formula, Nest& nest, const Expr* reduction,
+                                    const Index& counter, int64_t length) {
+  passes::Variables& variables = formula.variables;
   const Index block = variables.add(sym::ceil_divide(extent_of(counter), length));
   const Index within = variables.add(length);
   if (block.is_constant()) return std::nullopt;
+  const bool gives_index = info(reduction->reducer()).gives_index;
 
   Expr partial = *reduction;
-  partial.operands[0] =
-      formula.substitute(partial.operands[0], {{id_of(counter), block * length + within}});
+  const passes::Substitution cut{{id_of(counter), block * length + within}};
+  partial.operands[0] = formula.substitute(partial.operands[0], cut);
+  partial.index = passes::substitute(partial.index, cut);
   llvm::erase_if(partial.ranges, [&](const Range& range) { return range.variable == counter; });
-  if (length > 1)
-    partial.ranges.push_back({within, sym::min(length, extent_of(counter) - block * length)});
+  if (length > 1) {
+    // In this form, the last block is seen to hold whole vectors too.
+    const int64_t unit = std::gcd(length, common_factor(extent_of(counter)));
+    const Index count =
+        sym::min(length / unit, (extent_of(counter) - block * length) / unit) * unit;
+    partial.ranges.insert(gives_index ? partial.ranges.begin() : partial.ranges.end(),
+                          {within, count});
+  }
 
   Flattened results{{block}};
   llvm::append_range(results.counters, order_by_stride(formula, variables.list(reduction->free),
                                                        nest.stores[0].offset));
-  const int buffer =
-      formula.add_buffer(KernelBuffer::Space::kWorkspace, reduction->dtype, results.extent());
+  Nest partials{results.counters, {}};
+  const auto keep = [&](const Expr* value) {
+    const int buffer =
+        formula.add_buffer(KernelBuffer::Space::kWorkspace, value->dtype, results.extent());
+    partials.stores.push_back({buffer, results.position(), value});
+    return formula.load(buffer, results.position());
+  };
+  // With one element in each block, there is nothing to reduce yet.
+  const auto over_block = [&](const Expr* only) {
+    return partial.ranges.empty() ? only : formula.make(partial);
+  };
+  const Expr* kept = keep(over_block(
+      gives_index ? formula.make({.kind = Expr::Kind::kIndex, .dtype = kInt64, .index = block})
+                  : partial.operands[0]));
 
   Expr total = *reduction;
-  total.operands = {formula.load(buffer, results.position())};
   total.ranges = {passes::whole(block)};
-  formula.replace(nest.stores, {{reduction, formula.make(std::move(total))}});
-  const Expr* value =
-      partial.ranges.empty() ? partial.operands[0] : formula.make(std::move(partial));
-  return Nest{results.counters, {{buffer, results.position(), value}}};
+  const Expr* merged = nullptr;
+  if (gives_index) {
+    // The block with the most extreme value knows the position.
+    const bool is_max = info(reduction->reducer()).combine == ScalarOp::kMaximum;
+    partial.code = static_cast<int64_t>(is_max ? Reducer::kMax : Reducer::kMin);
+    partial.dtype = partial.operands[0]->dtype;
+    partial.index = 0;
+    total.operands = {keep(over_block(partial.operands[0]))};
+    total.index = block;
+    merged = formula.substitute(kept, {{id_of(block), formula.as_index(formula.make(total))}});
+  } else {
+    total.operands = {kept};
+    merged = formula.make(std::move(total));
+  }
+  formula.replace(nest.stores, {{reduction, merged}});
+  return partials;
 }
-
-}  // namespace
 
 void split_long_reductions(Formula& formula, int64_t most_blocks) {
   std::vector<Nest> nests;

@@ -266,6 +266,26 @@ void Memory::scatter(Number offset, Number lane_offsets, Number value, Number ma
                             value.cast(stored_dtype()).value());
 }
 
+llvm::SmallVector<Number> Memory::load_aligned(Number offset, int64_t count, Number enabled) const {
+  if (enabled) offset = select(enabled, offset, offset.like(0));
+  const auto type = mlir::VectorType::get(count, element_type(builder_->getContext(), dtype_));
+  auto all = vector::LoadOp::create(*builder_, type, memref_, position(offset));
+  all.setAlignment(count * size_of(dtype_));
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t lane) {
+    return loaded(vector::ExtractOp::create(*builder_, all, lane));
+  });
+}
+
+void Memory::store_aligned(Number offset, llvm::ArrayRef<Number> values) const {
+  mlir::Value all = zeros(std::ssize(values)).value();
+  for (const auto [lane, value] : llvm::enumerate(values)) {
+    all = vector::InsertOp::create(*builder_, value.cast(stored_dtype()).value(), all,
+                                   static_cast<int64_t>(lane));
+  }
+  vector::StoreOp::create(*builder_, all, memref_, position(offset))
+      .setAlignment(values.size() * size_of(dtype_));
+}
+
 void Memory::prefetch(Number offset, bool for_writing) const {
   mlir::memref::PrefetchOp::create(*builder_, memref_, position(offset), for_writing,
                                    /*localityHint=*/3, /*isDataCache=*/true);

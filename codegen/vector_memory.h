@@ -51,6 +51,12 @@ class Memory {
   void stream(Number offset, Number value, Number worthwhile) const;
   void scatter(Number offset, Number lane_offsets, Number value, Number mask) const;
 
+  // Neighbouring scalars in one access, which must be aligned to its size.
+  llvm::SmallVector<Number> load_aligned(Number offset, int64_t count, Number enabled) const;
+  void store_aligned(Number offset, llvm::ArrayRef<Number> values) const;
+
+  mlir::Value memref() const { return memref_; }
+
   void prefetch(Number offset, bool for_writing) const;
 
   Number address() const;

@@ -31,7 +31,8 @@ struct Expr {
     kLoad,      ///< Element `index` of buffer `code`; anything where the `guards` fail.
     kApply,     ///< `code`: a `ScalarOp`.
     kRequire,   ///< (value, ok), reporting check `code` where the `guards` hold but not `ok`.
-    kReduce,    ///< `code`: a `Reducer` over `ranges`. An arg reducer returns `index`.
+    /// `code`: a `Reducer` over `ranges`, where the `guards` hold. An arg reducer returns `index`.
+    kReduce,
     /// (element, total): adds the element to the running total by the `Reducer` in `code`, and
     /// stores it where that load came from. The total is ignored where the step, `index`, is zero.
     kScan,
@@ -68,11 +69,14 @@ struct Nest {
 };
 
 struct KernelBuffer {
-  enum class Space : uint8_t { kCaller, kWorkspace, kScratch };
+  /// A GPU's shared memory belongs to a block, and its registers to a thread, for one phase.
+  enum class Space : uint8_t { kCaller, kWorkspace, kScratch, kShared, kRegisters };
   Space space;
   DType dtype;
   SymInt elements;
   int64_t panel_width = 0;
+
+  bool is_argument() const { return space < Space::kShared; }
 };
 
 /// A kernel as scalar mathematics, with no loop order chosen: its views have become index

@@ -55,6 +55,18 @@ struct Cone {
   }
 };
 
+/// A GPU pads an operand as it reads it, and its tensor cores read 16-bit floats as they are.
+bool is_part_of_reading(mlir::Operation* op, llvm::ArrayRef<Use> uses) {
+  if (uses.empty() || uses[0].group->machine().packs_operands()) return false;
+  if (auto apply = llvm::dyn_cast<ir::ApplyOp>(op)) {
+    const DType source = ir::dtype_of(op->getOperand(0));
+    return apply.scalar_op() == ScalarOp::kCast && compute_dtype(source) != source;
+  }
+  return llvm::isa<ir::ViewOp>(op) && llvm::all_of(uses, [](const Use& use) {
+           return use.scope != nullptr && llvm::isa<ir::ConvOp>(use.scope->op);
+         });
+}
+
 }  // namespace
 
 Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
@@ -63,6 +75,7 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
   const bool only_moves = view && !view.getOtherwise();
   const mlir::Value result = op->getResult(0);
   if (only_moves || op->getNumOperands() == 0 || elements(result) == 0) return {};
+  if (is_part_of_reading(op, uses)) return {};
 
   double passes = 0;
   llvm::SmallPtrSet<const Group*, 4> kernels;

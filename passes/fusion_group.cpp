@@ -145,6 +145,7 @@ Refusal Group::check_product(mlir::Operation* op, const Use& use) {
       !llvm::all_of(scopes_, [&](const Scope& scope) { return scope.free == rows; })) {
     return "its user reduces across the tiles of the product";
   }
+  if (!machine_.packs_operands()) return "its user needs whole rows, which span several tiles";
   const ir::TensorType rhs = ir::type_of(op->getOperand(1));
   const SymInt matrix = element_count(llvm::drop_begin(rhs.shape(), rhs.rank() - 2));
   if (sym::estimate(matrix) * size_of(rhs.dtype()) > machine_.packed_operand_bytes()) {

@@ -47,6 +47,7 @@ class Group {
   Group(mlir::Operation* root, llvm::StringRef reason, const Machine& machine);
 
   mlir::Operation* root() const { return ops_.front(); }
+  const Machine& machine() const { return machine_; }
   llvm::StringRef reason() const { return reason_; }
   /// From the root backward.
   llvm::ArrayRef<mlir::Operation*> ops() const { return ops_.getArrayRef(); }

@@ -7,11 +7,15 @@
 
 namespace weft::passes {
 
-/// What passes and schedules know about a CPU. They derive sizes from it and never ask for a chip.
+/// What passes and schedules know about a target. They derive sizes from it and never ask for a
+/// chip.
 struct Machine {
   int64_t vector_bytes = 64;
   int64_t vector_registers = 32;
   int64_t l2_bytes = int64_t{1} << 20;
+
+  /// A GPU's threads have no cache of their own. Its products gather each tile as they go.
+  bool packs_operands() const { return l2_bytes > 0; }
 
   int64_t lanes(DType dtype) const { return vector_bytes / std::max(size_of(dtype), 4); }
 

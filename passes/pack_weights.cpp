@@ -17,7 +17,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
 
   void runOnOperation() override {
     const Machine machine{vector_bytes, vector_registers, l2_bytes};
-    if (machine.packed_operand_bytes() == 0) return;
+    if (!machine.packs_operands()) return;
     const llvm::DenseSet<mlir::Value> fixed = find_fixed_values(getOperation());
 
     getOperation().walk([&](mlir::Operation* op) {

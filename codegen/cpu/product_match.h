@@ -2,6 +2,7 @@
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/cpu/block.h"
+#include "weft/codegen/product_parts.h"
 
 namespace weft::codegen::cpu {
 
@@ -13,14 +14,6 @@ struct Product {
   /// The rest of the nest reduces along the columns, so it needs all of them at once.
   bool needs_whole_rows = false;
 };
-
-/// The largest parts of a sum's term that do not depend on the columns, and on the rows.
-struct ProductOperands {
-  std::vector<const Expr*> left, right;
-  /// The cost of the ops that combine them; empty if anything else does.
-  std::optional<int> combining_cost = 0;
-};
-ProductOperands find_operands(const Expr* sum, const VariableSet& rows, const VariableSet& columns);
 
 inline bool is_plain_load(const Expr* expr) {
   return expr->kind == Expr::Kind::kLoad && expr->guards.empty();

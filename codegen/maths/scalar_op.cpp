@@ -1,3 +1,5 @@
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
 #include "weft/codegen/maths/bits.h"
 #include "weft/codegen/maths/functions.h"
 #include "weft/codegen/maths/library.h"
@@ -5,7 +7,7 @@
 namespace weft::codegen {
 namespace {
 
-/// The functions that networks are made of. Null for any other.
+/// The functions that networks are made of, and their close relatives. Null for any other.
 Number expand_common(ScalarOp op, Number x, const Backend& backend) {
   switch (op) {
     case ScalarOp::kExp:
@@ -14,6 +16,18 @@ Number expand_common(ScalarOp op, Number x, const Backend& backend) {
       return maths::log(x, backend);
     case ScalarOp::kTanh:
       return maths::tanh(x);
+    case ScalarOp::kExp2:
+      return maths::exp2(x, backend);
+    case ScalarOp::kExpm1:
+      return maths::expm1(x);
+    case ScalarOp::kLog2:
+      return maths::log2(x, backend);
+    case ScalarOp::kLog10:
+      return maths::log10(x, backend);
+    case ScalarOp::kLog1p:
+      return maths::log1p(x, backend);
+    case ScalarOp::kAtanh:
+      return maths::atanh(x, backend);
     case ScalarOp::kErf:
       return x.dtype() == kFloat32 ? maths::erf(x, backend) : Number();
     case ScalarOp::kSin:
@@ -35,18 +49,6 @@ Number call_in_domain(ScalarOp op, Number x, Number is_inside, double stand_in,
 /// Adds the functions that the vector library lacks, or in which it is clearly slower.
 Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
   switch (op) {
-    case ScalarOp::kExp2:
-      return maths::exp2(x, backend);
-    case ScalarOp::kExpm1:
-      return maths::expm1(x);
-    case ScalarOp::kLog2:
-      return maths::log2(x, backend);
-    case ScalarOp::kLog10:
-      return maths::log10(x, backend);
-    case ScalarOp::kLog1p:
-      return maths::log1p(x, backend);
-    case ScalarOp::kAtanh:
-      return maths::atanh(x, backend);
     case ScalarOp::kAsin:
     case ScalarOp::kAcos:
       return call_in_domain(op, x, maths::magnitude(x) <= 1, 0, backend);
@@ -75,16 +77,18 @@ Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backen
   if (op == ScalarOp::kQuotient && lanes > 0) return maths::quotient(x, all.back(), backend);
   if (const Number result = ir::apply(op, operands)) return result;
 
-  Number expanded;
-  if (backend.vector_bytes() > 0) {
-    expanded = expand_for_cpu(op, x, all.back(), backend);
-  } else if (x.dtype() == kFloat32) {
-    expanded = expand_common(op, x, backend);
-  }
+  const Number expanded = backend.vector_bytes() > 0 ? expand_for_cpu(op, x, all.back(), backend)
+                                                     : expand_common(op, x, backend);
   return expanded ? expanded : maths::call_library(op, all, backend);
 }
 
 Number emit_cast(Number x, DType dtype, const Backend& backend) {
+  if (dtype == kBFloat16 && x.dtype() != dtype && backend.converts_bfloat16()) {
+    mlir::ImplicitLocOpBuilder& builder = x.builder();
+    const mlir::Value rounded =
+        mlir::arith::TruncFOp::create(builder, builder.getBF16Type(), x.cast(kFloat32).value());
+    return Number(builder, rounded, dtype).bitcast(dtype);
+  }
   if (backend.converts_float16() || x.dtype() == dtype) return x.cast(dtype);
   // LLVM would call a helper for each lane, and one that artifacts do not have.
   if (x.dtype() == kFloat16) return maths::float16_to_float32(x).cast(dtype);

@@ -1,14 +1,16 @@
 #include "weft/codegen/nvptx/target.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 #include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
 
+#include "weft/codegen/dump.h"
 #include "weft/codegen/lower.h"
+#include "weft/codegen/nvptx/backend.h"
 #include "weft/codegen/settings.h"
 #include "weft/runtime/check.h"
 
@@ -16,45 +18,19 @@ namespace weft::codegen::nvptx {
 namespace {
 
 constexpr const char* kTriple = "nvptx64-nvidia-cuda";
-constexpr llvm::StringLiteral kLibraryPrefix = "__nv_";
 
-class GpuBackend : public Backend {
- public:
-  std::string library_prefix() const override { return kLibraryPrefix.str(); }
-
-  Number exchange(Number x, int distance) const override {
-    const mlir::Value every_thread = x.like(-1).value();
-    const mlir::Value last_lane = x.like(kWarpSize - 1).value();
-    return {x.builder(),
-            mlir::NVVM::ShflOp::create(x.builder(), x.value().getType(), every_thread, x.value(),
-                                       x.like(distance).value(), last_lane,
-                                       mlir::NVVM::ShflKind::bfly, mlir::UnitAttr()),
-            kInt32};
+void make_entry(llvm::Function* phase) {
+  phase->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  phase->setConvergent();
+  // MLIR allocates a count of elements, and LLVM moves only a single array into registers.
+  for (llvm::Instruction& instruction : phase->getEntryBlock()) {
+    auto* buffer = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (buffer == nullptr) continue;
+    auto* count = llvm::cast<llvm::ConstantInt>(buffer->getArraySize());
+    buffer->setAllocatedType(
+        llvm::ArrayType::get(buffer->getAllocatedType(), count->getZExtValue()));
+    buffer->setOperand(0, llvm::ConstantInt::get(count->getType(), 1));
   }
-};
-
-/// Makes a phase a kernel entry, with each thread of the grid as a worker.
-void add_entry(llvm::Function* phase) {
-  llvm::FunctionType* old_type = phase->getFunctionType();
-  auto* type =
-      llvm::FunctionType::get(old_type->getReturnType(), old_type->params().drop_back(2), false);
-  llvm::Function* entry =
-      wrap(phase, type, [](llvm::IRBuilderBase& builder, llvm::Function* wrapper) {
-        const auto read = [&](llvm::Intrinsic::ID id) {
-          return builder.CreateZExt(builder.CreateIntrinsic(id, {}), builder.getInt64Ty());
-        };
-        llvm::SmallVector<llvm::Value*> arguments(llvm::make_pointer_range(wrapper->args()));
-        llvm::Value* block_size = read(llvm::Intrinsic::nvvm_read_ptx_sreg_ntid_x);
-        llvm::Value* block_start =
-            builder.CreateMul(read(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x), block_size);
-        arguments.push_back(
-            builder.CreateAdd(block_start, read(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x)));
-        arguments.push_back(
-            builder.CreateMul(read(llvm::Intrinsic::nvvm_read_ptx_sreg_nctaid_x), block_size));
-        return arguments;
-      });
-  entry->setCallingConv(llvm::CallingConv::PTX_Kernel);
-  entry->setConvergent();
 }
 
 void link_libdevice(llvm::Module& module) {
@@ -99,13 +75,16 @@ std::string compile_all(llvm::ArrayRef<const NamedKernel*> kernels,
     const auto& [name, kernel, is_routine] = *named;
     WEFT_CHECK(!is_routine, "emit_ptx: ", name, " runs only on the CPU");
     std::unique_ptr<llvm::Module> module =
-        lower_to_llvm(*emit_kernel(context, kernel, name, GpuBackend()), llvm_context, *machine);
+        lower_to_llvm(*emit_kernel(context, kernel, name, backend()), llvm_context, *machine);
     for (size_t phase = 0; phase < kernel.phases.size(); ++phase)
-      add_entry(module->getFunction(phase_symbol(name, phase)));
+      make_entry(module->getFunction(phase_symbol(name, phase)));
     WEFT_ASSERT(!llvm::Linker::linkModules(all, std::move(module)));
   }
   link_libdevice(all);
-  return generate_code(all, *machine, llvm::CodeGenFileType::AssemblyFile);
+  std::string ptx = generate_code(all, *machine, llvm::CodeGenFileType::AssemblyFile);
+  if (!kernels.empty())
+    dump(kernels[0]->name + ".ptx", [&](llvm::raw_ostream& out) { out << ptx; });
+  return ptx;
 }
 
 }  // namespace

@@ -7,6 +7,9 @@ endfunction()
 weft_add_test(gpu artifact.cpp runtime.cpp)
 weft_simulate(gpu)
 
+weft_add_test(gpu_schedules schedules.cpp)
+weft_simulate(gpu_schedules)
+
 weft_add_test(gpu_driver_calls driver_calls.cpp)
 target_link_libraries(test_gpu_driver_calls PRIVATE weft_simulator)
 weft_simulate(gpu_driver_calls WEFT_SIMULATOR_MEMORY=67108864)
