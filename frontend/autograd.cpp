@@ -4,6 +4,7 @@
 
 #include "weft/frontend/ops.h"
 #include "weft/frontend/recording.h"
+#include "weft/frontend/sparse_gradient.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/runtime/check.h"
@@ -93,10 +94,14 @@ void autograd::backward(const variable_list& outputs, const variable_list& grad_
   const graph::NodeRef loss = outputs.empty() ? nullptr : outputs[0].state().storage().node();
   if (detail::Recording* recording = detail::Recording::current()) recording->ran_backward = true;
   const AutoGradMode mode(create_graph);
-  for (const auto& [tape, grad] :
+  for (auto& [tape, grad, rows] :
        differentiate("backward", seeds, wanted, retain_graph.value_or(create_graph))) {
     const std::scoped_lock lock(tape->accumulating);
-    if (!tape->grad.defined()) {
+    const detail::GradientRows* earlier = detail::current_rows(*tape);
+    if (!rows.empty() && !create_graph && (earlier != nullptr || !tape->grad.defined())) {
+      if (earlier != nullptr) rows.insert(rows.begin(), *earlier);
+      detail::set_rows(*tape, rows, grad.sym_size(0));
+    } else if (!tape->grad.defined()) {
       tape->grad = own_copy(grad);
     } else if (create_graph || tape->grad.requires_grad()) {
       tape->grad = add(tape->grad, grad);
@@ -115,9 +120,9 @@ variable_list autograd::grad(const variable_list& outputs, const variable_list& 
   const std::vector<TapeRef> wanted = tapes_of("grad", inputs);
   const AutoGradMode mode(create_graph);
   std::unordered_map<TapeRef, Tensor> found;
-  for (const auto& [tape, grad] :
+  for (const Gradient& gradient :
        differentiate("grad", seeds, wanted, retain_graph.value_or(create_graph)))
-    found[tape] = grad;
+    found[gradient.tape] = gradient.grad;
 
   variable_list grads;
   for (const TapeRef& tape : wanted) {

@@ -5,6 +5,7 @@
 #include "weft/codegen/compiler.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/live.h"
+#include "weft/frontend/sparse_gradient.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/runtime/check.h"
@@ -49,7 +50,13 @@ void evaluate_step(const std::vector<Base>& bases, const std::vector<Update>& up
   for (const Update& update : updates) {
     const detail::TapeRef leaf = update.target.state().leaf();
     if (leaf == nullptr || !leaf->grad.defined()) continue;
-    add_pending(roots, leaf->grad.state().storage().node());
+    if (const detail::GradientRows* rows = detail::current_rows(*leaf)) {
+      add_pending(roots, rows->indices);
+      add_pending(roots, rows->values);
+      for (const auto& reader : rows->readers) add_pending(roots, reader.lock());
+    } else {
+      add_pending(roots, leaf->grad.state().storage().node());
+    }
     add_pending(roots, leaf->loss.lock());
   }
 

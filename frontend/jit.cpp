@@ -7,6 +7,7 @@
 
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/replay.h"
+#include "weft/frontend/sparse_gradient.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/frontend/trace.h"
@@ -104,8 +105,14 @@ class FirstCall {
       if (leaf == nullptr || !leaf->grad.defined()) {
         if (old.defined()) targets_.push_back({Target::Kind::kNoGrad, {Source::Kind::kGrad, i}});
       } else if (!old.defined() || &old.state() != &leaf->grad.state()) {
-        targets_.push_back(
-            {Target::Kind::kNewGrad, {Source::Kind::kGrad, i}, leaf->grad.value().node});
+        const Source source{Source::Kind::kGrad, i};
+        if (const GradientRows* rows = current_rows(*leaf)) {
+          targets_.push_back({Target::Kind::kGradIndices, source, rows->indices});
+          targets_.push_back(
+              {Target::Kind::kGradRows, source, rows->values, leaf->grad.sym_size(0)});
+        } else {
+          targets_.push_back({Target::Kind::kNewGrad, source, leaf->grad.value().node});
+        }
         ++count;
       }
     }

@@ -1,5 +1,6 @@
 #include "weft/frontend/loop_body.h"
 
+#include <array>
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
@@ -87,6 +88,36 @@ Value plus(const Value& counter, int64_t amount) {
   return (Tensor(counter) + literal(amount)).value();
 }
 Value is_less(const Value& a, const Value& b) { return (Tensor(a) < Tensor(b)).value(); }
+
+/// The gradient of a weight is a sum over the steps of products. One product of their stacked
+/// factors does the same work without reading and writing the whole sum in each step.
+struct Factor {
+  NodeRef matrix;
+  /// Whether the product sums along its rows' axis, the first.
+  bool sums_rows;
+
+  /// From a stack of such matrices, one whose first axis is summed.
+  Value joined(const Value& stack) const {
+    const Value rows = sums_rows ? stack : permute(stack, {0, 2, 1});
+    return reshape(rows, {rows.shape()[0] * rows.shape()[1], rows.shape()[2]});
+  }
+};
+
+bool is_product_within(const graph::Node& node, int64_t scope) {
+  return node.op == Op::kMatmul && node.rank() == 2 &&
+         std::ranges::all_of(node.inputs,
+                             [&](const NodeRef& input) { return scopes_from(*input, scope) != 0; });
+}
+
+/// Looks through transpositions, behind which there may be a value that is stacked anyway.
+std::array<Factor, 2> factors_of(const graph::Node& product) {
+  std::array<Factor, 2> factors{{{product.inputs[0], false}, {product.inputs[1], true}}};
+  for (Factor& factor : factors) {
+    while (factor.matrix->op == Op::kPermute)
+      factor = {factor.matrix->inputs[0], !factor.sums_rows};
+  }
+  return factors;
+}
 
 }  // namespace
 
@@ -191,7 +222,7 @@ void LoopBody::differentiate(const std::vector<TapeRef>& input_tapes, const Valu
     if (result.tape) seeds.push_back({result.tape, Tensor(Value{result_grads_.back()})});
   }
   std::unordered_map<TapeRef, NodeRef> grads;
-  for (const auto& [tape, grad] : pass.run(seeds)) grads[tape] = grad.value().node;
+  for (const Gradient& found : pass.run(seeds)) grads[found.tape] = found.grad.value().node;
   for (const TapeRef& tape : input_tapes) input_grads_.push_back(grads[tape]);
   for (const TapeRef& tape : captured_) input_grads_.push_back(grads[tape]);
   find_residuals();
@@ -246,22 +277,37 @@ Values LoopBody::run_forward(const Value& starts, const Value& steps, const SymI
   return last;
 }
 
-Values LoopBody::run_backward(const Value& steps, std::span<const Value> residual_stacks,
-                              const Values& result_grads) const {
-  // It carries each gradient that exists: of a carried value, a stack of rows, or a running sum.
+Values LoopBody::run_backward(const Saved& saved, const Values& result_grads) const {
+  const auto& [steps, rows, residual_stacks] = saved;
   const size_t carried = initial_.size();
-  Values first{is_less(size_value(0), steps), steps};
-  for (size_t i = 0; i < input_grads_.size(); ++i) {
+  std::unordered_map<NodeRef, Value> stacks;
+  for (size_t i = 0; i < residuals_.size(); ++i) stacks[residuals_[i]] = residual_stacks[i];
+
+  // Beside the gradients of what was carried, the loop carries stacks of rows and running sums.
+  Nodes stacked;
+  Nodes summed;
+  const auto add_stack = [&](const NodeRef& node) {
+    if (stacks.try_emplace(node).second) stacked.push_back(node);
+  };
+  const auto is_deferred = [&](const graph::Node& grad) {
+    return rows != 1 && is_product_within(grad, scope_);
+  };
+  for (size_t i = carried; i < input_grads_.size(); ++i) {
     const NodeRef& grad = input_grads_[i];
-    if (i < carried) {
-      first.push_back(result_grads[i]);
-    } else if (grad == nullptr) {
-      first.push_back(size_value(0));
+    if (grad == nullptr) continue;
+    if (i < inputs_.size()) {
+      add_stack(grad);
+    } else if (is_deferred(*grad)) {
+      for (const Factor& factor : factors_of(*grad)) add_stack(factor.matrix);
     } else {
-      first.push_back(i < inputs_.size() ? empty_stack(sequences_[i - carried].shape()[0], *grad)
-                                         : zeros_of(grad->shape, grad->dtype));
+      summed.push_back(grad);
     }
   }
+
+  Values first{is_less(size_value(0), steps), steps};
+  first.insert(first.end(), result_grads.begin(), result_grads.begin() + std::ssize(initial_));
+  for (const NodeRef& node : stacked) first.push_back(empty_stack(rows, *node));
+  for (const NodeRef& node : summed) first.push_back(zeros_of(node->shape, node->dtype));
 
   const Values last = loop(first, [&](const Values& now) {
     const Value position = plus(now[1], -1);
@@ -272,22 +318,38 @@ Values LoopBody::run_backward(const Value& steps, std::span<const Value> residua
       copy.bind(result_grads_[i], i < carried ? now[2 + i] : row_of(result_grads[i], position));
 
     Values next{is_less(size_value(0), position), position};
-    for (size_t i = 0; i < input_grads_.size(); ++i) {
-      const Value& total = now[2 + i];
-      if (input_grads_[i] == nullptr) {
-        next.push_back(zeros_of(total.shape(), total.dtype()));
-      } else if (const Value part = copy(input_grads_[i]); i < inputs_.size()) {
-        next.push_back(i < carried ? part : with_row(total, position, part));
-      } else {
-        next.push_back((Tensor(total) + Tensor(part)).value());
-      }
+    for (size_t i = 0; i < carried; ++i) {
+      next.push_back(input_grads_[i] ? copy(input_grads_[i])
+                                     : zeros_of(inputs_[i]->shape, inputs_[i]->dtype));
     }
+    for (const NodeRef& node : stacked)
+      next.push_back(with_row(now[next.size()], position, copy(node)));
+    for (const NodeRef& node : summed)
+      next.push_back((Tensor(now[next.size()]) + Tensor(copy(node))).value());
     return next;
   });
-  return {last.begin() + 2, last.end()};
+
+  auto result = last.begin() + 2 + std::ssize(initial_);
+  Values grads(last.begin() + 2, result);
+  for (const NodeRef& node : stacked) stacks[node] = *result++;
+  for (size_t i = carried; i < input_grads_.size(); ++i) {
+    const NodeRef& grad = input_grads_[i];
+    if (grad == nullptr) {
+      grads.emplace_back();
+    } else if (i < inputs_.size()) {
+      grads.push_back(stacks[grad]);
+    } else if (is_deferred(*grad)) {
+      const auto [left, right] = factors_of(*grad);
+      grads.push_back(matmul(permute(left.joined(stacks[left.matrix]), {1, 0}),
+                             right.joined(stacks[right.matrix])));
+    } else {
+      grads.push_back(*result++);
+    }
+  }
+  return grads;
 }
 
-Values LoopBody::with_gradient(Values results, std::function<Values()> residuals) {
+Values LoopBody::with_gradient(Values results, std::function<Saved()> saved) {
   if (result_grads_.empty()) return results;
   std::vector<TapeRef> tapes;
   std::vector<size_t> positions;
@@ -304,16 +366,14 @@ Values LoopBody::with_gradient(Values results, std::function<Values()> residuals
   for (const Value& result : results) no_grads.push_back(zeros_of(result.shape(), result.dtype()));
 
   record_joint(results, tapes,
-               [self = shared_from_this(), residuals = std::move(residuals), positions, no_grads](
+               [self = shared_from_this(), saved = std::move(saved), positions, no_grads](
                    const std::vector<Tensor>& grads, const TapeRef&) {
                  WEFT_CHECK(!is_grad_enabled(), self->op_, ": has no second derivative");
                  Values given = no_grads;
                  for (size_t i = 0; i < grads.size(); ++i) {
                    if (grads[i].defined()) given[i] = grads[i].value();
                  }
-                 const Values saved = residuals();
-                 const Values all =
-                     self->run_backward(saved[0], std::span(saved).subspan(1), given);
+                 const Values all = self->run_backward(saved(), given);
                  std::vector<Tensor> parts;
                  for (const size_t position : positions) parts.emplace_back(all[position]);
                  return parts;
@@ -326,8 +386,7 @@ Values LoopBody::repeat(const Value& steps, const SymInt& rows) {
   stacked.insert(stacked.end(), residuals_.begin(), residuals_.end());
   const Values all = run_forward(is_less(size_value(0), steps), steps, rows, stacked);
   const auto first_residual = all.end() - std::ssize(residuals_);
-  Values saved{steps};
-  saved.insert(saved.end(), first_residual, all.end());
+  const Saved saved{steps, rows, {first_residual, all.end()}};
   return with_gradient({all.begin() + 1, first_residual}, [saved] { return saved; });
 }
 
@@ -337,11 +396,9 @@ Values LoopBody::repeat_while(const Value& starts) {
   const auto run_again = [this, steps = all[0]] {
     WEFT_CHECK(steps.node->scopes == 0, op_,
                ": has no gradient under compile() or jit(), or inside another loop; use scan");
-    const auto rows = std::bit_ceil(Tensor(steps).item<uint64_t>());
-    Values saved =
-        run_forward(is_less(size_value(0), steps), steps, static_cast<int64_t>(rows), residuals_);
-    saved.erase(saved.begin() + 1, saved.begin() + 1 + std::ssize(initial_));
-    return saved;
+    const auto rows = static_cast<int64_t>(std::bit_ceil(Tensor(steps).item<uint64_t>()));
+    const Values again = run_forward(is_less(size_value(0), steps), steps, rows, residuals_);
+    return Saved{again[0], rows, {again.end() - std::ssize(residuals_), again.end()}};
   };
   return with_gradient({all.begin() + 1, all.end()}, run_again);
 }

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "weft/frontend/value.h"
@@ -35,6 +34,13 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
  private:
   using Nodes = std::vector<graph::NodeRef>;
   class Copier;
+  /// What the gradient needs of a forward run: the steps taken, and the residuals in stacks of
+  /// `rows`.
+  struct Saved {
+    Value steps;
+    SymInt rows;
+    Values residual_stacks;
+  };
 
   void differentiate(const std::vector<TapeRef>& input_tapes, const Values& results);
   void find_residuals();
@@ -44,10 +50,8 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
   Values run_forward(const Value& starts, const Value& steps, const SymInt& rows,
                      const Nodes& stacked) const;
   /// The gradients of the initial values, of the sequences and of what the body captures.
-  Values run_backward(const Value& steps, std::span<const Value> residual_stacks,
-                      const Values& result_grads) const;
-  /// `residuals` gives the number of steps taken, then the stacks of the residuals.
-  Values with_gradient(Values results, std::function<Values()> residuals);
+  Values run_backward(const Saved& saved, const Values& result_grads) const;
+  Values with_gradient(Values results, std::function<Saved()> saved);
 
   const char* op_;
   int64_t scope_ = 0;

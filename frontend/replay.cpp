@@ -3,6 +3,7 @@
 #include "weft/codegen/compiler.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/sparse_gradient.h"
 #include "weft/frontend/tape.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/runtime/check.h"
@@ -153,12 +154,19 @@ std::vector<Tensor> Replay::run(const std::vector<Tensor>& arguments,
   program_->run({inputs.data(), inputs.size()}, {buffers.data(), buffers.size()}, {});
 
   std::vector<Tensor> results;
+  GradientRows rows;
   for (const auto& [target, position, type] : outputs_) {
     Value value = target.kind == Target::Kind::kNoGrad
                       ? Value{}
                       : data(type.dtype, type.shape, buffers[position]);
     if (target.kind == Target::Kind::kResult) {
       results.emplace_back(std::move(value));
+    } else if (target.kind == Target::Kind::kGradIndices) {
+      rows.indices = std::move(value.node);
+    } else if (target.kind == Target::Kind::kGradRows) {
+      rows.values = std::move(value.node);
+      set_rows(*captures_.leaves[target.source.position].tape.lock(), {&rows, 1},
+               target.table_rows);
     } else if (target.kind != Target::Kind::kSource) {
       captures_.leaves[target.source.position].tape.lock()->grad =
           value.node ? Tensor(std::move(value)) : Tensor();

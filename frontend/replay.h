@@ -14,10 +14,12 @@ class Replay {
  public:
   /// Where a result of the program goes.
   struct Target {
-    enum class Kind : uint8_t { kResult, kSource, kNewGrad, kNoGrad };
+    /// A sparse gradient is a `kGradIndices` and then a `kGradRows`.
+    enum class Kind : uint8_t { kResult, kSource, kNewGrad, kNoGrad, kGradIndices, kGradRows };
     Kind kind;
     Captures::Source source{};  ///< For a gradient, only the leaf's position counts.
     graph::NodeRef node{};      ///< Until the program is compiled.
+    SymInt table_rows{};        ///< Of a sparse gradient.
   };
 
   /// Without a program, it only remembers that such calls are not to be recorded.

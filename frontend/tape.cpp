@@ -17,9 +17,13 @@ struct Progress {
   int pending_users = 0;
   /// One gradient, or one for each result of a joint tape.
   boost::container::small_vector<Tensor, 1> grads;
+  /// Those of the parts that came from sparse lookups.
+  std::vector<GradientRows> rows;
+  size_t parts = 0;
 
   void add(size_t position, const Tensor& part) {
     if (!part.defined()) return;
+    ++parts;
     if (grads.size() <= position) grads.resize(position + 1);
     grads[position] = grads[position].defined() ? Tensor(grads[position] + part) : part;
   }
@@ -105,6 +109,8 @@ bool pull_back(const TapeRef& tape, std::span<const Tensor> grads, Survey& surve
     for (const Tape::Edge& edge : tape->edges) {
       if (is_needed(edge)) survey[edge.input].add(0, edge.pullback(grads[0], result));
     }
+    if (tape->lookup.indices)
+      survey[tape->edges[0].input].rows.emplace_back(tape->lookup).values = grads[0].value().node;
   }
   return true;
 }
@@ -115,6 +121,7 @@ void release_values(Tape& tape) {
   tape.joint = nullptr;
   tape.edges.clear();
   tape.result.reset();
+  tape.lookup = {};
 }
 
 }  // namespace
@@ -181,10 +188,12 @@ std::vector<Gradient> BackwardPass::run(std::span<const Gradient> seeds) const {
   while (!ready.empty()) {
     const TapeRef tape = std::move(ready.back());
     ready.pop_back();
-    auto grads = std::move(survey[tape].grads);
+    Progress& own = survey[tape];
+    auto grads = std::move(own.grads);
+    if (own.rows.size() != own.parts || !tape->hooks.empty()) own.rows.clear();
     if (!grads.empty() && !tape->hooks.empty() && !(is_partial && is_wanted(*tape)))
       grads[0] = run_hooks(*tape, std::move(grads[0]));
-    if (!grads.empty() && is_wanted(*tape)) found.push_back({tape, grads[0]});
+    if (!grads.empty() && is_wanted(*tape)) found.push_back({tape, grads[0], std::move(own.rows)});
     if (stops_at(*tape)) continue;
 
     const bool was_used = pull_back(tape, {grads.data(), grads.size()}, survey);

@@ -20,6 +20,13 @@ using Pullback = std::function<Tensor(const Tensor& grad, const Tensor& result)>
 using JointPullback =
     std::function<std::vector<Tensor>(std::vector<Tensor> grads, const TapeRef& joint)>;
 
+/// A gradient that is zero outside some rows of a matrix. See sparse_gradient.h.
+struct GradientRows {
+  graph::NodeRef indices, values;
+  /// The lookups that it came from. While they are pending, the matrix cannot be overwritten.
+  std::vector<std::weak_ptr<graph::Node>> readers;
+};
+
 /// How one value was computed, or the leaf that collects a gradient.
 struct Tape {
   struct Edge {
@@ -50,10 +57,16 @@ struct Tape {
   JointPullback joint;
   int position_in_joint = -1;
 
+  /// Of a sparse lookup: the rows that its gradient goes to, with no values yet.
+  GradientRows lookup;
+
   // Of a leaf, or after `retain_grad`.
   bool retains_grad = false;
   std::mutex accumulating;
   Tensor grad;
+  /// `grad` is sparse for as long as it holds `sum_of_rows`.
+  GradientRows grad_rows;
+  graph::NodeRef sum_of_rows;
   /// The loss of the last backward pass. An optimiser evaluates it with its step, if it is still
   /// held.
   std::weak_ptr<graph::Node> loss;
@@ -109,6 +122,8 @@ Tensor with_gradient(const Tensor& input, Forward&& forward, Function&& pullback
 struct Gradient {
   TapeRef tape;
   Tensor grad;
+  /// Unless there are none, `grad` is the sum of these.
+  std::vector<GradientRows> rows{};
 };
 
 /// One pass from results back to the tapes that are wanted. Its pullbacks run in the caller's grad

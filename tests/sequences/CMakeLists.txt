@@ -1,0 +1,1 @@
+weft_add_test(sequences scan.cpp sparse.cpp)
