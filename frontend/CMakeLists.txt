@@ -4,7 +4,7 @@ weft_layer(frontend
     methods.cpp primitives.cpp print.cpp sparse_gradient.cpp tensor.cpp tensor_state.cpp trace.cpp
     ops/arithmetic.cpp ops/control_flow.cpp ops/creation.cpp ops/einsum.cpp ops/indexing.cpp
     ops/pointwise.cpp ops/products.cpp ops/random.cpp ops/rearrange.cpp ops/reductions.cpp
-    ops/spatial.cpp ops/split.cpp ops/views.cpp
+    ops/split.cpp ops/views.cpp
     ops/positions.cpp ops/sampling.cpp ops/scatter.cpp ops/sorting.cpp
     ops/subscript.cpp ops/unique.cpp
     device.cpp scalar.cpp ops/axes.cpp ops/cumulative.cpp ops/distributions.cpp ops/matrices.cpp
@@ -22,3 +22,8 @@ target_link_libraries(weft_frontend PRIVATE weft_file_libraries)
 target_sources(weft_frontend PRIVATE
   ops/linalg/cross.cpp ops/linalg/factorise.cpp ops/linalg/lapack_call.cpp ops/linalg/norms.cpp
   ops/linalg/rank.cpp ops/linalg/solve.cpp)
+
+# What layers compute.
+target_sources(weft_frontend PRIVATE
+  ops/activations.cpp ops/convolution.cpp ops/grid_sample.cpp ops/interpolate.cpp
+  ops/normalization.cpp ops/pixel_shuffle.cpp ops/pooling.cpp)

@@ -1,5 +1,6 @@
 // The convolution primitive. Both its gradients are convolutions again.
 
+#include "weft/frontend/ops/windows.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/tape.h"
 #include "weft/ir/graph/sym_algebra.h"
@@ -35,11 +36,13 @@ Value dilate(const Value& x, int64_t axis, int64_t dilation) {
                       {axis, size_value(0), x.shape()[axis], dilation});
 }
 
+}  // namespace
+
 /// The gradient convolved with the mirrored filter. With a stride s, the pixels fall into s phases,
 /// each reached by every s-th tap. The phases become output channels of one convolution with unit
 /// stride, which wastes nothing on the zeros of an upsampled gradient.
-Value image_gradient(const Value& grad, Value filter, const Convolution& geometry,
-                     const Shape& image) {
+Value transposed_convolve(const Value& grad, Value filter, const Convolution& geometry,
+                          const Shape& image) {
   const int64_t rank = geometry.strides.ssize();
   Convolution unit{IntList::filled(rank, 1), geometry.dilations, {}, {}};
   Shape taps_by_phase{filter.shape()[0], filter.shape()[1], filter.shape()[2]};
@@ -92,8 +95,6 @@ Value image_gradient(const Value& grad, Value filter, const Convolution& geometr
   return result;
 }
 
-}  // namespace
-
 Value convolve(const Value& image, const Value& filter, const Convolution& geometry) {
   if (const DType wide = compute_dtype(image.dtype()); wide != image.dtype()) {
     return cast(convolve(cast(image, wide), cast(filter, wide), geometry), image.dtype());
@@ -115,7 +116,7 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   Value result =
       make(graph::Op::kConv, image.dtype(), shape, {padded.node, filter.node}, attributes);
   record(result, image, [filter, geometry, from = image.shape()](const Tensor& grad) {
-    return Tensor(image_gradient(grad.value(), filter, geometry, from));
+    return Tensor(transposed_convolve(grad.value(), filter, geometry, from));
   });
   record(
       result, filter,

@@ -21,4 +21,13 @@ struct Flatten : Module<Flatten> {
   FlattenOptions options;
 };
 
+struct Unflatten : Module<Unflatten> {
+  Unflatten(int64_t dim, Shape sizes) : dim(dim), sizes(std::move(sizes)) {}
+
+  Tensor forward(const Tensor& input) const { return unflatten(input, dim, sizes); }
+
+  int64_t dim;
+  Shape sizes;
+};
+
 }  // namespace weft::nn

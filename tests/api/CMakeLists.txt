@@ -1,6 +1,6 @@
 weft_add_test(api autograd.cpp control_flow.cpp elements.cpp errors.cpp evaluation.cpp
               expressions.cpp gradients.cpp jit.cpp libtorch_port.cpp linalg.cpp long_graphs.cpp
-              memory.cpp modules.cpp random.cpp shared_state.cpp threads.cpp training.cpp)
+              memory.cpp random.cpp shared_state.cpp threads.cpp training.cpp)
 target_precompile_headers(test_api PRIVATE support.h)
 
 # Users may build with GCC, whichever compiler built the library.

@@ -19,8 +19,8 @@ OP(cdist, [](In a, In b, double p) { return cdist(a, b, p); })
 OP(cdist_mode, &cdist)
 FUNCTION(einsum)
 FUNCTION(linear)
-FUNCTION(conv2d)
-FUNCTION(max_pool2d)
+OP(conv2d, [](In x, In weight, In bias, Ints stride, Ints padding, Ints dilation, int64_t groups) { return conv2d(x, weight, bias, stride, padding, dilation, groups); })
+OP(max_pool2d, [](In x, Ints size, Ints stride, Ints padding, Ints dilation) { return max_pool2d(x, size, stride, padding, dilation); })
 FUNCTION(dropout)
 // clang-format on
 

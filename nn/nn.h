@@ -1,0 +1,20 @@
+#pragma once
+
+// Modules, layers, losses, optimisers and data.
+
+#include "weft/nn/activation.h"
+#include "weft/nn/containers.h"
+#include "weft/nn/conv.h"
+#include "weft/nn/data/idx.h"
+#include "weft/nn/distance.h"
+#include "weft/nn/dropout.h"
+#include "weft/nn/flatten.h"
+#include "weft/nn/init.h"
+#include "weft/nn/linear.h"
+#include "weft/nn/loss.h"
+#include "weft/nn/module.h"
+#include "weft/nn/normalization.h"
+#include "weft/nn/optim/adam.h"
+#include "weft/nn/optim/sgd.h"
+#include "weft/nn/pooling.h"
+#include "weft/nn/vision.h"

@@ -1,0 +1,1 @@
+weft_add_test(nn init.cpp layers.cpp modules.cpp)
