@@ -1,11 +1,11 @@
 weft_layer(codegen
   SOURCES
-    access.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_threads.cpp
+    access.cpp attention_match.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_threads.cpp
     emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
     plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp split_at_guards.cpp split_reductions.cpp
     vector_memory.cpp
     aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
-    cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
+    cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
     cpu/target.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp
     maths/power.cpp maths/scalar_op.cpp maths/special.cpp

@@ -222,6 +222,8 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kReduce:
       emit_reduction(expr);
       return {};
+    case Expr::Kind::kSoftmaxSum:
+      fail("internal error in Weft: a softmax_product was not scheduled");
     case Expr::Kind::kScan:
       return emit_scan(expr);
   }

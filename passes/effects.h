@@ -2,14 +2,21 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/Iterators.h>
 
 #include "weft/ir/dialect/dialect.h"
 
-/// What ordering and memory planning both need to know about kernels and loops.
+/// What passes need to know about the reads, writes and failures of ops.
 namespace weft::passes {
 
 inline bool can_fail(mlir::Operation* op) {
   return op->walk([](ir::RequireOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+}
+
+inline void erase_dead_ops(mlir::Operation* function) {
+  function->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>([](mlir::Operation* op) {
+    if (op->getNumResults() > 0 && mlir::isOpTriviallyDead(op)) op->erase();
+  });
 }
 
 inline bool is_reusable_argument(mlir::Value value) {

@@ -33,6 +33,9 @@ struct Expr {
     kRequire,   ///< (value, ok), reporting check `code` where the `guards` hold but not `ok`.
     /// `code`: a `Reducer` over `ranges`, where the `guards` hold. An arg reducer returns `index`.
     kReduce,
+    /// (score, value): the sum over `ranges` of the values, weighted by the softmax of the scores.
+    /// Only a schedule for attention can run it.
+    kSoftmaxSum,
     /// (element, total): adds the element to the running total by the `Reducer` in `code`, and
     /// stores it where that load came from. The total is ignored where the step, `index`, is zero.
     kScan,

@@ -172,6 +172,13 @@ Refusal Group::check(mlir::Operation* op, const Use& use) {
   const bool in_product = use.scope != nullptr && is_product(use.scope->op);
   if (!reduces(op)) return {};
   if (scopes_.size() >= kMostReductions) return "its user's kernel is full";
+  if (use.scope != nullptr && use.scope->is_scores && llvm::isa<ir::MatmulOp>(op)) {
+    const auto is_nested = [](const Scope& scope) { return scope.parent != nullptr; };
+    if (use.element.guards.empty() && llvm::none_of(scopes_, is_nested) &&
+        elements(op->getResult(0)) == use.scope->evaluations &&
+        visits_each_once(use.element.at, ir::shape_of(op->getResult(0))))
+      return {};
+  }
   if (in_product) return "it is an operand of a product";
   if (is_sequential(root())) return "its user's loops run in order";
   if (!use.element.guards.empty()) return "it is padded or joined to another tensor";
@@ -221,8 +228,12 @@ std::vector<Group::Demand> Group::add(mlir::Operation* op, const Use& use) {
   for (mlir::OpOperand& operand : op->getOpOperands()) {
     operands_.insert(operand.get());
     if (elements(operand.get()) == 0) continue;
+    const Scope* own = scope;
+    if (llvm::isa<ir::SoftmaxProductOp>(op) && operand.getOperandNumber() == 0)
+      own = &scopes_.emplace_back(
+          Scope{use.scope, op, scope->free, scope->bound, elements(operand.get()), true});
     demands.emplace_back(operand.get(),
-                         make_use(operand_element(operand, use.element, inner), scope));
+                         make_use(operand_element(operand, use.element, inner), own));
   }
   return demands;
 }

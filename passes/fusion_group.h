@@ -26,6 +26,8 @@ struct Scope {
   mlir::Operation* op;
   VariableSet free, bound;
   double evaluations;  ///< Of its operands, in one run of the kernel.
+  /// Whether these are the scores of a `softmax_product`, which all its columns share.
+  bool is_scores = false;
 };
 
 /// One place where a kernel needs an element of a value.

@@ -8,8 +8,8 @@ Shape reduced_extents(mlir::Operation* op) {
   if (auto reduce = llvm::dyn_cast<ir::ReduceOp>(op)) {
     for (const int64_t axis : reduce.getAxes())
       extents.push_back(ir::shape_of(reduce.getInput())[axis]);
-  } else if (auto matmul = llvm::dyn_cast<ir::MatmulOp>(op)) {
-    extents.push_back(ir::shape_of(matmul.getLhs()).back());
+  } else if (llvm::isa<ir::MatmulOp, ir::SoftmaxProductOp>(op)) {
+    extents.push_back(ir::shape_of(op->getOperand(0)).back());
   } else if (auto conv = llvm::dyn_cast<ir::ConvOp>(op)) {
     llvm::append_range(extents, llvm::drop_begin(ir::shape_of(conv.getFilter()), 2));
   }
@@ -69,7 +69,7 @@ Element operand_element(mlir::OpOperand& operand, const Element& result, const S
     for (const auto [axis, counter] : llvm::zip(reduce.getAxes(), inner)) {
       element.at.insert(element.at.begin() + axis, counter);
     }
-  } else if (llvm::isa<ir::MatmulOp>(op)) {
+  } else if (llvm::isa<ir::MatmulOp, ir::SoftmaxProductOp>(op)) {
     element.at[element.at.size() - (is_first ? 1 : 2)] = inner[0];
   } else if (auto conv = llvm::dyn_cast<ir::ConvOp>(op)) {
     element.at = conv_operand(conv, is_first, result.at, inner);

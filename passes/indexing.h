@@ -14,7 +14,9 @@ struct Element {
   bool operator==(const Element&) const = default;
 };
 
-inline bool is_product(mlir::Operation* op) { return llvm::isa<ir::MatmulOp, ir::ConvOp>(op); }
+inline bool is_product(mlir::Operation* op) {
+  return llvm::isa<ir::MatmulOp, ir::ConvOp, ir::SoftmaxProductOp>(op);
+}
 inline bool reduces(mlir::Operation* op) { return is_product(op) || llvm::isa<ir::ReduceOp>(op); }
 
 /// Whether the op's loops must run in order, which keeps other loops out of its kernel.

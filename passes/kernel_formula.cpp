@@ -225,6 +225,11 @@ class KernelReader {
       expr.index = expr.index * extent_of(counter) + counter;
     }
     expr.operands = read_operands(op, element, counters);
+    if (llvm::isa<ir::SoftmaxProductOp>(op)) {
+      expr.kind = Kind::kSoftmaxSum;
+      expr.index = 0;
+      return formula_.make(std::move(expr));
+    }
     if (is_product(op)) expr.operands = {formula_.apply(ScalarOp::kMul, dtype, expr.operands)};
     if (llvm::isa<ir::ConvOp>(op)) channel_ = element.at[2];
     const bool gives_index = info(expr.reducer()).gives_index;
@@ -258,7 +263,7 @@ std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
     }
   };
   for (const Expr* expr : expressions) {
-    if (expr->kind == Kind::kReduce) note_loads(expr);
+    if (!expr->ranges.empty()) note_loads(expr);
   }
   for (const Nest& later : llvm::drop_begin(formula.nests)) note_loads(later.stores);
 

@@ -21,7 +21,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     const llvm::DenseSet<mlir::Value> fixed = find_fixed_values(getOperation());
 
     getOperation().walk([&](mlir::Operation* op) {
-      if (!is_product(op) || fixed.contains(op->getOperand(0)) ||
+      if (!llvm::isa<ir::MatmulOp, ir::ConvOp>(op) || fixed.contains(op->getOperand(0)) ||
           !fixed.contains(op->getOperand(1)))
         return;
       const mlir::Value weight = op->getOperand(1);

@@ -26,6 +26,10 @@ def WriteInPlacePass : Weft_Pass<"write-in-place"> {
   let summary = "Turn small writes to large stored tensors into scatters";
 }
 
+def StreamSoftmaxPass : Weft_Pass<"stream-softmax"> {
+  let summary = "Join a softmax to the product that it feeds, so that no weight is stored";
+}
+
 def PackWeightsPass : Weft_MachinePass<"pack-weights"> {
   let summary = "Store the weights of products in the panels that register tiles read";
 }

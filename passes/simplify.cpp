@@ -1,8 +1,7 @@
 #include <cmath>
 
-#include <mlir/IR/Iterators.h>
-
 #include "weft/ir/graph/sym_algebra.h"
+#include "weft/passes/effects.h"
 #include "weft/passes/passes.h"
 
 namespace weft::passes {
@@ -102,10 +101,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
       if (auto view = llvm::dyn_cast<ir::ViewOp>(op)) simpler = simplify(view, builder);
       if (simpler) op->getResult(0).replaceAllUsesWith(simpler);
     });
-    getOperation()->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
-        [](mlir::Operation* op) {
-          if (op->getNumResults() > 0 && mlir::isOpTriviallyDead(op)) op->erase();
-        });
+    erase_dead_ops(getOperation());
   }
 };
 

@@ -14,7 +14,7 @@ struct Survey {
     for (const Expr* expr : formula.expressions(nest.stores)) {
       if (!expr->index.is_constant()) indices.push_back(expr->index);
       llvm::append_range(indices, expr->guards);
-      if (expr->kind == Expr::Kind::kReduce) binders.push_back(bound_by(expr));
+      if (!expr->ranges.empty()) binders.push_back(bound_by(expr));
     }
   }
 };

@@ -43,6 +43,14 @@ Statements schedule_shared_block(const Context& context, Block block);
 /// matrix product, a convolution, or a distance by broadcasting. Empty for any other nest.
 std::optional<Statements> schedule_product(const Context& context, const Nest& nest);
 
+/// The schedule for a nest around a `softmax_product`. Empty for any other nest.
+std::optional<Statements> schedule_attention(const Context& context, const Nest& nest);
+
+/// How much of a piece of `size` that starts at `start` lies before `end`.
+inline Index clipped(const SymInt& size, const SymInt& end, const Index& start) {
+  return end % size == 0 ? size : sym::min(size, end - start);
+}
+
 /// How many workers are worth waking for this many vector instructions.
 SymInt useful_workers(const SymInt& instructions, const SymInt& tasks);
 

@@ -89,11 +89,6 @@ class ProductScheduler {
   }
 
  private:
-  /// How much of a piece of `size` that starts at `start` lies before `end`.
-  static Index clipped(const SymInt& size, const SymInt& end, const Index& start) {
-    return end % size == 0 ? size : sym::min(size, end - start);
-  }
-
   void choose_register_tile() {
     const Machine& machine = context_.machine;
     panel_width_ = packed_width(formula_, operands_.right[0], product_.columns);

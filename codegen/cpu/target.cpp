@@ -8,6 +8,7 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 #include "weft/codegen/access.h"
+#include "weft/codegen/attention_match.h"
 #include "weft/codegen/cpu/block.h"
 #include "weft/codegen/dump.h"
 #include "weft/codegen/lower.h"
@@ -79,17 +80,17 @@ std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
 }
 
 std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
-  split_at_guards(formula);
-  split_long_reductions(formula, kMostPartialResults);
+  if (!has_attention(formula)) {
+    split_at_guards(formula);
+    split_long_reductions(formula, kMostPartialResults);
+  }
   std::vector<Phase> phases;
   for (const Nest& nest : formula.nests) {
     Phase& phase = phases.emplace_back();
     const Context context{formula, phase, machine};
-    if (std::optional<Statements> product = schedule_product(context, nest)) {
-      phase.body = *std::move(product);
-    } else {
-      phase.body = schedule_shared_block(context, whole_block(nest));
-    }
+    std::optional<Statements> special = schedule_attention(context, nest);
+    if (!special) special = schedule_product(context, nest);
+    phase.body = special ? *std::move(special) : schedule_shared_block(context, whole_block(nest));
   }
   return phases;
 }

@@ -55,6 +55,21 @@ bool is_computable(DType dtype) { return compute_dtype(dtype) == dtype; }
 
 bool is_axis(uint64_t axis, mlir::Value value) { return axis < shape_of(value).size(); }
 
+LogicalResult verify_product(mlir::Operation* op) {
+  const TensorType type = type_of(op->getResult(0));
+  const Shape& left = shape_of(op->getOperand(0));
+  const Shape& right = shape_of(op->getOperand(1));
+  const int64_t rank = type.rank();
+  if (rank < 2 || left.ssize() != rank || right.ssize() != rank)
+    return op->emitOpError("needs operands and a result of one rank, at least 2");
+  Shape lhs = type.shape();
+  Shape rhs = type.shape();
+  lhs[rank - 1] = rhs[rank - 2] = left.back();
+  return require(op, {{left == lhs && right == rhs, "has mismatched shapes"},
+                      {all_have_dtype(op->getOperands(), type.dtype()), "needs one dtype"},
+                      {is_computable(type.dtype()), "cannot compute in 16-bit floats"}});
+}
+
 LogicalResult verify_body(mlir::Operation* op) {
   mlir::Block& body = op->getRegion(0).front();
   auto yield = body.empty() ? nullptr : llvm::dyn_cast<YieldOp>(body.back());
@@ -153,18 +168,11 @@ LogicalResult ReduceOp::verify() {
        {getType().dtype() == (row.gives_index ? kInt64 : dtype), "has the wrong result dtype"}});
 }
 
-LogicalResult MatmulOp::verify() {
-  const int64_t rank = getType().rank();
-  if (rank < 2 || type_of(getLhs()).rank() != rank || type_of(getRhs()).rank() != rank) {
-    return emitOpError("needs operands and a result of one rank, at least 2");
-  }
-  Shape lhs = getType().shape();
-  Shape rhs = getType().shape();
-  lhs[rank - 1] = rhs[rank - 2] = shape_of(getLhs()).back();
-  return require(*this,
-                 {{shape_of(getLhs()) == lhs && shape_of(getRhs()) == rhs, "has mismatched shapes"},
-                  {all_have_dtype(getOperands(), getType().dtype()), "needs one dtype"},
-                  {is_computable(getType().dtype()), "cannot compute in 16-bit floats"}});
+LogicalResult MatmulOp::verify() { return verify_product(*this); }
+
+LogicalResult SoftmaxProductOp::verify() {
+  if (!is_floating(getType().dtype())) return emitOpError("needs floats");
+  return verify_product(*this);
 }
 
 LogicalResult ConvOp::verify() {

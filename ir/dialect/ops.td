@@ -65,6 +65,11 @@ def Weft_MatmulOp : Weft_TensorOp<"matmul", "$lhs `,` $rhs"> {
   let arguments = (ins Weft_Tensor:$lhs, Weft_Tensor:$rhs);
 }
 
+def Weft_SoftmaxProductOp : Weft_TensorOp<"softmax_product", "$scores `,` $values"> {
+  let summary = "the matrix product of the softmax of each row of `scores` by `values`";
+  let arguments = (ins Weft_Tensor:$scores, Weft_Tensor:$values);
+}
+
 def Weft_ConvOp
     : Weft_TensorOp<"conv", "$image `,` $filter `strides` $strides `dilations` $dilations"> {
   let summary = "[n, g, c, spatial...] by [g, o, c, taps...] gives [n, g, o, positions...]";

@@ -1,0 +1,81 @@
+// A softmax between two products is one kernel, and agrees with the stored formula in float64.
+
+#include <limits>
+
+#include <catch2/catch.hpp>
+
+#include "compiler/values.h"
+
+namespace weft::test {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+using Weigh = std::function<Tensor(const Tensor& scores)>;
+
+/// `finish` stands for what a model does with the result.
+void check_streams(const Tensor& q, const Tensor& k, const Tensor& v, const Weigh& weigh,
+                   const Weigh& finish = std::identity()) {
+  const Tensor streamed = finish(weigh(q.matmul(k.mT())).matmul(v));
+  const Explanation explanation = explain(streamed);
+  INFO(explanation);
+  CHECK_THAT(explanation.kernels.back().schedule, Catch::StartsWith("attention"));
+  CHECK(std::ranges::count(explanation.kernels.back().ops, "matmul") == 1);
+
+  const Tensor weights = stored(weigh(q.to(kFloat64).matmul(k.to(kFloat64).mT())));
+  const std::vector<double> expected = values_of(finish(weights.matmul(v.to(kFloat64))));
+  const double tolerance = q.dtype() == kFloat64 ? 1e-13 : 1e-5;
+  CHECK_THAT(mismatch(values_of(streamed), expected, tolerance), Catch::Equals(""));
+}
+
+TEST_CASE("causal attention streams, whatever its blocks leave over") {
+  const auto [rows, keys, depth, columns, dtype] =
+      GENERATE(table<int, int, int, int, DType>({{128, 128, 32, 32, kFloat32},
+                                                 {70, 197, 5, 19, kFloat32},
+                                                 {17, 16, 64, 1, kFloat32},
+                                                 {131, 131, 8, 8, kFloat64}}));
+  CAPTURE(rows, keys, depth, columns, dtype);
+  Dice dice(1);
+  check_streams(
+      dice.tensor({3, rows, depth}, dtype), dice.tensor({3, keys, depth}, dtype),
+      dice.tensor({3, keys, columns}, dtype), [rows = rows, keys = keys](const Tensor& scores) {
+        return (scores * 2).masked_fill(ones({rows, keys}, kBool).triu(1), -kInfinity).softmax(-1);
+      });
+}
+
+TEST_CASE("a softmax written by hand streams, between heads that are views") {
+  Dice dice(2);
+  const Tensors heads = dice.tensor({2, 40, 3, 2, 8}).permute({2, 0, 3, 1, 4}).unbind();
+  const auto by_hand = [](const Tensor& scores) -> Tensor {
+    const Tensor powers = exp(scores - scores.amax({-1}, true));
+    return powers / powers.sum({-1}, true);
+  };
+  check_streams(heads[0], heads[1], heads[2], by_hand, [](const Tensor& x) -> Tensor {
+    return tanh(x.transpose(1, 2).reshape({2, 40, 16}));
+  });
+}
+
+TEST_CASE("a mask may hide the first keys of a row, or all of them") {
+  Dice dice(3);
+  const Tensor mask = dice.tensor({20, 200});
+  mask.slice(1, 0, 150).fill_(-kInfinity);
+  mask[7].fill_(-kInfinity);
+  eval(mask);
+  check_streams(dice.tensor({2, 20, 8}), dice.tensor({2, 200, 8}),
+                dice.tensor({200, 8}).expand({2, 200, 8}),
+                [&](const Tensor& scores) { return (scores + mask).softmax(-1); });
+}
+
+TEST_CASE("attention over a growing length is right when the length becomes symbolic") {
+  Dice dice(4);
+  for (const int64_t length : {20, 33, 65, 70, 18, 130, 64}) {
+    CAPTURE(length);
+    const Tensor x = dice.tensor({2, length, 8});
+    check_streams(x, x, x, [&](const Tensor& scores) {
+      return where(ones({length, length}, kBool).tril(), scores, -kInfinity).softmax(-1);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
