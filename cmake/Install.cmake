@@ -23,13 +23,15 @@ endfunction()
 
 weft_install_header(weft.h)
 weft_install_header(frontend/files/dlpack_structs.h)
+weft_install_header(nn/distributed/mpi.h)
 install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS weft-opt)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(package/weft-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/weft-config.cmake ${PROJECT_BINARY_DIR}/package/weft-config-version.cmake
+install(FILES cmake/weft-config.cmake cmake/weft-mpi.cmake
+              ${PROJECT_BINARY_DIR}/package/weft-config-version.cmake
         DESTINATION ${package_folder})
 
 file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

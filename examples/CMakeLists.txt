@@ -2,11 +2,19 @@
 add_executable(fashion-train fashion_mnist/train.cpp)
 target_link_libraries(fashion-train PRIVATE weft::weft)
 
+# weft_add_example(<name> <source>...): the program example-<name>, which `./dev example` runs.
+function(weft_add_example name)
+  add_executable(example-${name} ${name}/main.cpp ${ARGN})
+  target_link_libraries(example-${name} PRIVATE weft::weft)
+endfunction()
+
+weft_add_example(alexnet)
+
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
   pkg_check_modules(stb IMPORTED_TARGET stb)
 endif()
 if(stb_FOUND)
-  add_executable(example-resnet resnet/main.cpp)
-  target_link_libraries(example-resnet PRIVATE weft::weft PkgConfig::stb)
+  weft_add_example(resnet)
+  target_link_libraries(example-resnet PRIVATE PkgConfig::stb)
 endif()

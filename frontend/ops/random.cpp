@@ -12,6 +12,7 @@
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/random_state.h"
 #include "weft/frontend/trace.h"
 
 namespace weft {
@@ -69,6 +70,17 @@ Tensor uniform(const char* op, const Shape& shape, DType dtype) {
 void manual_seed(uint64_t seed) {
   current_seed = seed;
   draws = 0;
+}
+
+Tensor get_rng_state() { return tensor({static_cast<int64_t>(current_seed.load()), draws.load()}); }
+
+void set_rng_state(const Tensor& state) {
+  WEFT_CHECK(state.dtype() == kInt64 && state.sym_sizes() == Shape{2},
+             "set_rng_state: expected the int64 [2] of get_rng_state, got ", state.dtype(), ' ',
+             state.sym_sizes());
+  const std::vector<int64_t> numbers = state.to_vector<int64_t>();
+  current_seed = numbers[0];
+  draws = numbers[1];
 }
 
 Tensor rand(const Shape& shape, TensorOptions options) {

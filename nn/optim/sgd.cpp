@@ -5,29 +5,32 @@
 
 namespace weft::optim {
 
-SGD::SGD(std::vector<Tensor> parameters, SGDOptions given)
-    : Optimizer("SGD", std::move(parameters)), options(given) {
-  WEFT_CHECK(options.lr >= 0 && options.momentum >= 0 && options.weight_decay >= 0,
-             "SGD: lr, momentum and weight_decay must not be negative");
+Settings SGDRule::settings(Options& options) {
+  return {{"lr", &options.lr},
+          {"momentum", &options.momentum},
+          {"dampening", &options.dampening},
+          {"weight_decay", &options.weight_decay},
+          {"nesterov", &options.nesterov},
+          {"maximize", &options.maximize}};
+}
+
+void SGDRule::check(const Options& options) {
   WEFT_CHECK(!options.nesterov || (options.momentum > 0 && options.dampening == 0),
              "SGD: nesterov needs a momentum and no dampening");
 }
 
-void SGD::update(const Tensor& parameter, const Tensor& grad, State& state,
-                 std::vector<Update>& updates) const {
-  using detail::live;
-  const auto [momentum, weight_decay, nesterov] = assume(
-      [this] { return std::tuple(options.momentum, options.weight_decay, options.nesterov); });
-  Tensor direction = weight_decay != 0 ? Tensor(grad + parameter * weight_decay) : grad;
-  if (momentum != 0) {
+void SGDRule::update(const Options& options, ParameterStep& step) {
+  if (options.momentum == 0) step.narrow_to_rows();
+  Tensor direction = step.grad(options.maximize, options.weight_decay);
+  if (options.momentum != 0) {
     const Scalar share =
-        live([this, &state] { return state.steps == 0 ? 1 : 1 - options.dampening; });
-    const Tensor velocity = state.get(0, parameter);
-    const Tensor next = velocity * momentum + direction * share;
-    updates.push_back({velocity, next});
-    direction = nesterov ? Tensor(direction + next * momentum) : next;
+        step.number([&](int64_t steps) { return steps == 0 ? 1 : 1 - options.dampening; });
+    const Tensor velocity = step.state("momentum_buffer") * options.momentum + direction * share;
+    step.set_state("momentum_buffer", velocity);
+    direction = options.nesterov ? Tensor(direction + velocity * options.momentum) : velocity;
   }
-  updates.push_back({parameter, parameter - direction * live([this] { return options.lr; })});
+  step.set_parameter(step.parameter() -
+                     direction * step.number([&](int64_t) { return options.lr; }));
 }
 
 }  // namespace weft::optim

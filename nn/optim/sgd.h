@@ -10,18 +10,24 @@ struct SGDOptions {
   double dampening = 0;
   double weight_decay = 0;
   bool nesterov = false;
+  bool maximize = false;
+
+  bool operator==(const SGDOptions&) const = default;
 };
 
-class SGD : public Optimizer {
+struct SGDRule {
+  using Options = SGDOptions;
+  static constexpr const char* kName = "SGD";
+  static StateNames state_names() { return {.optional = {"momentum_buffer"}}; }
+  static Settings settings(Options& options);
+  static void check(const Options& options);
+  static void update(const Options& options, ParameterStep& step);
+};
+
+/// Without momentum, a sparse gradient costs only the rows that it touches.
+class SGD : public OptimizerFor<SGDRule> {
  public:
-  explicit SGD(std::vector<Tensor> parameters, SGDOptions given = {});
-
-  /// May be changed between steps.
-  SGDOptions options;
-
- private:
-  void update(const Tensor& parameter, const Tensor& grad, State& state,
-              std::vector<Update>& updates) const override;
+  using OptimizerFor::OptimizerFor;
 };
 
 }  // namespace weft::optim

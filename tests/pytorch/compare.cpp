@@ -307,7 +307,7 @@ void Arguments::read(TensorOptions& options) {
 void Arguments::read(nn::Reduction& reduction) {
   using enum nn::Reduction;
   const std::map<std::string, nn::Reduction> by_name{
-      {"none", kNone}, {"mean", kMean}, {"sum", kSum}};
+      {"none", kNone}, {"mean", kMean}, {"sum", kSum}, {"batchmean", kBatchMean}};
   reduction = by_name.at(take());
 }
 

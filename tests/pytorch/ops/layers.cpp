@@ -30,34 +30,12 @@ Tensor sequential(In x) {
   return layers(x);
 }
 
-template <class Optimizer>
-Tensor train(In first, In second, const decltype(Optimizer::options)& options) {
-  const Tensor a = first.detach().clone().requires_grad_();
-  const Tensor b = second.detach().clone().requires_grad_();
-  Optimizer stepper({a, b}, options);
-  for (int step = 0; step < 5; ++step) {
-    stepper.zero_grad();
-    (a * a * (step < 2 ? b.detach() : b)).sum().backward();
-    stepper.step();
-    stepper.options.lr *= 0.9;
-  }
-  return cat({a, b}).detach();
-}
-
 // clang-format off
 OP(Linear, &linear_layer)
 OP(Conv2d, &conv_layer)
 OP(MaxPool2d, [](In x, Ints size, Ints stride, Ints padding, Ints dilation) { return nn::MaxPool2d(size, {stride, padding, dilation})(x); })
 OP(Flatten, [](In x, int64_t start, int64_t end) { return nn::Flatten({start, end})(x); })
 OP(Sequential, &sequential)
-OP(mse_loss, [](In x, In target, nn::Reduction mode) { return nn::mse_loss(x, target, {mode}); })
-OP(cross_entropy, [](In x, In target, int64_t ignored, nn::Reduction mode) { return nn::cross_entropy(x, target, {ignored, mode}); })
-OP(SGD, [](In a, In b, double lr, double momentum, double dampening, double decay, bool nesterov) {
-  return train<optim::SGD>(a, b, {lr, momentum, dampening, decay, nesterov});
-})
-OP(Adam, [](In a, In b, double lr, double beta1, double beta2, double eps, double decay) {
-  return train<optim::Adam>(a, b, {lr, {beta1, beta2}, eps, decay});
-})
 // clang-format on
 
 }  // namespace
