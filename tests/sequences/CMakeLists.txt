@@ -1,1 +1,1 @@
-weft_add_test(sequences scan.cpp sparse.cpp)
+weft_add_test(sequences compiled.cpp layers.cpp scan.cpp sparse.cpp)
