@@ -70,7 +70,7 @@ def write_job(workload: Workload, folder: Path) -> Job:
         array.draw(rng, array.shape).astype(array.dtype).tofile(folder / name)
         return ArrayFile(path=str(folder / name), dtype=array.dtype, shape=list(array.shape))
 
-    training = workload.group == "training"
+    training = workload.program.__name__.startswith("train_")
     return Job(
         program=workload.program.__name__,
         sizes=list(workload.sizes),

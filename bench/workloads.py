@@ -26,6 +26,10 @@ def counts(*shape: int) -> Array:
     return Array(shape, lambda rng, shape: rng.poisson(1, shape))
 
 
+def scales(count: int) -> Array:
+    return Array((count,), lambda rng, shape: rng.uniform(0.5, 1.5, shape))
+
+
 def labels(batch: int, classes: int) -> Array:
     return Array((batch,), lambda rng, shape: rng.integers(classes, size=shape), "int64")
 
@@ -118,6 +122,73 @@ def train_convnet(
     )
 
 
+def gru(batch: int, steps: int, inputs: int, hidden: int) -> Problem:
+    (from_x, x_bias), (from_h, h_bias) = layer(3 * hidden, inputs), layer(3 * hidden, hidden)
+    return Problem(
+        [normal(steps, batch, inputs)],
+        [from_x, from_h, x_bias, h_bias],
+        outputs=steps * batch * hidden,
+        flops=2 * steps * batch * elements([from_x, from_h]),
+    )
+
+
+def encoder(batch: int, tokens: int, layers: int, width: int, heads: int, hidden: int) -> Problem:
+    feed_forward, flops = dense(batch * tokens, width, hidden, width)
+    norms = [scales(width), normal(width, deviation=0.1)] * 2
+    return Problem(
+        [normal(batch, tokens, width)],
+        [*layer(3 * width, width), *layer(width, width), *feed_forward, *norms] * layers,
+        outputs=batch * tokens * width,
+        flops=layers * (sum(flops) + 4 * batch * tokens * width * (2 * width + tokens)),
+    )
+
+
+def train_encoder(batch: int, tokens: int, layers: int, width: int, *rest: int) -> Problem:
+    heads, hidden, classes = rest
+    body = encoder(batch, tokens, layers, width, heads, hidden)
+    head, flops = dense(batch, width, classes)
+    first = 2 * batch * tokens * width * 3 * width
+    return training(
+        body.inputs[0], classes, [*body.weights, *head], [first, body.flops - first, *flops]
+    )
+
+
+def alexnet_layers(batch: int, side: int, classes: int) -> tuple[list[Array], list[int]]:
+    weights, flops = list[Array](), list[int]()
+    channels, shrinking = (3, 64, 192, 384, 256, 256), (2, 4, 8, 8, 8)
+    for (inputs, outputs), factor in zip(pairwise(channels), shrinking, strict=True):
+        weights += layer(outputs, inputs, 3, 3)
+        flops.append(2 * batch * (side // factor) ** 2 * outputs * inputs * 9)
+    head, head_flops = dense(batch, 1024, 4096, 4096, classes)
+    return weights + head, flops + head_flops
+
+
+def alexnet(batch: int, side: int, classes: int) -> Problem:
+    weights, flops = alexnet_layers(batch, side, classes)
+    return Problem([normal(batch, 3, side, side)], weights, batch * classes, sum(flops))
+
+
+def train_alexnet(batch: int, side: int, classes: int) -> Problem:
+    return training(normal(batch, 3, side, side), classes, *alexnet_layers(batch, side, classes))
+
+
+def resnet18(batch: int, side: int, classes: int) -> Problem:
+    convolutions = [(64, 3, 7, side // 2)]  # outputs, inputs, the window's side and the result's
+    for inputs, outputs in pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512)):
+        result = side * 16 // outputs
+        convolutions += [(outputs, inputs, 3, result), (outputs, outputs, 3, result)]
+        if inputs != outputs:
+            convolutions.append((outputs, inputs, 1, result))
+    weights, flops = list[Array](), 0
+    for outputs, inputs, window, result in convolutions:
+        kernel, shift = layer(outputs, inputs, window, window)
+        weights += [kernel, scales(outputs), shift, shift, scales(outputs)]  # and its batch norm
+        flops += 2 * batch * result**2 * elements([kernel])
+    head, head_flops = dense(batch, 512, classes)
+    images = normal(batch, 3, side, side)
+    return Problem([images], weights + head, batch * classes, flops + sum(head_flops))
+
+
 def matmul(m: int, k: int, n: int) -> Problem:
     return Problem([normal(m, k), normal(k, n)], outputs=m * n, flops=2 * m * k * n)
 
@@ -142,9 +213,16 @@ WORKLOADS = {
     "nearest": Workload("kernels", nearest, (4096, 128, 32)),
     "attention": Workload("kernels", attention, (12, 1024, 64)),
     "mlp": Workload("inference", mlp, (1, 784, 256, 128, 10)),
+    "gru": Workload("inference", gru, (1, 100, 128, 256)),
+    "encoder": Workload("inference", encoder, (1, 128, 6, 384, 12, 1536)),
+    "alexnet": Workload("inference", alexnet, (32, 32, 10)),
+    "resnet18": Workload("inference", resnet18, (1, 224, 1000)),
     "train_convnet": Workload("training", train_convnet, (64, 3, 28, 4, 32, 10), {"dropout": 0.5}),
     "train_mlp": Workload("training", train_mlp, (128, 784, 256, 128, 10)),
+    "train_alexnet": Workload("training", train_alexnet, (32, 32, 10), {"dropout": 0.5}),
+    "train_encoder": Workload("training", train_encoder, (8, 128, 2, 384, 12, 1536, 10)),
     "matmul": Workload("floor", matmul, (1024, 1024, 1024)),
     "expression": Workload("overhead", expression, (256,)),
     "first_gelu": Workload("first_call", gelu, (1024, 1024)),
+    "first_step": Workload("first_call", train_encoder, (8, 128, 2, 384, 12, 1536, 10)),
 }

@@ -11,6 +11,7 @@
 #include <weft/weft.h>
 
 #include "data.h"
+#include "models.h"
 
 namespace bench {
 namespace {
@@ -35,7 +36,9 @@ Loaded timed(auto&& build) {
 }
 
 Loaded inference(Data& data, auto net, const Tensor& x) {
-  data.initialize(net.parameters());
+  Tensors weights = net.state_dict().values();  // with the running statistics, but not their counts
+  std::erase_if(weights, [](const Tensor& weight) { return !weight.is_floating_point(); });
+  data.initialize(weights);
   net.eval();
   return timed([=]() mutable {
     const NoGradGuard no_grad;
@@ -135,6 +138,39 @@ Loaded train_convnet(Data& data) {
   return training(data, net, data.input({data.size(0), channels, side, side}), classes);
 }
 
+Loaded infer_gru(Data& data) {
+  return inference(data, models::Gru(data.size(2), data.size(3)),
+                   data.input({data.size(1), data.size(0), data.size(2)}));
+}
+
+Tensor tokens(Data& data) { return data.input({data.size(0), data.size(1), data.size(3)}); }
+
+nn::TransformerEncoder encoder(const Data& data) {
+  return models::encoder(data.size(2), data.size(3), data.size(4), data.size(5));
+}
+
+Loaded infer_encoder(Data& data) { return inference(data, encoder(data), tokens(data)); }
+
+Loaded train_encoder(Data& data) {
+  const models::SequenceClassifier net(encoder(data), data.size(3), data.size(6));
+  return training(data, net, tokens(data), data.size(6));
+}
+
+Tensor images(Data& data) { return data.input({data.size(0), 3, data.size(1), data.size(1)}); }
+
+Loaded infer_alexnet(Data& data) {
+  return inference(data, models::alexnet(data.size(2), 0.5), images(data));
+}
+
+Loaded train_alexnet(Data& data) {
+  return training(data, models::alexnet(data.size(2), data.option("dropout", 0.5)), images(data),
+                  data.size(2));
+}
+
+Loaded infer_resnet18(Data& data) {
+  return inference(data, models::resnet18(data.size(2)), images(data));
+}
+
 Loaded product(Data& data) {
   const Tensor a = data.input({data.size(0), data.size(1)});
   const Tensor b = data.input({data.size(1), data.size(2)});
@@ -164,8 +200,14 @@ constexpr auto kPrograms = std::to_array<Program>({
     {"nearest", "POINTS CENTROIDS FEATURES", nearest_centroid},
     {"attention", "HEADS TOKENS DEPTH", causal_attention},
     {"mlp", "BATCH INPUTS HIDDEN1 HIDDEN2 CLASSES", infer_mlp},
+    {"gru", "BATCH STEPS INPUTS HIDDEN", infer_gru},
+    {"encoder", "BATCH TOKENS LAYERS WIDTH HEADS HIDDEN", infer_encoder},
+    {"alexnet", "BATCH SIDE CLASSES", infer_alexnet},
+    {"resnet18", "BATCH SIDE CLASSES", infer_resnet18},
     {"train_mlp", "BATCH INPUTS HIDDEN1 HIDDEN2 CLASSES", train_mlp},
     {"train_convnet", "BATCH CHANNELS SIDE FILTERS HIDDEN CLASSES", train_convnet},
+    {"train_alexnet", "BATCH SIDE CLASSES", train_alexnet},
+    {"train_encoder", "BATCH TOKENS LAYERS WIDTH HEADS HIDDEN CLASSES", train_encoder},
     {"matmul", "M K N", product},
     {"expression", "N", expression},
 });

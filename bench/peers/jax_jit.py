@@ -9,7 +9,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from bench.job import Job
-from bench.peers.worker import BETA1, BETA2, EPSILON, LEARNING_RATE, Call, Variants, read, serve
+from bench.peers.worker import (
+    BETA1,
+    BETA2,
+    EPSILON,
+    LEARNING_RATE,
+    Call,
+    Variants,
+    keywords,
+    read,
+    serve,
+)
 
 
 def layer_norm(x: Array, y: Array, weight: Array, bias: Array) -> Array:
@@ -35,6 +45,75 @@ def convnet(key: Array, images: Array, *weights: Array, dropout: float) -> Array
     return mlp(x.reshape(len(x), -1), *head)
 
 
+def gru(sequence: Array, from_x: Array, from_h: Array, x_bias: Array, h_bias: Array) -> Array:
+    def step(h: Array, gates: Array) -> tuple[Array, Array]:
+        (xr, xz, xn), (hr, hz, hn) = (jnp.split(g, 3, -1) for g in (gates, h @ from_h + h_bias))
+        candidate = jnp.tanh(xn + jax.nn.sigmoid(xr + hr) * hn)
+        h = candidate + jax.nn.sigmoid(xz + hz) * (h - candidate)
+        return h, h
+
+    start = jnp.zeros((sequence.shape[1], len(from_h)), sequence.dtype)
+    return jax.lax.scan(step, start, sequence @ from_x + x_bias)[1]
+
+
+def encoder(x: Array, *weights: Array, heads: int) -> Array:
+    for i in range(0, len(weights), 12):
+        w = weights[i : i + 12]
+        q, k, v = mlp(x, *w[:2]).reshape(*x.shape[:2], 3, heads, -1).transpose(2, 0, 3, 1, 4)
+        attended = jax.nn.softmax((q * q.shape[-1] ** -0.5) @ k.mT) @ v
+        x = layer_norm(x, mlp(attended.swapaxes(1, 2).reshape(x.shape), *w[2:4]), *w[8:10])
+        x = layer_norm(x, mlp(x, *w[4:8]), *w[10:])
+    return x
+
+
+def sequence_classifier(key: Array, x: Array, *weights: Array, heads: int) -> Array:
+    return mlp(encoder(x, *weights[:-2], heads=heads).mean(1), *weights[-2:])
+
+
+def conv(x: Array, kernel: Array, stride: int) -> Array:
+    """Of images with their channels last, as JAX's libraries have them."""
+    padding = [(kernel.shape[2] // 2,) * 2] * 2
+    layouts = ("NHWC", "OIHW", "NHWC")
+    return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, padding, None, None, layouts)
+
+
+def max_pool(x: Array, size: int, padding: int = 0) -> Array:
+    paddings = [(0, 0), (padding, padding), (padding, padding), (0, 0)]
+    return jax.lax.reduce_window(
+        x, -jnp.inf, jax.lax.max, (1, size, size, 1), (1, 2, 2, 1), paddings
+    )
+
+
+def alexnet(key: Array, images: Array, *weights: Array, dropout: float) -> Array:
+    x = images.transpose(0, 2, 3, 1)
+    for i, pools in enumerate((True, True, False, False, True)):
+        x = jax.nn.relu(conv(x, weights[2 * i], 1 if i else 2) + weights[2 * i + 1])
+        x = max_pool(x, 2) if pools else x
+    x = x.reshape(len(x), 2, x.shape[1] // 2, 2, -1, 256).mean((2, 4))
+    x = x.transpose(0, 3, 1, 2).reshape(len(x), -1)
+    for i in (10, 12, 14):
+        if dropout:
+            keeps = jax.random.bernoulli(jax.random.fold_in(key, i), 1 - dropout, x.shape)
+            x = jnp.where(keeps, x / (1 - dropout), 0)
+        x = mlp(x, *weights[i : i + 2])
+        x = jax.nn.relu(x) if i < 14 else x
+    return x
+
+
+def resnet18(images: Array, *weights: Array) -> Array:
+    units = (weights[i : i + 5] for i in range(0, len(weights) - 2, 5))
+
+    def normed_conv(x: Array, stride: int) -> Array:
+        kernel, scale, shift, mean, variance = next(units)
+        return (conv(x, kernel, stride) - mean) * (scale * jax.lax.rsqrt(variance + 1e-5)) + shift
+
+    x = max_pool(jax.nn.relu(normed_conv(images.transpose(0, 2, 3, 1), 2)), 3, padding=1)
+    for stride in (1, 1, 2, 1, 2, 1, 2, 1):
+        y = normed_conv(jax.nn.relu(normed_conv(x, stride)), 1)
+        x = jax.nn.relu(y + (x if stride == 1 else normed_conv(x, stride)))
+    return mlp(x.mean((1, 2)), *weights[-2:])
+
+
 # Functions of the inputs, then the weights. Those that are trained take a random key first.
 PROGRAMS: dict[str, Callable[..., Array]] = {
     "gelu": lambda x, bias, y: jax.nn.gelu(x + bias, approximate=False) * y,
@@ -44,8 +123,14 @@ PROGRAMS: dict[str, Callable[..., Array]] = {
     "nearest": lambda points, centroids: ((points[:, None] - centroids) ** 2).sum(2).argmin(1),
     "attention": attention,
     "mlp": mlp,
+    "gru": gru,
+    "encoder": encoder,
+    "alexnet": partial(alexnet, None, dropout=0),
+    "resnet18": resnet18,
     "train_mlp": lambda key, *arrays: mlp(*arrays),
     "train_convnet": convnet,
+    "train_alexnet": alexnet,
+    "train_encoder": sequence_classifier,
     "matmul": jnp.matmul,
 }
 
@@ -80,7 +165,7 @@ def adam_step(model: Callable[..., Array], batch: list[Array], weights: list[Arr
 
 
 def load(job: Job) -> Variants:
-    program = partial(PROGRAMS[job["program"]], **job["options"])
+    program = partial(PROGRAMS[job["program"]], **keywords(job))
     inputs = jax.block_until_ready(jax.device_put(read(job["inputs"])))
     # A linear layer's weight is [inputs, outputs] in JAX's libraries.
     transposed = [w.T.copy() if w.ndim == 2 else w for w in read(job["weights"])]

@@ -1,6 +1,6 @@
 """The programs in PyTorch, for eager mode, `torch.compile` and export to ONNX."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.job import ArrayFile, Job
-from bench.peers.worker import read
+from bench.peers.worker import keywords, read
 
 Formula = Callable[..., Tensor]  # of the inputs, then the weights
 
@@ -36,6 +36,61 @@ def convnet_channels_last(images: Tensor, *weights: Tensor, dropout: float) -> T
     return convnet(images.contiguous(memory_format=torch.channels_last), *weights, dropout=dropout)
 
 
+def gru(sequence: Tensor, *weights: Tensor) -> Tensor:
+    start = sequence.new_zeros(1, sequence.size(1), weights[1].size(1))
+    return torch.gru(sequence, start, weights, True, 1, 0.0, False, False, False)[0]
+
+
+def encoder_layer(x: Tensor, w: Sequence[Tensor], heads: int) -> Tensor:
+    q, k, v = F.linear(x, *w[:2]).unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    attended = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+    x = F.layer_norm(x + F.linear(attended, *w[2:4]), x.shape[2:], *w[8:10])
+    return F.layer_norm(x + mlp(x, *w[4:8]), x.shape[2:], *w[10:])
+
+
+def fused_encoder_layer(x: Tensor, w: Sequence[Tensor], heads: int) -> Tensor:
+    """The fast path that `nn.TransformerEncoderLayer` takes for inference."""
+    return torch._transformer_encoder_layer_fwd(
+        x, x.size(2), heads, *w[:4], False, False, 1e-5, *w[8:], *w[4:8]
+    )
+
+
+def encoder(x: Tensor, *weights: Tensor, heads: int, layer: Formula = encoder_layer) -> Tensor:
+    for i in range(0, len(weights), 12):
+        x = layer(x, weights[i : i + 12], heads)
+    return x
+
+
+def sequence_classifier(x: Tensor, *weights: Tensor, heads: int) -> Tensor:
+    return F.linear(encoder(x, *weights[:-2], heads=heads).mean(1), *weights[-2:])
+
+
+def alexnet(x: Tensor, *weights: Tensor, dropout: float = 0) -> Tensor:
+    for i, pools in enumerate((True, True, False, False, True)):
+        x = F.conv2d(x, *weights[2 * i : 2 * i + 2], stride=1 if i else 2, padding=1).relu_()
+        x = F.max_pool2d(x, 2) if pools else x
+    x = F.adaptive_avg_pool2d(x, 2).flatten(1)
+    for i in (10, 12, 14):
+        x = F.linear(F.dropout(x, dropout, training=dropout > 0), *weights[i : i + 2])
+        x = x.relu_() if i < 14 else x
+    return x
+
+
+def resnet18(x: Tensor, *weights: Tensor) -> Tensor:
+    units = iter([weights[i : i + 5] for i in range(0, len(weights) - 2, 5)])
+
+    def normed_conv(x: Tensor, stride: int) -> Tensor:
+        kernel, scale, shift, mean, variance = next(units)
+        y = F.conv2d(x, kernel, stride=stride, padding=kernel.size(2) // 2)
+        return F.batch_norm(y, mean, variance, scale, shift)
+
+    x = F.max_pool2d(normed_conv(x, 2).relu_(), 3, 2, 1)
+    for stride in (1, 1, 2, 1, 2, 1, 2, 1):
+        y = normed_conv(normed_conv(x, stride).relu_(), 1)
+        x = y.add_(x if stride == 1 else normed_conv(x, stride)).relu_()
+    return F.linear(x.mean((2, 3)), *weights[-2:])
+
+
 # Where a user could write a program in several ways, each is timed and the fastest counts.
 PROGRAMS: dict[str, Formula | dict[str, Formula]] = {
     "gelu": lambda x, bias, y: F.gelu(x + bias) * y,
@@ -48,17 +103,34 @@ PROGRAMS: dict[str, Formula | dict[str, Formula]] = {
         "by hand": attention_by_hand,
     },
     "mlp": mlp,
+    "gru": gru,
+    "encoder": encoder,
+    "alexnet": alexnet,
+    "resnet18": resnet18,
     "train_mlp": mlp,
     "train_convnet": {"default": convnet, "channels last": convnet_channels_last},
+    "train_alexnet": alexnet,
+    "train_encoder": sequence_classifier,
     "matmul": torch.matmul,
     "expression": lambda a, b, c: (a * b + c).tanh(),
 }
 
+# More ways for eager mode, which the compilers find by themselves.
+CHANNELS_LAST = "channels-last weights"
+EAGER_VARIANTS: dict[str, dict[str, Formula]] = {
+    "encoder": {"fused layers": partial(encoder, layer=fused_encoder_layer)},
+    "alexnet": {CHANNELS_LAST: alexnet},
+    "resnet18": {CHANNELS_LAST: resnet18},
+    "train_alexnet": {CHANNELS_LAST: alexnet},
+}
 
-def formulas(job: Job) -> Iterator[tuple[str, Formula]]:
+
+def formulas(job: Job, eager: bool = False) -> Iterator[tuple[str, Formula]]:
     program = PROGRAMS[job["program"]]
-    for name, formula in (program if isinstance(program, dict) else {"default": program}).items():
-        yield name, partial(formula, **job["options"])
+    variants = program if isinstance(program, dict) else {"default": program}
+    more = EAGER_VARIANTS.get(job["program"], {}) if eager else {}
+    for name, formula in (variants | more).items():
+        yield name, partial(formula, **keywords(job))
 
 
 def tensors(files: list[ArrayFile]) -> list[Tensor]:

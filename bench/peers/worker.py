@@ -26,6 +26,12 @@ def read(files: Sequence[ArrayFile]) -> list[Any]:
     return [np.fromfile(file["path"], file["dtype"]).reshape(file["shape"]) for file in files]
 
 
+def keywords(job: Job) -> dict[str, float]:
+    """A program's options, and the one size that its arrays do not show."""
+    heads = {"heads": job["sizes"][4]} if job["program"].endswith("encoder") else {}
+    return job["options"] | heads
+
+
 def median_seconds(call: Call, duration: float) -> float:
     """Warms up for a quarter of `duration`, then samples for `duration`."""
     start, calls = perf_counter(), 0
