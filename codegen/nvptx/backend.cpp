@@ -9,11 +9,8 @@
 namespace weft::codegen::nvptx {
 namespace {
 
-namespace LLVM = mlir::LLVM;
-namespace NVVM = mlir::NVVM;
-
 /// The end of a kernel orders its atomics with everything after it.
-constexpr LLVM::AtomicOrdering kRelaxed = LLVM::AtomicOrdering::monotonic;
+constexpr mlir::LLVM::AtomicOrdering kRelaxed = mlir::LLVM::AtomicOrdering::monotonic;
 constexpr llvm::StringLiteral kScope = "device";
 
 /// The address of an element, read from the descriptor that its memref is lowered to.
@@ -21,24 +18,25 @@ mlir::Value address(const Memory& memory, Number offset) {
   constexpr int64_t kAlignedPointerField = 1;
   mlir::ImplicitLocOpBuilder& builder = offset.builder();
   const auto type = llvm::cast<mlir::MemRefType>(memory.memref().getType());
-  const auto pointer = LLVM::LLVMPointerType::get(builder.getContext(), type.getMemorySpaceAsInt());
-  const auto sizes = LLVM::LLVMArrayType::get(builder.getI64Type(), 1);
-  const auto descriptor = LLVM::LLVMStructType::getLiteral(
+  const auto pointer =
+      mlir::LLVM::LLVMPointerType::get(builder.getContext(), type.getMemorySpaceAsInt());
+  const auto sizes = mlir::LLVM::LLVMArrayType::get(builder.getI64Type(), 1);
+  const auto descriptor = mlir::LLVM::LLVMStructType::getLiteral(
       builder.getContext(), {pointer, pointer, builder.getI64Type(), sizes, sizes});
-  const mlir::Value base = LLVM::ExtractValueOp::create(
+  const mlir::Value base = mlir::LLVM::ExtractValueOp::create(
       builder,
       mlir::UnrealizedConversionCastOp::create(builder, descriptor, memory.memref()).getResult(0),
       kAlignedPointerField);
-  return LLVM::GEPOp::create(builder, pointer, type.getElementType(), base, offset.value());
+  return mlir::LLVM::GEPOp::create(builder, pointer, type.getElementType(), base, offset.value());
 }
 
 mlir::Type four_of(mlir::Type type) {
-  return LLVM::LLVMStructType::getLiteral(type.getContext(), {type, type, type, type});
+  return mlir::LLVM::LLVMStructType::getLiteral(type.getContext(), {type, type, type, type});
 }
 
 Threads::Numbers unpack_four(mlir::ImplicitLocOpBuilder& builder, mlir::Value all, DType dtype) {
   return llvm::map_to_vector(llvm::seq<int64_t>(4), [&](int64_t i) {
-    return Number(builder, LLVM::ExtractValueOp::create(builder, all, i), dtype);
+    return Number(builder, mlir::LLVM::ExtractValueOp::create(builder, all, i), dtype);
   });
 }
 
@@ -50,52 +48,55 @@ class Nvvm : public Backend, public Threads {
 
   Position position(mlir::ImplicitLocOpBuilder& builder) const override {
     const mlir::Type type = builder.getI32Type();
-    return {{builder, NVVM::ThreadIdXOp::create(builder, type), kInt32},
-            {builder, NVVM::BlockIdXOp::create(builder, type), kInt32},
-            {builder, NVVM::GridDimXOp::create(builder, type), kInt32}};
+    return {{builder, mlir::NVVM::ThreadIdXOp::create(builder, type), kInt32},
+            {builder, mlir::NVVM::BlockIdXOp::create(builder, type), kInt32},
+            {builder, mlir::NVVM::GridDimXOp::create(builder, type), kInt32}};
   }
 
   void synchronize(mlir::ImplicitLocOpBuilder& builder) const override {
-    NVVM::Barrier0Op::create(builder);
+    mlir::NVVM::Barrier0Op::create(builder);
   }
 
   mlir::Attribute shared_space(mlir::Builder& builder) const override {
-    return builder.getI64IntegerAttr(static_cast<int64_t>(NVVM::NVVMMemorySpace::Shared));
+    return builder.getI64IntegerAttr(static_cast<int64_t>(mlir::NVVM::NVVMMemorySpace::Shared));
   }
 
   Number exchange(Number x, int64_t distance) const override {
     const mlir::Value every_thread = x.like(-1).value();
     const mlir::Value last_lane = x.like(kWarpSize - 1).value();
     return {x.builder(),
-            NVVM::ShflOp::create(x.builder(), x.value().getType(), every_thread, x.value(),
-                                 x.like(distance).value(), last_lane, NVVM::ShflKind::bfly,
-                                 mlir::UnitAttr()),
+            mlir::NVVM::ShflOp::create(x.builder(), x.value().getType(), every_thread, x.value(),
+                                       x.like(distance).value(), last_lane,
+                                       mlir::NVVM::ShflKind::bfly, mlir::UnitAttr()),
             kInt32};
   }
 
   Number update(Atomic::Kind kind, const Memory& memory, Number offset, Number x) const override {
-    const LLVM::AtomicBinOp op = kind == Atomic::Kind::kAdd       ? LLVM::AtomicBinOp::add
-                                 : kind == Atomic::Kind::kMaximum ? LLVM::AtomicBinOp::max
-                                                                  : LLVM::AtomicBinOp::xchg;
+    const mlir::LLVM::AtomicBinOp op = kind == Atomic::Kind::kAdd ? mlir::LLVM::AtomicBinOp::add
+                                       : kind == Atomic::Kind::kMaximum
+                                           ? mlir::LLVM::AtomicBinOp::max
+                                           : mlir::LLVM::AtomicBinOp::xchg;
     return {x.builder(),
-            LLVM::AtomicRMWOp::create(x.builder(), op, address(memory, offset), x.value(), kRelaxed,
-                                      kScope),
+            mlir::LLVM::AtomicRMWOp::create(x.builder(), op, address(memory, offset), x.value(),
+                                            kRelaxed, kScope),
             x.dtype()};
   }
 
   Number replace_zero(const Memory& memory, Number offset, Number x) const override {
     const mlir::Value outcome =
-        LLVM::AtomicCmpXchgOp::create(x.builder(), address(memory, offset), x.like(0).value(),
-                                      x.value(), kRelaxed, kRelaxed, kScope);
-    return {x.builder(), LLVM::ExtractValueOp::create(x.builder(), outcome, int64_t{0}), x.dtype()};
+        mlir::LLVM::AtomicCmpXchgOp::create(x.builder(), address(memory, offset), x.like(0).value(),
+                                            x.value(), kRelaxed, kRelaxed, kScope);
+    return {x.builder(), mlir::LLVM::ExtractValueOp::create(x.builder(), outcome, int64_t{0}),
+            x.dtype()};
   }
 
   Numbers load_matrices(const Memory& memory, Number offset, bool transposes) const override {
     mlir::ImplicitLocOpBuilder& builder = offset.builder();
-    const mlir::Value all = NVVM::LdMatrixOp::create(
+    const mlir::Value all = mlir::NVVM::LdMatrixOp::create(
         builder, four_of(builder.getI32Type()), address(memory, offset), 4,
-        transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
-        NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8), NVVM::LdStMatrixEltType::B16);
+        transposes ? mlir::NVVM::MMALayout::col : mlir::NVVM::MMALayout::row,
+        mlir::NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8),
+        mlir::NVVM::LdStMatrixEltType::B16);
     return unpack_four(builder, all, kInt32);
   }
 
@@ -106,15 +107,16 @@ class Nvvm : public Backend, public Threads {
     const auto values = [&](const Numbers& numbers) {
       return llvm::map_to_vector(numbers, [&](const Number& x) -> mlir::Value {
         if (dtype != kFloat16 || x.dtype() != kInt32) return x.value();
-        return LLVM::BitcastOp::create(builder, mlir::VectorType::get(2, builder.getF16Type()),
-                                       x.value());
+        return mlir::LLVM::BitcastOp::create(
+            builder, mlir::VectorType::get(2, builder.getF16Type()), x.value());
       });
     };
-    const NVVM::MMATypes type = dtype == kFloat16 ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
-    const mlir::Value all = NVVM::MmaOp::create(
+    const mlir::NVVM::MMATypes type =
+        dtype == kFloat16 ? mlir::NVVM::MMATypes::f16 : mlir::NVVM::MMATypes::bf16;
+    const mlir::Value all = mlir::NVVM::MmaOp::create(
         builder, four_of(builder.getF32Type()), values(left), values(right), values(sums),
         {16, 8, 16}, std::nullopt, std::nullopt, std::array{type, type},
-        std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
+        std::array{mlir::NVVM::MMALayout::row, mlir::NVVM::MMALayout::col});
     return unpack_four(builder, all, kFloat32);
   }
 };

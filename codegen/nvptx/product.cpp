@@ -30,6 +30,7 @@ constexpr double kMostStoredSums = 1 << 27;
 /// How many bytes of the next tiles a block holds in registers.
 constexpr int64_t kMostBytesAhead = int64_t{16} << 10;
 constexpr int64_t kShallowestPiece = 64;
+constexpr int64_t kAssumedBatch = 2048;
 
 // Times, in fused multiply-adds of one multiprocessor: 128 to a cycle.
 constexpr double kTileLatency = 60'000;
@@ -125,7 +126,9 @@ class ProductScheduler {
     const SymInt column_tiles = sym::ceil_divide(product_.columns.extent(), tile_.columns);
     const SymInt depth_tiles = sym::ceil_divide(product_.depth.extent(), tile_.depth);
     const SymInt piece_tiles = sym::ceil_divide(depth_tiles, pieces_);
-    piece_ = variables_.add(pieces_ > 1 ? sym::ceil_divide(depth_tiles, piece_tiles) : 1);
+    piece_ = variables_.add(pieces_ > 1 && depth_tiles.is_constant()
+                                ? sym::ceil_divide(depth_tiles, piece_tiles)
+                                : pieces_);
     row_tile_ = variables_.add(row_tiles);
     column_tile_ = variables_.add(column_tiles);
     fetched_ = variables_.add(depth_tiles);
@@ -144,7 +147,7 @@ class ProductScheduler {
                        in_order({fetch_, each_step, {Let{stage_, (step + 1) % 2, put_}}})}};
     }
     each_step.emplace_back(Barrier{});
-    const If start{{depth_tiles - 1}, {Let{fetched_, first, {Let{stage_, 0, put_}}}}};
+    const If start{{depth_tiles - 1 - first}, {Let{fetched_, first, {Let{stage_, 0, put_}}}}};
     Statements body =
         in_order({{start, Barrier{}},
                   sums.clear(formula_),
@@ -190,10 +193,18 @@ class ProductScheduler {
           costliest, elements / kBlockThreads / most_copies(formula_, {{0, 0, operand.staged}}));
     }
     const int64_t sums = tile.rows * tile.columns / kBlockThreads;
-    const bool is_large = sums > 16;
-    return bytes <= kMostBytesAhead &&
-           !(is_large && (size_of(product_.sum->dtype) > 4 || costliest > 1 ||
-                          most_copies(formula_, nest_.stores) < sums / 4));
+    const bool allows_many_sums = size_of(product_.sum->dtype) <= 4 && costliest <= 1 &&
+                                  most_copies(formula_, nest_.stores) >= sums / 4;
+    return bytes <= kMostBytesAhead && (sums <= 16 || allows_many_sums);
+  }
+
+  /// If only the depth is unknown, it is likely to be a batch, and long.
+  int64_t assumed_depth() const {
+    const SymInt depth = product_.depth.extent();
+    const SymInt results =
+        product_.batch.extent() * product_.rows.extent() * product_.columns.extent();
+    const bool is_batch = results.is_constant() && !depth.is_constant();
+    return std::max(sym::estimate(depth), is_batch ? kAssumedBatch : 0);
   }
 
   double time(const TileShape& tile, int64_t pieces) const {
@@ -201,7 +212,7 @@ class ProductScheduler {
                            ceil_divide(sym::estimate(product_.rows.extent()), tile.rows) *
                            ceil_divide(sym::estimate(product_.columns.extent()), tile.columns);
     const int64_t turns = ceil_divide(blocks, kMultiprocessors);
-    const int64_t steps = ceil_divide(sym::estimate(product_.depth.extent()), tile.depth * pieces);
+    const int64_t steps = ceil_divide(assumed_depth(), tile.depth * pieces);
     const double arithmetic = static_cast<double>(tile.rows * tile.columns) /
                               (uses_tensor_cores_ ? kTensorCoreSpeedup : 1);
     const double moves = static_cast<double>(tile.rows + tile.columns) * kTimePerOperand /
@@ -217,8 +228,7 @@ class ProductScheduler {
     const TileShape smallest = uses_tensor_cores_
                                    ? kSmallestTensorTile
                                    : TileShape{kThreadsAlongSide, kThreadsAlongSide, 8};
-    const SymInt depth = product_.depth.extent();
-    const int64_t most_pieces = depth.is_constant() ? depth.constant() / kShallowestPiece : 1;
+    const int64_t most_pieces = assumed_depth() / kShallowestPiece;
     tile_ = {smallest.rows, smallest.columns, 16};
     double least = std::numeric_limits<double>::infinity();
     const auto consider = [&](const TileShape& tile) {

@@ -89,7 +89,7 @@ Tensor count_before(const char* op, const Tensor& sorted, const Tensor& values, 
     return right ? Tensor(probe <= values) : probe < values;
   };
   const int64_t size = detail::known_size(op, sorted.sym_size(axis));
-  Tensor first = zeros(values.sym_sizes(), values.options().dtype(kInt64));
+  Tensor first = zeros(values.sym_sizes(), sorted.options().dtype(kInt64));
   if (size == 0) return first;
   for (int64_t length = size; length > 1; length -= length / 2) {
     const Scalar half = literal(length / 2);

@@ -1,18 +1,10 @@
-// Random programs, fused, against the same programs run op by op. WEFT_RANDOM_PROGRAMS=5000
-// searches further, and WEFT_RANDOM_SEED names the first program.
-
-#include <cstdlib>
+// Random programs, fused, against the same programs run op by op.
 
 #include "artifact/loaded_model.h"
 #include "compiler/random_program.h"
 
 namespace weft::test {
 namespace {
-
-uint64_t setting(const char* name, uint64_t fallback) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value == nullptr ? fallback : std::stoull(value);
-}
 
 /// Evaluates some values on the way, most results together, and the others as they are read.
 void check_lazily(RandomProgram& program, Dice& dice) {
@@ -82,9 +74,7 @@ bool check_artifact(RandomProgram& program, Dice& dice, int64_t named) {
 }
 
 TEST_CASE("a random program gives the same values fused as op by op") {
-  const uint64_t first = setting("WEFT_RANDOM_SEED", 0);
-  const uint64_t seed =
-      GENERATE_COPY(Catch::Generators::range(first, first + setting("WEFT_RANDOM_PROGRAMS", 60)));
+  const uint64_t seed = GENERATE(from_range(random_seeds()));
   INFO("WEFT_RANDOM_SEED=" << seed);
   RandomProgram program(seed);
   INFO(program);

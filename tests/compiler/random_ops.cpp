@@ -141,7 +141,7 @@ void RandomProgram::unary(int x) {
                    CALL(sigmoid(a)), CALL(exp(-abs(a * 1.0))), CALL(log(abs(a * 1.0) + 1)),
                    CALL(sqrt(abs(a * 1.0) + 1)), CALL(erf(a)), CALL(sin(a)), CALL(a / 3),
                    CALL(a.clamp(0, 2)), CALL(a.to(kFloat64)), CALL(a.to(kFloat32)),
-                   CALL(a.to(kBFloat16)), CALL(a + arange(a.size(-1)))}),
+                   CALL(a.to(kBFloat16)), CALL(a + arange(a.size(-1), a.options().dtype(kInt64)))}),
       {x}, {.gain = 2});
 }
 

@@ -8,7 +8,13 @@ weft_add_test(gpu artifact.cpp runtime.cpp)
 weft_simulate(gpu)
 
 weft_add_test(gpu_schedules schedules.cpp)
-weft_simulate(gpu_schedules)
+# With a small GPU, blocks must loop over what the grid leaves.
+weft_simulate(gpu_schedules WEFT_SIMULATOR_MULTIPROCESSORS=1)
+
+weft_add_test(gpu_random_programs random_programs.cpp ../compiler/random_program.cpp
+              ../compiler/random_indexing.cpp ../compiler/random_ops.cpp)
+# Without AVX-512's tables, the CPU computes exp and log as the GPU does.
+weft_simulate(gpu_random_programs WEFT_CPU=x86-64-v3)
 
 weft_add_test(gpu_driver_calls driver_calls.cpp)
 target_link_libraries(test_gpu_driver_calls PRIVATE weft_simulator)

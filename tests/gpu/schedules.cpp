@@ -253,6 +253,26 @@ TEST_CASE("updates that meet happen in order") {
   check_exact([](const Tensors& x) { return nonzero(x[0] > 0); }, {rows[2]});
 }
 
+TEST_CASE("kernels for changing sizes are right for all of them") {
+  Dice dice(19);
+  for (const int64_t size : {11, 14, 23, 37, 2, 1003, 9001}) {
+    CAPTURE(size);
+    const Tensors inputs{dice.tensor({size, 12}), dice.tensor({12, 20}),
+                         integers(dice, {size}, 12)};
+    check_exact([](const Tensors& x) -> Tensor { return x[0].t() * 3; }, inputs);
+    check_close([](const Tensors& x) { return abs(x[0]).sum(); }, inputs);
+    check_exact([](const Tensors& x) { return x[0].argmax(0); }, inputs);
+    check_close([](const Tensors& x) { return x[0].softmax(0); }, inputs);
+    check_close([](const Tensors& x) { return x[0].softmax(1); }, inputs);
+    check_close([](const Tensors& x) { return x[0].cumsum(0); }, inputs);
+    check_close([](const Tensors& x) { return matmul(x[0], x[1]); }, inputs);
+    check_close([](const Tensors& x) { return matmul(x[0].t(), x[0]); }, inputs);
+    check_exact([](const Tensors& x) { return x[1].slice(1, 0, 12).index_add(0, x[2], x[0]); },
+                inputs);
+    check_exact([](const Tensors& x) { return argsort(x[0], 1); }, inputs);
+  }
+}
+
 TEST_CASE("a bad index is reported with its own value") {
   const Tensor x = zeros({10}).to(kCUDA);
   std::vector<double> indices(1000, 3);

@@ -8,11 +8,13 @@ using Type = std::optional<DType>;
 using Text = std::string_view;
 
 // cases/linalg.py explains these.
-Tensor eye_for(In x) { return eye(x.size(-2), x.size(-1), x.dtype()); }
+Tensor eye_for(In x) { return eye(x.size(-2), x.size(-1), x.options()); }
 Tensor small(In x) { return x / (x.size(-2) + x.size(-1) + 2); }
 Tensor regular(In x) { return x.dim() < 2 ? x : Tensor(small(x) + eye_for(x).flip(0)); }
 Tensor dominant(In x) { return small(x) + eye_for(x); }
-Tensor separated(In x) { return small(x) + eye_for(x) * (arange(x.size(-1)) + 1); }
+Tensor separated(In x) {
+  return small(x) + eye_for(x) * (arange(x.size(-1), x.options().dtype(kInt64)) + 1);
+}
 
 std::tuple<Tensor, Tensor, Tensor> svd_invariants(In x, bool full) {
   const auto [u, s, vh] = linalg_svd(separated(x), full);

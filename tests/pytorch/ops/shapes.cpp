@@ -41,7 +41,9 @@ Tensors reshape_in_place(In x) {
 }
 
 Tensors layout_of(In x) {
-  return {tensor(x.sizes()), tensor(x.strides()), tensor(x.storage_offset()), tensor(x.nbytes())};
+  const TensorOptions options = x.options().dtype(kInt64);
+  return {tensor(x.sizes(), options), tensor(x.strides(), options),
+          tensor(x.storage_offset(), options), tensor(x.nbytes(), options)};
 }
 
 // clang-format off
