@@ -30,6 +30,7 @@ constexpr double kMostStoredSums = 1 << 27;
 /// How many bytes of the next tiles a block holds in registers.
 constexpr int64_t kMostBytesAhead = int64_t{16} << 10;
 constexpr int64_t kShallowestPiece = 64;
+constexpr double kFewResults = kMultiprocessors * 128 * 128;
 constexpr int64_t kAssumedBatch = 2048;
 
 // Times, in fused multiply-adds of one multiprocessor: 128 to a cycle.
@@ -228,7 +229,9 @@ class ProductScheduler {
     const TileShape smallest = uses_tensor_cores_
                                    ? kSmallestTensorTile
                                    : TileShape{kThreadsAlongSide, kThreadsAlongSide, 8};
-    const int64_t most_pieces = assumed_depth() / kShallowestPiece;
+    // Pieces need memory, which only few results are worth.
+    const bool has_few_results = variables_.count(product_.sum->free) < kFewResults;
+    const int64_t most_pieces = has_few_results ? assumed_depth() / kShallowestPiece : 1;
     tile_ = {smallest.rows, smallest.columns, 16};
     double least = std::numeric_limits<double>::infinity();
     const auto consider = [&](const TileShape& tile) {
