@@ -14,8 +14,10 @@ Tensor AnyModule::forward(const Tensor& input) const {
 }
 
 AnyModule AnyModule::copy() const {
-  if (copy_ == nullptr) refuse("cannot be copied");
-  return copy_(*module_);
+  AnyModule result = *this;
+  result.module_ = copy_ != nullptr ? copy_(*module_) : nullptr;
+  if (result.module_ == nullptr) refuse("cannot be copied");
+  return result;
 }
 
 namespace detail {

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <typeinfo>
 #include <vector>
 
 #include "weft/nn/module.h"
@@ -26,8 +27,12 @@ class AnyModule {
         return static_cast<Layer&>(own).forward(x);
       };
     }
-    if constexpr (std::copy_constructible<Layer>)
-      copy_ = [](ModuleBase& own) { return AnyModule(static_cast<const Layer&>(own)); };
+    if constexpr (std::copy_constructible<Layer>) {
+      copy_ = [](const ModuleBase& own) -> std::shared_ptr<ModuleBase> {
+        if (typeid(own) != typeid(Layer)) return nullptr;
+        return std::make_shared<Layer>(static_cast<const Layer&>(own));
+      };
+    }
   }
 
   Tensor forward(const Tensor& input) const;
@@ -51,7 +56,7 @@ class AnyModule {
 
   std::shared_ptr<ModuleBase> module_;
   Tensor (*forward_)(ModuleBase&, const Tensor&) = nullptr;
-  AnyModule (*copy_)(ModuleBase&) = nullptr;
+  std::shared_ptr<ModuleBase> (*copy_)(const ModuleBase&) = nullptr;
 };
 
 namespace detail {

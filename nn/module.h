@@ -180,19 +180,22 @@ class Module : public Base {  // NOLINT(bugprone-crtp-constructor-accessibility)
 
   bool holds(const void* address) const override {
     const auto* self = static_cast<const Derived*>(this);
-    const std::less<const void*> before;
-    return before(self, address) && before(address, self + 1);
+    const std::less<> before;
+    return before(static_cast<const void*>(self), address) &&
+           before(address, static_cast<const void*>(self + 1));
   }
 };
 
 /// The base of a layer that has nothing but options. The first of them may be given by itself.
 template <class Derived, class Options>
-struct Configured : Module<Derived> {  // NOLINT(bugprone-crtp-constructor-accessibility)
+struct Configured : Module<Derived> {
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): layers inherit these.
   Configured() = default;
   explicit Configured(Options options) : options(std::move(options)) {}
   template <class First>
     requires std::is_scalar_v<First>
   explicit Configured(First first) : options(first) {}
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
 
   Options options{};
 };

@@ -113,7 +113,7 @@ struct LayerNormOptions {
 
 struct LayerNorm : Module<LayerNorm> {
   explicit LayerNorm(Shape shape, LayerNormOptions options = {});
-  explicit LayerNorm(std::initializer_list<int64_t> shape) : LayerNorm(Shape(IntList(shape))) {}
+  LayerNorm(std::initializer_list<int64_t> shape) : LayerNorm(Shape(IntList(shape))) {}
 
   Tensor forward(const Tensor& input) const {
     return layer_norm(input, normalized_shape, weight, bias, options.eps);
@@ -133,7 +133,7 @@ struct RMSNormOptions {
 
 struct RMSNorm : Module<RMSNorm> {
   explicit RMSNorm(Shape shape, RMSNormOptions options = {});
-  explicit RMSNorm(std::initializer_list<int64_t> shape) : RMSNorm(Shape(IntList(shape))) {}
+  RMSNorm(std::initializer_list<int64_t> shape) : RMSNorm(Shape(IntList(shape))) {}
 
   Tensor forward(const Tensor& input) const {
     return rms_norm(input, normalized_shape, weight, options.eps);

@@ -84,7 +84,7 @@ struct AvgPool : Module<AvgPool<Rank>, detail::SlidingPool<AvgPoolOptions>> {
 template <int Rank>
 struct AdaptiveAvgPool : Module<AdaptiveAvgPool<Rank>, detail::AdaptivePool> {
   explicit AdaptiveAvgPool(const Shape& output_size) : AdaptiveAvgPool::Module(output_size) {}
-  explicit AdaptiveAvgPool(std::initializer_list<int64_t> output_size)
+  AdaptiveAvgPool(std::initializer_list<int64_t> output_size)
       : AdaptiveAvgPool(Shape(IntList(output_size))) {}
 
   Tensor forward(const Tensor& input) const {
@@ -95,7 +95,7 @@ struct AdaptiveAvgPool : Module<AdaptiveAvgPool<Rank>, detail::AdaptivePool> {
 template <int Rank>
 struct AdaptiveMaxPool : Module<AdaptiveMaxPool<Rank>, detail::AdaptivePool> {
   explicit AdaptiveMaxPool(const Shape& output_size) : AdaptiveMaxPool::Module(output_size) {}
-  explicit AdaptiveMaxPool(std::initializer_list<int64_t> output_size)
+  AdaptiveMaxPool(std::initializer_list<int64_t> output_size)
       : AdaptiveMaxPool(Shape(IntList(output_size))) {}
 
   Tensor forward(const Tensor& input) const { return std::get<0>(forward_with_indices(input)); }

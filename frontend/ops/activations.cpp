@@ -148,7 +148,7 @@ Tensor hardswish(In x) {
       "hardswish", x, [](In v) { return v * sixths(v) / literal(6); },
       [](In v) {
         return where(v <= literal(-3), literal(0),
-                     where(v < literal(3), v / literal(3) + literal(0.5), literal(1)));
+                     where(v >= literal(3), literal(1), v / literal(3) + literal(0.5)));
       });
 }
 

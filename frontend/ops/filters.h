@@ -1,7 +1,6 @@
 #pragma once
 
 #include "weft/frontend/expression.h"
-#include "weft/frontend/ops/creation.h"
 
 /// The weights with which interpolation mixes neighbouring pixels.
 namespace weft::detail {
@@ -22,17 +21,6 @@ struct Filter {
     const Tensor near = (d * d * literal(slope + 2) - d - literal(1)) * rest;
     const Tensor far = rest * (d - literal(2)) * (d - literal(2)) * literal(slope);
     return where(d <= literal(1), near, far);
-  }
-
-  /// Where the taps lie, counted from the pixel at or before a point.
-  Tensor offsets(DType dtype) const {
-    return arange(taps(), unplaced(dtype)) - literal((taps() / 2) - 1);
-  }
-
-  /// The weights of the taps at `offsets`, for a point that lies `fraction` past its pixel.
-  Tensor weights(const Tensor& fraction, const Tensor& offsets) const {
-    // Unlike `abs`, this has a slope at zero.
-    return weight(where(offsets <= literal(0), fraction - offsets, offsets - fraction));
   }
 };
 

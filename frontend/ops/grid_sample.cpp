@@ -2,6 +2,7 @@
 
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/filters.h"
+#include "weft/frontend/ops/positions.h"
 #include "weft/frontend/ops/resample.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/windows.h"
@@ -32,60 +33,68 @@ Tensor confine(Tensor point, const SymInt& size, const GridSampleOptions& option
   return where(point <= literal(0), literal(0), where(point >= last, last, point));
 }
 
-/// The pixels along one axis that make up each sample, and their weights.
-struct Taps {
-  Tensor places, weights;
+/// One of the pixels that make up each sample.
+struct Tap {
+  Tensor index, weight, is_inside;
 };
 
-/// The taps lie along the axis that has `later_axes` after it.
-Taps taps_around(const Tensor& coordinate, const SymInt& size, int64_t later_axes,
-                 const GridSampleOptions& options) {
+/// Along one axis.
+std::vector<Tap> taps_around(const Tensor& coordinate, const SymInt& size,
+                             const GridSampleOptions& options) {
   const DType dtype = coordinate.dtype();
   const Tensor half = as_tensor(options.align_corners ? size - 1 : size, dtype) * literal(0.5);
   Tensor point = (coordinate + literal(1)) * half;
   if (!options.align_corners) point = point - literal(0.5);
+  const auto tap_at = [&](const Tensor& place, const Tensor& weight) -> Tap {
+    const Tensor fits = (place >= literal(0)) & (place < as_tensor(size, dtype));
+    return {where(fits, place, literal(0)).to(kInt64), weight, fits};
+  };
 
   // A cubic confines each of its taps, and the others their point.
   const detail::Filter filter{options.mode == "bicubic"};
   if (!filter.is_cubic) point = confine(point, size, options);
   if (options.mode == "nearest") {
-    return {round(point.detach()), detail::with_zero_gradient({point}, [&] {
-              return ones(point.sym_sizes(), detail::unplaced(dtype));
-            })};
+    const auto whole = [&] { return ones(point.sym_sizes(), detail::unplaced(dtype)); };
+    return {tap_at(round(point.detach()), detail::with_zero_gradient({point}, whole))};
   }
   const Tensor pixel = floor(point.detach());
-  const Tensor offsets = detail::with_trailing_axes(filter.offsets(dtype), later_axes);
-  const Tensor places = pixel + offsets;
-  return {filter.is_cubic ? confine(places, size, options) : places,
-          filter.weights(point - pixel, offsets)};
+  const Tensor fraction = point - pixel;
+  std::vector<Tap> taps;
+  for (int64_t offset = 1 - (filter.taps() / 2); offset <= filter.taps() / 2; ++offset) {
+    const Tensor place = pixel + literal(offset);
+    const Tensor distance = (fraction - literal(offset)) * literal(offset <= 0 ? 1 : -1);
+    taps.push_back(
+        tap_at(filter.is_cubic ? confine(place, size, options) : place, filter.weight(distance)));
+  }
+  return taps;
 }
 
-/// Each sample is a sum over [batch, channels, taps of each axis..., samples].
+/// Reads all the channels of a pixel as one row, so the gradient adds whole rows.
 Tensor sample(const Tensor& input, const Tensor& grid, const GridSampleOptions& options) {
   const int64_t rank = input.dim() - 2;
-  const SymInt batch = input.sym_size(0);
-  const SymInt channels = input.sym_size(1);
-  const Shape output = grid.sym_sizes().slice(1, rank);
-  const Tensor points = grid.reshape(
-      followed_by(followed_by({batch}, Shape::filled(rank + 1, 1)), {element_count(output), rank}));
-
-  Tensor index = as_tensor(0);
-  Tensor weight = as_tensor(1, input.dtype());
-  Tensor is_inside = as_tensor(1, kBool);
+  const Tensor batch = arange(input.sym_size(0), detail::unplaced());
+  std::vector<Tap> taps{
+      {detail::with_trailing_axes(batch, rank), as_tensor(1, input.dtype()), as_tensor(1, kBool)}};
   for (int64_t i = 0; i < rank; ++i) {
     const SymInt size = input.sym_size(2 + i);
-    const Taps taps = taps_around(points.select(-1, rank - 1 - i), size, rank - i, options);
-    const Tensor fits = (taps.places >= literal(0)) & (taps.places < as_tensor(size, grid.dtype()));
-    index = index * as_tensor(size) + where(fits, taps.places, literal(0)).to(kInt64);
-    weight = weight * taps.weights;
-    is_inside = is_inside & fits;
+    const std::vector<Tap> along = taps_around(grid.select(-1, rank - 1 - i), size, options);
+    for (const Tap& outer : std::exchange(taps, {})) {
+      for (const Tap& inner : along) {
+        taps.push_back({outer.index * as_tensor(size) + inner.index, outer.weight * inner.weight,
+                        outer.is_inside & inner.is_inside});
+      }
+    }
   }
 
-  const Shape taps = index.sym_sizes().slice(2);
-  const Tensor row_index = index.flatten(2).expand({batch, channels, element_count(taps)});
-  const Tensor pixels(detail::gather(input.flatten(2).value(), 2, row_index.value()));
-  const Tensor terms = where(is_inside, pixels.unflatten(2, taps), literal(0)) * weight;
-  return sum(terms, axis_range(rank, 2)).unflatten(2, output).clone();
+  const detail::Value rows = input.movedim(1, -1).flatten(0, -2).value();
+  Tensor total;
+  for (const Tap& tap : taps) {
+    const Tensor pixels(detail::take_slices(rows, 0, tap.index.value()));
+    const Tensor term =
+        where(tap.is_inside.unsqueeze(-1), pixels, literal(0)) * tap.weight.unsqueeze(-1);
+    total = total.defined() ? Tensor(total + term) : term;
+  }
+  return total.movedim(-1, 1).clone();
 }
 
 }  // namespace

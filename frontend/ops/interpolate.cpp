@@ -46,9 +46,9 @@ struct Resize {
     return Tensor(detail::take_slices(x.value(), axis, inside.value()));
   }
 
-  /// `places` and `weights` are [to, taps].
-  Tensor mix(const Tensor& x, const Tensor& places, const Tensor& weights) const {
-    return sum(take(x, places) * detail::with_trailing_axes(weights, x.dim() - 1 - axis), axis + 1);
+  /// Lines up a table of [to, taps] with what `take` gives from `x`.
+  Tensor beside(const Tensor& x, const Tensor& table) const {
+    return detail::with_trailing_axes(table, x.dim() - 1 - axis);
   }
 };
 
@@ -74,8 +74,9 @@ Tensor filtered(const Tensor& x, const Resize& resize, const Filter& filter) {
                      : resize.centres(dtype) - literal(0.5);
   if (!filter.is_cubic) point = maximum(point, literal(0));
   const Tensor pixel = floor(point).unsqueeze(1);
-  const Tensor offsets = filter.offsets(dtype);
-  return resize.mix(x, pixel + offsets, filter.weights(point.unsqueeze(1) - pixel, offsets));
+  const Tensor offsets = arange(filter.taps(), unplaced(dtype)) - literal((filter.taps() / 2) - 1);
+  const Tensor weights = filter.weight(abs(point.unsqueeze(1) - pixel - offsets));
+  return sum(resize.take(x, pixel + offsets) * resize.beside(x, weights), resize.axis + 1);
 }
 
 /// Stretches the filter over all the pixels that an output pixel stands for.
@@ -93,10 +94,13 @@ Tensor antialiased(const Tensor& x, const Resize& resize, Filter filter) {
   const Tensor places = maximum(floor(centre - radius + literal(0.5)), literal(0)) +
                         arange(longest_step * filter.taps() + 1, unplaced(dtype));
   const Tensor distance = abs(places - centre + literal(0.5));
-  const Tensor weights = where((distance < radius) & (places < as_tensor(resize.from, dtype)),
-                               filter.weight(distance / stretch), literal(0));
+  const Tensor is_tap = (distance < radius) & (places < as_tensor(resize.from, dtype));
+  const Tensor weights = where(is_tap, filter.weight(distance / stretch), literal(0));
   const Tensor total = sum(weights, 1, true);
-  return resize.mix(x, places, weights / where(total == literal(0), literal(1), total));
+  const Tensor shares = weights / where(total == literal(0), literal(1), total);
+  // A weight of zero would not hide an infinity.
+  const Tensor taps = where(resize.beside(x, is_tap), resize.take(x, places), literal(0));
+  return sum(taps * resize.beside(x, shares), resize.axis + 1);
 }
 
 SymInt scaled_size(const SymInt& size, double factor) {
@@ -110,7 +114,6 @@ SymInt scaled_size(const SymInt& size, double factor) {
   return size * std::lround(numerator) / kDenominator;
 }
 
-/// From the last axis to the first.
 std::vector<Resize> plan(const Tensor& input, const InterpolateOptions& options) {
   const int64_t rank = input.dim() - 2;
   const bool is_sized = !options.size.empty();
@@ -153,14 +156,20 @@ Tensor interpolate(const Tensor& input, const InterpolateOptions& options) {
              "' takes no align_corners");
   WEFT_CHECK(!options.antialias || (is_filtered && rank == 2), kOp,
              ": antialias needs the mode bilinear or bicubic, not ", mode);
-  if (!is_nearest || input.dtype() != kUInt8) detail::check_floating(kOp, input);
-  const std::vector<Resize> resizes = plan(input, options);
+  const bool is_bytes = input.dtype() == kUInt8 && (is_nearest || (is_filtered && rank == 2));
+  if (!is_bytes) detail::check_floating(kOp, input);
+  std::vector<Resize> resizes = plan(input, options);
 
   if (mode == "area") {
     Shape size;
     for (const Resize& resize : resizes) size.insert(size.begin(), resize.to);
     return detail::adaptive_avg_pool(rank, input, size);
   }
+  // The last axis is the slow one to gather along, so it comes when the image is smallest.
+  std::ranges::sort(resizes, {}, [&](const Resize& resize) {
+    const bool shrinks = sym::provably_less(resize.to, resize.from);
+    return std::pair(resize.axis + 1 == input.dim() ? 1 : shrinks ? 0 : 2, resize.axis);
+  });
   const auto resized = [&](Tensor x) {
     const Filter filter{mode == "bicubic"};
     for (const Resize& resize : resizes) {
@@ -170,7 +179,9 @@ Tensor interpolate(const Tensor& input, const InterpolateOptions& options) {
     }
     return x.clone();
   };
-  return is_nearest ? resized(input) : detail::in_full_precision(input, resized);
+  if (is_nearest) return resized(input);
+  if (is_bytes) return round(resized(input.to(kFloat32))).clamp(0, UINT8_MAX).to(kUInt8);
+  return detail::in_full_precision(input, resized);
 }
 
 Tensor upsample_nearest2d(const Tensor& input, const Shape& size) {

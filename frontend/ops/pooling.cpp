@@ -62,6 +62,8 @@ struct SlidingWindows {
     return x;
   }
 
+  Tensor sums(const Tensor& x) const { return reduce_last(of(x.value(), 0), Reducer::kSum, rank); }
+
   /// How many taps of each window lie in the image or, if that counts, in its padding.
   Tensor areas(bool with_padding) const {
     Tensor area = as_tensor(1);
@@ -112,24 +114,32 @@ struct AdaptiveWindows {
     return counts[i] == 0 ? 1 : sym::ceil_divide(pixels[i] + counts[i] - common, counts[i]);
   }
 
-  /// [..., pixels...] becomes [..., windows..., taps...]. Short windows end in `fill`.
+  /// Splits one axis into windows and their taps. Short windows end in `fill`.
+  Tensor split(const Tensor& x, int64_t axis, int64_t i, Scalar fill) const {
+    if (is_even(i)) return x.unflatten(axis, {counts[i], pixels[i] / counts[i]});
+    const auto [start, end] = bounds(i);
+    const Tensor place = start.unsqueeze(1) + arange(longest(i), unplaced());
+    const Tensor taps(
+        take_slices(x.value(), axis, minimum(place, as_tensor(pixels[i] - 1)).value()));
+    return where(with_trailing_axes(place < end.unsqueeze(1), x.dim() - 1 - axis), taps,
+                 literal(fill));
+  }
+
+  /// [..., pixels...] becomes [..., windows..., taps...].
   Value of(const Value& image, Scalar fill) const {
     Tensor x(image);
-    for (int64_t i = 0; i < rank; ++i) {
-      const int64_t axis = image.rank() - rank + i;
-      if (is_even(i)) {
-        x = x.unflatten(axis, {counts[i], pixels[i] / counts[i]});
-      } else {
-        const auto [start, end] = bounds(i);
-        const Tensor place = start.unsqueeze(1) + arange(longest(i), unplaced());
-        const Tensor taps(
-            take_slices(x.value(), axis, minimum(place, as_tensor(pixels[i] - 1)).value()));
-        x = where(with_trailing_axes(place < end.unsqueeze(1), x.dim() - 1 - axis), taps,
-                  literal(fill));
-      }
-      x = x.movedim(axis + 1, -1);
-    }
+    for (int64_t i = 0, axis = image.rank() - rank; i < rank; ++i, ++axis)
+      x = split(x, axis, i, fill).movedim(axis + 1, -1);
     return x.value();
+  }
+
+  Tensor sums(Tensor x) const {
+    if (std::ranges::all_of(axis_range(rank), [&](int64_t i) { return is_even(i); }))
+      return reduce_last(of(x.value(), 0), Reducer::kSum, rank);
+    // Axis by axis, most of the gathering is of whole rows.
+    for (int64_t i = 0, axis = x.dim() - rank; i < rank; ++i, ++axis)
+      x = split(x, axis, i, 0).sum(axis + 1);
+    return x;
   }
 
   Tensor areas() const {
@@ -192,11 +202,9 @@ TensorPair maxima_with_indices(const Windows& layout, const Tensor& input) {
 
 template <class Windows>
 Tensor averages(const Windows& layout, const Tensor& input, const Tensor& areas) {
-  const auto sums = [&](const Tensor& x) {
-    return reduce_last(layout.of(x.value(), 0), Reducer::kSum, layout.rank);
-  };
-  if (!input.is_floating_point()) return div(sums(input), areas, "trunc");
-  return in_full_precision(input, [&](const Tensor& x) { return sums(x) / areas.to(x.dtype()); });
+  if (!input.is_floating_point()) return div(layout.sums(input), areas, "trunc");
+  return in_full_precision(input,
+                           [&](const Tensor& x) { return layout.sums(x) / areas.to(x.dtype()); });
 }
 
 }  // namespace

@@ -33,6 +33,12 @@ TEST_CASE("RReLU draws its slopes in training, and its gradient has the same one
   CHECK(slopes.max().item<double>() == Approx(0.4).epsilon(0.01));
 }
 
+TEST_CASE("a resized image of bytes is rounded and saturates") {
+  const Tensor edge = tensor({0, 0, 255, 255}, kUInt8).view({1, 1, 1, 4});
+  CHECK(values(interpolate(edge, {.size = {1, 8}, .mode = "bicubic"})) ==
+        Values{0, 0, 0, 58, 197, 255, 255, 255});
+}
+
 TEST_CASE("batch norm's statistics and mode stay live under jit") {
   nn::BatchNorm1d plain(3, {.momentum = std::nullopt});
   nn::BatchNorm1d traced(3, {.momentum = std::nullopt});

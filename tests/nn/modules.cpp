@@ -198,17 +198,17 @@ TEST_CASE("a clone has its own tensors and mode, and keeps ties") {
 
 TEST_CASE("a saved module loads into the handles, and the dtype, of another") {
   const Mixed source;
-  source.norm->forward(randn({4, 2}));
+  source.children()[0]->as<nn::BatchNorm1d>()->forward(randn({4, 2}));
   std::stringstream file;
   save(source, file);
 
   const Mixed target;
   target.to(kFloat64);
-  const Tensor handle = target.norm->running_var;
+  const Tensor handle = target.named_buffers()["norm.running_var"];
   load(target, file);
-  CHECK(values(handle) == values(source.norm->running_var));
+  CHECK(values(handle) == values(source.state_dict()["norm.running_var"]));
   CHECK(handle.dtype() == kFloat64);
-  CHECK(target.norm->num_batches_tracked.item<int>() == 1);
+  CHECK(target.state_dict()["norm.num_batches_tracked"].item<int>() == 1);
   CHECK(target.gain.requires_grad());
 
   target.load_state_dict(source.state_dict());

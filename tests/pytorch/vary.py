@@ -16,6 +16,12 @@ ONLY_FINITE = {
     "Conv2d",
     "max_pool2d",
     "MaxPool2d",
+    "Conv",
+    "Conv_named_padding",
+    "ConvTranspose",
+    "MaxPool_with_indices",
+    "AdaptiveMaxPool",
+    "grid_sample",
     "gelu",
     "prod",
     "cumprod",
@@ -23,8 +29,10 @@ ONLY_FINITE = {
     "index_reduce",
     "type_as",
 }
-SAME_DTYPES = {"copy_", "nextafter", "to", "type_as"}
+SAME_DTYPES = {"copy_", "nextafter", "to", "type_as", "interpolate", "grid_sample", "Hardsigmoid"}
 SAME_SHAPES = {"as_strided", "write_strided", "resize_"}
+# These rows build a layer for the sizes of their cases.
+SAME_SHAPES |= {"BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
 HALVES = ("float16", "bfloat16")
 
 
