@@ -20,6 +20,8 @@ CHECKED_STEPS = 5
 WEFT_TOLERANCE = 2e-5  # twice the relative L2 error that Weft allows itself against float64
 PEER_TOLERANCE = 2e-3  # admits a long sum taken naively, but not bfloat16
 INDEX_TOLERANCE = 1e-3  # the share of indices that may differ, for near ties
+BFLOAT16_TOLERANCE = 0.05  # for everyone, against float32
+BFLOAT16_INDEX_TOLERANCE = 0.15  # with 8 bits, ties are common
 
 
 @dataclass
@@ -37,28 +39,32 @@ class Entry:
         return statistics.median(self.rounds)
 
 
+Turn = tuple[Worker, Entry]
+
+
 def run(workload: Workload, reference: Worker, workers: Sequence[Worker], n: int) -> list[Entry]:
     """Checks `workers` against `reference`, then gives each variant `n` turns."""
     with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
         job = write_job(workload, Path(folder))
-        # Contestants draw different dropout masks, so only runs without them can be compared.
-        exact: Job = {**job, "options": dict.fromkeys(job["options"], 0.0)}
-        expected = read_result(reference.ask(load=exact)[0])
-        turns = [(w, entry) for w in workers for entry in load_checked(w, exact, job, expected)]
+        expected = expected_result(reference, job)
+        turns = [turn for worker in workers for turn in load_checked(worker, job, expected)]
+        return take_turns(workload, job, turns, n)
 
-        for i in range(-SETTLING_ROUNDS, n):
-            # Alternate the direction, so that nobody always follows the same rival.
-            for worker, entry in reversed(turns) if i % 2 else turns:
-                if entry.failure:
-                    continue
-                with recording_failure([e for w, e in turns if w is worker]):
-                    seconds = (
-                        first_call(worker, job)
-                        if workload.group == "first_call"
-                        else worker.ask(time=entry.variant, seconds=TURN_SECONDS)
-                    )
-                    if i >= 0:
-                        entry.rounds.append(seconds)
+
+def take_turns(workload: Workload, job: Job, turns: Sequence[Turn], n: int) -> list[Entry]:
+    for i in range(-SETTLING_ROUNDS, n):
+        # Alternate the direction, so that nobody always follows the same rival.
+        for worker, entry in reversed(turns) if i % 2 else turns:
+            if entry.failure:
+                continue
+            with recording_failure([e for w, e in turns if w is worker]):
+                seconds = (
+                    first_call(worker, job)
+                    if workload.group == "first_call"
+                    else worker.ask(time=entry.variant, seconds=TURN_SECONDS)
+                )
+                if i >= 0:
+                    entry.rounds.append(seconds)
     return [entry for _, entry in turns]
 
 
@@ -77,39 +83,54 @@ def write_job(workload: Workload, folder: Path) -> Job:
         inputs=[write(f"input{i}", array) for i, array in enumerate(problem.inputs)],
         weights=[write(f"weight{i}", array) for i, array in enumerate(problem.weights)],
         options=workload.options,
+        device=workload.device,
+        dtype=workload.dtype,
         training=training,
         calls=CHECKED_STEPS if training else 1,
         folder=str(folder),
     )
 
 
-def load_checked(worker: Worker, exact: Job, job: Job, expected: Any) -> list[Entry]:
-    """Compares each variant's result on `exact` with `expected`, and leaves `job` loaded."""
+def without_randomness(job: Job) -> Job:
+    """Contestants draw different dropout masks, so only runs without them can be compared."""
+    return {**job, "options": dict.fromkeys(job["options"], 0.0)}
+
+
+def expected_result(reference: Worker, job: Job) -> Any:
+    return read_result(reference.ask(load=without_randomness(job) | {"dtype": "float32"})[0])
+
+
+def load_checked(worker: Worker, job: Job, expected: Any) -> list[Turn]:
+    """Compares each variant's result with `expected`, and leaves `job` loaded."""
+    exact = without_randomness(job)
     name = worker.contestant.name
     entries = [Entry(name, "default")]  # takes the blame if the worker dies while loading
     with recording_failure(entries):
         entries[:] = [
-            check(Entry(name, variant["name"]), read_result(variant), expected)
+            check(Entry(name, variant["name"]), read_result(variant), expected, job["dtype"])
             for variant in worker.ask(load=exact)
         ]
         if job != exact:
             worker.ask(load=job)
-    return entries
+    return [(worker, entry) for entry in entries]
 
 
 def read_result(variant: dict[str, Any]) -> Any:
     return np.fromfile(variant["result"], np.float32).astype(np.float64)
 
 
-def check(entry: Entry, actual: Any, expected: Any) -> Entry:
+def check(entry: Entry, actual: Any, expected: Any, dtype: str) -> Entry:
     if actual.size != expected.size:
         entry.failure = f"gave {actual.size} elements instead of {expected.size}"
         return entry
+    narrow = dtype == "bfloat16"
     if np.array_equal(expected, expected.round()):
-        error, tolerance = np.mean(actual != expected), INDEX_TOLERANCE
+        error = np.mean(actual != expected)
+        tolerance = BFLOAT16_INDEX_TOLERANCE if narrow else INDEX_TOLERANCE
     else:
         error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-        tolerance = WEFT_TOLERANCE if entry.contestant == "weft" else PEER_TOLERANCE
+        strict = WEFT_TOLERANCE if entry.contestant == "weft" else PEER_TOLERANCE
+        tolerance = BFLOAT16_TOLERANCE if narrow else strict
     if error <= tolerance:
         entry.error = float(error)
     else:

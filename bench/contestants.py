@@ -24,6 +24,10 @@ def weft(program: Path, threads: int) -> Contestant:
     return Contestant("weft", lambda: [program, "--threads", str(threads), "--serve"], os.environ)
 
 
+def python(module: str, *arguments: str) -> Callable[[], list[str]]:
+    return lambda: [sys.executable, "-P", "-m", f"bench.peers.{module}", *arguments]
+
+
 def peers(threads: int) -> dict[str, Contestant]:
     # Overrides such as OPENBLAS_CORETYPE would hold a peer to older instructions.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")} | {
@@ -39,9 +43,6 @@ def peers(threads: int) -> dict[str, Contestant]:
 
     # Two of OpenMP's spinning threads on one core turn each barrier into milliseconds.
     pinned = environment | {"OMP_PROC_BIND": "true"}
-
-    def python(module: str) -> Callable[[], list[str]]:
-        return lambda: [sys.executable, "-P", "-m", f"bench.peers.{module}"]
 
     def libtorch() -> list[Path]:
         return [build_libtorch("worker", ["peers/libtorch.cpp"])]

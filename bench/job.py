@@ -17,6 +17,8 @@ class Job(TypedDict):
     inputs: list[ArrayFile]
     weights: list[ArrayFile]  # in the order and layout of PyTorch's `parameters()`
     options: dict[str, float]
+    device: str
+    dtype: str  # to which a worker rounds the float32 arrays
     training: bool
     calls: int  # how many calls' outputs make up the result
     folder: str  # scratch space that the workers of this job share

@@ -34,23 +34,33 @@ class Worker:
         self.stop()
 
     def ask(self, **request: object) -> Any:
+        self.send(request)
+        return self.receive()
+
+    def send(self, request: dict[str, object]) -> None:
         process = self._process = self._process or self._start()
-        assert process.stdin and process.stdout
+        assert process.stdin
+        self.send_signal(signal.SIGCONT)
         with suppress(BrokenPipeError):
-            os.killpg(process.pid, signal.SIGCONT)
             process.stdin.write(json.dumps(request).encode() + b"\n")
-        reply = process.stdout.readline()
+
+    def receive(self) -> Any:
+        assert self._process and self._process.stdout
+        reply = self._process.stdout.readline()
         if not reply:
-            status = process.wait()
+            status = self._process.wait()
             self.stop()
             raise WorkerError(f"exited with status {status}")
-        os.killpg(process.pid, signal.SIGSTOP)
+        self.send_signal(signal.SIGSTOP)
         return json.loads(reply)
 
-    def stop(self) -> None:
-        if self._process:
+    def send_signal(self, number: int) -> None:
+        if process := self._process:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                os.killpg(process.pid, number)
+
+    def stop(self) -> None:
+        self.send_signal(signal.SIGKILL)
         self._process = None
         self._resources.close()
 

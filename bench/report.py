@@ -37,9 +37,10 @@ class Row:
         if not self.limits:
             return None
         problem = self.workload.program(*self.workload.sizes)
+        traffic = problem.traffic / 2 if self.workload.dtype == "bfloat16" else problem.traffic
         return max(
             problem.flops / self.limits.flops_per_second,
-            problem.traffic / self.limits.bytes_per_second,
+            traffic / self.limits.bytes_per_second,
         )
 
 
@@ -94,6 +95,7 @@ def as_json(row: Row) -> dict[str, object]:
     return {
         "name": row.name,
         "group": row.workload.group,
+        "dtype": row.workload.dtype,
         "sizes": row.workload.sizes,
         "seconds": row.times,
         "speedup": row.speedup,

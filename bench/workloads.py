@@ -203,6 +203,8 @@ class Workload:
     program: Callable[..., Problem]  # every worker knows the program by this function's name
     sizes: tuple[int, ...]
     options: dict[str, float] = field(default_factory=dict)  # rates of randomness: 0 for checking
+    device: str = "cpu"
+    dtype: str = "float32"
 
 
 WORKLOADS = {

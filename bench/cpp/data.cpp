@@ -8,16 +8,10 @@ using namespace weft;
 
 namespace {
 
-Tensor in_memory(Tensor tensor) {
-  eval(tensor);
-  return tensor;
-}
-
 Tensor read(const ArrayFile& file, const Sizes& shape) {
   if (file.shape != shape) throw std::invalid_argument(file.path + " has an unexpected shape");
   std::vector<std::byte> bytes = file.read();
-  return in_memory(
-      from_blob(bytes.data(), shape, file.dtype == "int64" ? kInt64 : kFloat32).clone());
+  return from_blob(bytes.data(), shape, file.dtype == "int64" ? kInt64 : kFloat32).clone();
 }
 
 }  // namespace
@@ -26,16 +20,26 @@ double Data::option(const std::string& name, double otherwise) const {
   return job_.options.contains(name) ? job_.options.at(name) : otherwise;
 }
 
+TensorOptions Data::placement() const {
+  return TensorOptions(job_.dtype == "bfloat16" ? kBFloat16 : kFloat32).device(job_.device);
+}
+
+Tensor Data::placed(const Tensor& tensor) const {
+  Tensor result = tensor.is_floating_point() ? tensor.to(placement()) : tensor.to(job_.device);
+  eval(result);
+  return result;
+}
+
 Tensor Data::input(const Sizes& shape) {
-  return by_hand() ? in_memory(randn(shape)) : read(job_.inputs.at(inputs_taken_++), shape);
+  return placed(by_hand() ? randn(shape) : read(job_.inputs.at(inputs_taken_++), shape));
 }
 
 Tensor Data::labels(int64_t batch, int64_t classes) {
-  return by_hand() ? in_memory(randint(classes, {batch})) : input({batch});
+  return by_hand() ? placed(randint(classes, {batch})) : input({batch});
 }
 
 Tensor Data::weight(const Sizes& shape) {
-  return by_hand() ? input(shape) : read(job_.weights.at(weights_taken_++), shape);
+  return by_hand() ? input(shape) : placed(read(job_.weights.at(weights_taken_++), shape));
 }
 
 void Data::initialize(const std::vector<Tensor>& parameters) {
@@ -43,7 +47,7 @@ void Data::initialize(const std::vector<Tensor>& parameters) {
   for (const Tensor& parameter : parameters) {
     if (!by_hand()) {
       const ArrayFile& file = job_.weights.at(weights_taken_++);
-      parameter.copy_(read(file, file.shape));
+      parameter.copy_(placed(read(file, file.shape)));
     }
     eval(parameter);
   }

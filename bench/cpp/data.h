@@ -20,6 +20,8 @@ class Data {
   const Sizes& sizes() const { return job_.sizes; }
   int64_t size(size_t i) const { return job_.sizes.at(i); }
   double option(const std::string& name, double otherwise) const;
+  // The device and the floating-point dtype that the program runs in.
+  weft::TensorOptions placement() const;
 
   weft::Tensor input(const Sizes& shape);
   weft::Tensor labels(int64_t batch, int64_t classes);
@@ -28,6 +30,7 @@ class Data {
 
  private:
   bool by_hand() const { return job_.inputs.empty(); }
+  weft::Tensor placed(const weft::Tensor& tensor) const;
 
   Job job_;
   size_t inputs_taken_ = 0;

@@ -21,6 +21,9 @@ int main(int argc, char** argv) try {
   app.footer(bench::list_programs());
   app.add_option("program", job.program, "One of those below");
   app.add_option("sizes", job.sizes, "The program's sizes")->check(positive);
+  app.add_option("--device", job.device, "Default: cpu")->check(CLI::IsMember({"cpu", "cuda"}));
+  app.add_option("--dtype", job.dtype, "Default: float32")
+      ->check(CLI::IsMember({"float32", "bfloat16"}));
   app.add_option("--seconds", seconds, "How long to sample (default: 1)")
       ->check(CLI::Range(0.001, 86400.0));
   auto* threads_option =

@@ -19,7 +19,7 @@ namespace {
 using namespace weft;
 
 // A call builds the graph anew and computes it, as a user's loop would.
-Loaded timed(auto&& build) {
+Loaded repeated(auto&& build) {
   const auto latest = std::make_shared<Tensor>();
   const auto call = [=]() mutable {
     *latest = Tensor();  // frees the last output first, as the peers do
@@ -28,19 +28,31 @@ Loaded timed(auto&& build) {
   };
   const auto output = [=] {
     const NoGradGuard no_grad;
-    Tensor copy = latest->to(kFloat32).reshape({latest->numel()}).clone();
+    Tensor copy = latest->to(kCPU, kFloat32).reshape({latest->numel()}).clone();
     const float* values = copy.data_ptr<float>();
     return std::vector(values, values + copy.numel());
   };
   return {call, output};
 }
 
+// On a GPU, a call replays what `jit` has recorded, and lasts until the device has finished.
+Loaded timed(const Data& data, auto build) {
+  if (data.placement().device().is_cpu()) return repeated(build);
+  return repeated([step = jit(build)] {
+    Tensor result = step();
+    eval(result);
+    cuda::synchronize();
+    return result;
+  });
+}
+
 Loaded inference(Data& data, auto net, const Tensor& x) {
+  net.to(data.placement());
   Tensors weights = net.state_dict().values();  // with the running statistics, but not their counts
   std::erase_if(weights, [](const Tensor& weight) { return !weight.is_floating_point(); });
   data.initialize(weights);
   net.eval();
-  return timed([=]() mutable {
+  return timed(data, [=]() mutable {
     const NoGradGuard no_grad;
     return net(x);
   });
@@ -48,9 +60,10 @@ Loaded inference(Data& data, auto net, const Tensor& x) {
 
 Loaded training(Data& data, auto net, const Tensor& x, int64_t classes) {
   const Tensor labels = data.labels(x.size(0), classes);
+  net.to(data.placement());
   data.initialize(net.parameters());
   const auto adam = std::make_shared<optim::Adam>(optim::Adam(net.parameters(), {.lr = 1e-3}));
-  return timed([=]() mutable {
+  return timed(data, [=]() mutable {
     adam->zero_grad();
     Tensor loss = nn::cross_entropy(net(x), labels);
     loss.backward();
@@ -63,12 +76,12 @@ Loaded gated_gelu(Data& data) {
   const Tensor x = data.input(data.sizes());
   const Tensor bias = data.input({data.size(1)});
   const Tensor y = data.input(data.sizes());
-  return timed([=] { return gelu(x + bias) * y; });
+  return timed(data, [=] { return gelu(x + bias) * y; });
 }
 
 Loaded row_softmax(Data& data) {
   const Tensor x = data.input(data.sizes());
-  return timed([=] { return softmax(x, 1); });
+  return timed(data, [=] { return softmax(x, 1); });
 }
 
 Loaded residual_layer_norm(Data& data) {
@@ -77,19 +90,19 @@ Loaded residual_layer_norm(Data& data) {
   const Tensor y = data.input(data.sizes());
   const Tensor weight = data.weight({cols});
   const Tensor bias = data.weight({cols});
-  return timed([=] { return layer_norm(x + y, {cols}, weight, bias); });
+  return timed(data, [=] { return layer_norm(x + y, {cols}, weight, bias); });
 }
 
 Loaded poisson_loss(Data& data) {
   const Tensor log_rate = data.input(data.sizes());
   const Tensor counts = data.input(data.sizes());
-  return timed([=] { return (exp(log_rate) - counts * log_rate).mean(); });
+  return timed(data, [=] { return (exp(log_rate) - counts * log_rate).mean(); });
 }
 
 Loaded nearest_centroid(Data& data) {
   const Tensor points = data.input({data.size(0), data.size(2)});
   const Tensor centroids = data.input({data.size(1), data.size(2)});
-  return timed([=] { return (points.unsqueeze(1) - centroids).pow(2).sum({2}).argmin(1); });
+  return timed(data, [=] { return (points.unsqueeze(1) - centroids).pow(2).sum({2}).argmin(1); });
 }
 
 Loaded causal_attention(Data& data) {
@@ -99,9 +112,9 @@ Loaded causal_attention(Data& data) {
   const Tensor q = data.input(shape);
   const Tensor k = data.input(shape);
   const Tensor v = data.input(shape);
-  return timed([=] {
+  return timed(data, [=] {
     const Tensor scores = matmul(q, k.transpose(2, 3)) * (1 / std::sqrt(depth));
-    const Tensor future = ones({tokens, tokens}, kBool).triu(1);
+    const Tensor future = ones({tokens, tokens}, q.options().dtype(kBool)).triu(1);
     return matmul(softmax(scores.masked_fill(future, -std::numeric_limits<float>::infinity()), 3),
                   v);
   });
@@ -174,14 +187,14 @@ Loaded infer_resnet18(Data& data) {
 Loaded product(Data& data) {
   const Tensor a = data.input({data.size(0), data.size(1)});
   const Tensor b = data.input({data.size(1), data.size(2)});
-  return timed([=] { return matmul(a, b); });
+  return timed(data, [=] { return matmul(a, b); });
 }
 
 Loaded expression(Data& data) {
   const Tensor a = data.input(data.sizes());
   const Tensor b = data.input(data.sizes());
   const Tensor c = data.input(data.sizes());
-  return timed([=] { return tanh(a * b + c); });
+  return timed(data, [=] { return tanh(a * b + c); });
 }
 
 struct Program {

@@ -15,7 +15,8 @@
 namespace bench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArrayFile, path, dtype, shape)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, program, sizes, inputs, weights, options, calls, folder)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, program, sizes, inputs, weights, options, device, dtype,
+                                   calls, folder)
 
 namespace {
 

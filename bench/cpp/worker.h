@@ -28,6 +28,8 @@ struct Job {
   std::vector<ArrayFile> inputs;
   std::vector<ArrayFile> weights;
   std::map<std::string, double> options;
+  std::string device = "cpu";
+  std::string dtype = "float32";
   int calls = 1;
   std::string folder;
 };

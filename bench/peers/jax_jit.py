@@ -32,6 +32,13 @@ def attention(q: Array, k: Array, v: Array) -> Array:
     return jax.nn.softmax(jnp.where(jnp.tri(tokens, dtype=bool), scores, -jnp.inf)) @ v
 
 
+def flash_attention(q: Array, k: Array, v: Array) -> Array:
+    """cuDNN's. It wants tokens before heads, which costs no copy if each head is a batch."""
+    batches = [x.reshape(-1, x.shape[-2], 1, x.shape[-1]) for x in (q, k, v)]
+    output = jax.nn.dot_product_attention(*batches, is_causal=True, implementation="cudnn")
+    return output.reshape(q.shape)
+
+
 def mlp(x: Array, *weights: Array) -> Array:
     for i in range(0, len(weights) - 2, 2):
         x = jax.nn.relu(x @ weights[i] + weights[i + 1])
@@ -148,7 +155,10 @@ def adam_step(model: Callable[..., Array], batch: list[Array], weights: list[Arr
         vs = jax.tree.map(lambda v, g: BETA2 * v + (1 - BETA2) * g * g, vs, gradients)
         rate, correction = LEARNING_RATE / (1 - BETA1**t), jax.lax.rsqrt(1 - BETA2**t)
         weights = jax.tree.map(
-            lambda w, m, v: w - rate * m / (jnp.sqrt(v) * correction + EPSILON), weights, ms, vs
+            lambda w, m, v: (w - rate * m / (jnp.sqrt(v) * correction + EPSILON)).astype(w.dtype),
+            weights,
+            ms,
+            vs,
         )
         return (weights, ms, vs, t + 1), loss
 
@@ -164,12 +174,22 @@ def adam_step(model: Callable[..., Array], batch: list[Array], weights: list[Arr
     return step
 
 
+def placed(arrays: list[Any], job: Job) -> Any:
+    rounded = [a.astype(jnp.dtype(job["dtype"])) if a.dtype.kind == "f" else a for a in arrays]
+    return jax.block_until_ready(jax.device_put(rounded))
+
+
 def load(job: Job) -> Variants:
     program = partial(PROGRAMS[job["program"]], **keywords(job))
-    inputs = jax.block_until_ready(jax.device_put(read(job["inputs"])))
+    if (job["program"], job["device"], job["dtype"]) == ("attention", "cuda", "bfloat16"):
+        program = partial(flash_attention)
+    # By default, a GPU would multiply float32 in TF32.
+    precision = "highest" if job["dtype"] == "float32" else "default"
+    jax.config.update("jax_default_matmul_precision", precision)
+    inputs = placed(read(job["inputs"]), job)
     # A linear layer's weight is [inputs, outputs] in JAX's libraries.
     transposed = [w.T.copy() if w.ndim == 2 else w for w in read(job["weights"])]
-    weights = jax.block_until_ready(jax.device_put(transposed))
+    weights = placed(transposed, job)
     if job["training"]:
         yield "default", adam_step(program, inputs, weights)
     else:

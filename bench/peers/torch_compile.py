@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -21,7 +22,9 @@ compiled = partial(torch.compile, fullgraph=True, dynamic=False)
 def whole_step(loss_of: Callable[..., Tensor], weights: list[Tensor]) -> Callable[..., Tensor]:
     """Forward, backward and Adam as one graph, which `torch.optim` cannot give."""
     moments = [(torch.zeros_like(weight), torch.zeros_like(weight)) for weight in weights]
-    t = torch.zeros(())
+    t = torch.zeros((), device=weights[0].device)
+    for state in [t, *chain.from_iterable(moments)]:  # so that a CUDA graph may update it
+        torch._dynamo.mark_static_address(state)
 
     def step(*batch: Tensor) -> Tensor:
         gradients, loss = torch.func.grad_and_value(lambda ws: loss_of(*batch, *ws))(weights)

@@ -5,17 +5,14 @@ from functools import partial
 import torch
 
 from bench.job import Job
-from bench.peers.torch_programs import CHANNELS_LAST, adam_step, classifier_loss, formulas, tensors
+from bench.peers.torch_programs import adam_step, classifier_loss, formulas, laid_out, tensors
 from bench.peers.worker import Variants, serve
 
 
 def load(job: Job) -> Variants:
     torch.set_grad_enabled(job["training"])
     for name, formula in formulas(job, eager=True):
-        inputs, weights = tensors(job["inputs"]), tensors(job["weights"])
-        if name == CHANNELS_LAST:
-            layout = torch.channels_last
-            weights = [w.to(memory_format=layout) if w.dim() == 4 else w for w in weights]
+        inputs, weights = tensors(job["inputs"]), laid_out(name, tensors(job["weights"]))
         if job["training"]:
             yield name, partial(adam_step(classifier_loss(formula), weights), *inputs)
         else:

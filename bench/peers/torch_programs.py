@@ -137,6 +137,12 @@ def tensors(files: list[ArrayFile]) -> list[Tensor]:
     return [torch.tensor(array) for array in read(files)]
 
 
+def laid_out(variant: str, weights: list[Tensor]) -> list[Tensor]:
+    if variant != CHANNELS_LAST:
+        return weights
+    return [w.to(memory_format=torch.channels_last) if w.dim() == 4 else w for w in weights]
+
+
 class Model(torch.nn.Module):  # type: ignore[misc]
     """A formula that owns its weights, which lets a compiler treat them as constants."""
 

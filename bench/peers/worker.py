@@ -18,7 +18,8 @@ from bench.job import ArrayFile, Job
 SAMPLE_SECONDS = 1e-4  # long enough to hide the cost of reading the clock
 LEARNING_RATE, BETA1, BETA2, EPSILON = 1e-3, 0.9, 0.999, 1e-8  # Adam's usual settings
 
-Call = Callable[[], Any]  # returns once its output, which NumPy can read, is in memory
+Call = Callable[[], Any]  # returns once its output is in memory
+ToHost = Callable[[Any], Any]  # makes an output into something that NumPy can read
 Variants = Iterator[tuple[str, Call]]
 
 
@@ -47,17 +48,17 @@ def median_seconds(call: Call, duration: float) -> float:
     return statistics.median(samples)
 
 
-def first_results(name: str, call: Call, job: Job) -> dict[str, object]:
+def first_results(name: str, call: Call, job: Job, to_host: ToHost) -> dict[str, object]:
     start = perf_counter()
     output = call()
     first_call = perf_counter() - start
     with tempfile.NamedTemporaryFile(dir=job["folder"], delete=False) as result:
         for i in range(job["calls"]):
-            result.write(np.asarray(call() if i else output, np.float32).tobytes())
+            result.write(np.asarray(to_host(call() if i else output), np.float32).tobytes())
     return {"name": name, "result": result.name, "first_call": first_call}
 
 
-def serve(load: Callable[[Job], Variants]) -> None:
+def serve(load: Callable[[Job], Variants], to_host: ToHost = lambda output: output) -> None:
     # Replies get the real standard output; whatever a library prints goes to standard error.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -67,7 +68,7 @@ def serve(load: Callable[[Job], Variants]) -> None:
         if job := request.get("load"):
             calls = dict(load(job))
             gc.collect()  # now, rather than inside a first call
-            reply = [first_results(name, call, job) for name, call in calls.items()]
+            reply = [first_results(name, call, job, to_host) for name, call in calls.items()]
         else:
             reply = median_seconds(calls[request["time"]], request["seconds"])
         print(json.dumps(reply), file=replies, flush=True)

@@ -85,6 +85,8 @@ def disagreement(case: Case, elements: int, workers: Sequence[Worker]) -> str | 
         job = Job(
             program=case.name,
             sizes=[elements],
+            device="cpu",
+            dtype="float32",
             inputs=[],
             weights=[],
             options={},
