@@ -8,6 +8,7 @@
 #include "weft/codegen/nvptx/target.h"
 #include "weft/codegen/platform.h"
 #include "weft/codegen/recent_cache.h"
+#include "weft/codegen/settings.h"
 #include "weft/ir/graph/family.h"
 #include "weft/runtime/error.h"
 
@@ -46,6 +47,8 @@ struct Family {
   std::shared_ptr<const General> general;
   graph::Sizes latest;
   int repeats_of_latest = 0;
+  /// Whether the compiler has turned down a symbolic graph of this family.
+  bool stays_exact = false;
 
   /// The sizes that keep changing, if they are enough to generalise from.
   std::vector<graph::Sizes> unsettled() const {
@@ -126,7 +129,7 @@ std::shared_ptr<const General> generalise(const graph::Graph& graph, const graph
     family.latest = outline.sizes;
     if (family.repeats_of_latest >= kSettledUses) return nullptr;
     if (family.general && family.general->sizes.match(outline.sizes)) return family.general;
-    samples = family.unsettled();
+    if (!family.stays_exact) samples = family.unsettled();
   }
   if (samples.empty()) return nullptr;
   samples.push_back(outline.sizes);
@@ -134,7 +137,16 @@ std::shared_ptr<const General> generalise(const graph::Graph& graph, const graph
   if (!sizes) return nullptr;
 
   std::vector<graph::NodeRef> nodes;
-  ProgramRef program = load_or_compile(sizes->apply(graph, nodes), outline.structure, *sizes);
+  ProgramRef program;
+  try {
+    program = load_or_compile(sizes->apply(graph, nodes), outline.structure, *sizes);
+  } catch (const Error&) {
+    // The guess may lack a relation between sizes that the graph relies on. Tests should know.
+    if (settings().verify) throw;
+    const std::scoped_lock lock(process_mutex<Family>());
+    family.stays_exact = true;
+    return nullptr;
+  }
   general = std::make_shared<General>(*std::move(sizes), std::move(program));
   family.add({outline.sizes, {}});
   std::shared_ptr<const General> replaced =
