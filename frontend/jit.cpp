@@ -40,6 +40,10 @@ class FirstCall {
       is_differentiable_ |= result.tape != nullptr;
       targets_.push_back({Target::Kind::kResult, {}, result.node});
     }
+    for (TapeRef& tape : argument_tapes_) {
+      if (recording_.ran_backward) tape = nullptr;
+      is_differentiable_ |= tape != nullptr;
+    }
     for (const Recording::Input& input : recording_.inputs) {
       if (input.written) targets_.push_back({Target::Kind::kSource, input.source, input.written});
     }
@@ -56,8 +60,9 @@ class FirstCall {
   }
 
   /// Has the call's effects, and keeps a replay in `kept` if later calls can use one.
-  Tensors complete(std::shared_ptr<const Replay>& kept) && {
+  Tensors complete(std::shared_ptr<const Replay>& kept, const Replay* earlier) && {
     auto replay = std::make_shared<Replay>(arguments_, recording_);
+    if (earlier != nullptr) replay->confirm_by(*earlier);
     if (recording_.is_repeatable && !is_differentiable_) {
       restore_grads();
       results_.clear();
@@ -84,8 +89,12 @@ class FirstCall {
     const Tensors given = stand_ins;
     for (const Tensor& result : function(stand_ins)) results_.push_back(result.value());
     for (size_t i = 0; i < given.size(); ++i) {
-      if (const Value now = given[i].value(); now.node != recording_.inputs[i].placeholder)
-        recording_.inputs[i].written = now.node;
+      Recording::Input& input = recording_.inputs[i];
+      const Value now = given[i].value();
+      WEFT_CHECK(now.shape() == input.placeholder->shape, "jit: the function changed argument ", i,
+                 " from shape ", input.placeholder->shape, " to ", now.shape(), " in place");
+      if (now.node != input.placeholder) input.written = now.node;
+      argument_tapes_.push_back(input.written ? now.tape : nullptr);
     }
     recording_.finish();
   }
@@ -127,7 +136,8 @@ class FirstCall {
     if (!is_differentiable_) evaluate(roots);
     for (const Recording::Input& input : recording_.inputs) {
       if (input.written && input.source.kind == Source::Kind::kArgument) {
-        write_back(arguments_[input.source.position], input.written);
+        const size_t position = input.source.position;
+        write_back(arguments_[position], {input.written, argument_tapes_[position]});
       } else if (input.written) {
         input.storage->set_node(input.written);
       }
@@ -138,6 +148,8 @@ class FirstCall {
   const Tensors& arguments_;
   Recording recording_;
   std::vector<Value> results_;
+  /// Of what the function wrote to each argument.
+  std::vector<TapeRef> argument_tapes_;
   std::vector<Target> targets_;
   bool is_differentiable_ = false;
 };
@@ -160,17 +172,19 @@ Tensors JitCache::call(const Function& function, Tensors arguments) const {
         std::ranges::find_if(*replays_, [&](const auto& each) { return each->matches(arguments); });
     if (found != replays_->end()) replay = *found;
   }
-  if (replay) return replay->has_program() ? replay->run(arguments) : function(arguments);
+  if (replay && !replay->has_program()) return function(arguments);
+  if (replay && !replay->is_tentative()) return replay->run(arguments);
 
   FirstCall call(arguments);
   call.record(function);
   std::shared_ptr<const Replay> recorded;
-  Tensors results = std::move(call).complete(recorded);
+  Tensors results = std::move(call).complete(recorded, replay.get());
   if (recorded) {
     const std::scoped_lock lock(process_mutex<JitCache>());
+    std::erase(*replays_, replay);
     replays_->push_front(std::move(recorded));
     if (replays_->size() > kMostReplays) {
-      replay = std::move(replays_->back());  // Freed after the lock: unloading takes another.
+      recorded = std::move(replays_->back());  // Freed after the lock: unloading takes another.
       replays_->pop_back();
     }
   }

@@ -222,7 +222,11 @@ void LoopBody::differentiate(const std::vector<TapeRef>& input_tapes, const Valu
     if (result.tape) seeds.push_back({result.tape, Tensor(Value{result_grads_.back()})});
   }
   std::unordered_map<TapeRef, NodeRef> grads;
-  for (const Gradient& found : pass.run(seeds)) grads[found.tape] = found.grad.value().node;
+  try {
+    for (const Gradient& found : pass.run(seeds)) grads[found.tape] = found.grad.value().node;
+  } catch (const Error&) {
+    refusal_ = std::current_exception();
+  }
   for (const TapeRef& tape : input_tapes) input_grads_.push_back(grads[tape]);
   for (const TapeRef& tape : captured_) input_grads_.push_back(grads[tape]);
   find_residuals();
@@ -358,7 +362,7 @@ Values LoopBody::with_gradient(Values results, std::function<Saved()> saved) {
     TapeRef tape = i < carried          ? initial_[i].tape
                    : i < inputs_.size() ? sequences_[i - carried].tape
                                         : captured_[i - inputs_.size()];
-    if (tape == nullptr || (i >= carried && input_grads_[i] == nullptr)) continue;
+    if (tape == nullptr || (i >= carried && input_grads_[i] == nullptr && !refusal_)) continue;
     tapes.push_back(std::move(tape));
     positions.push_back(i);
   }
@@ -368,6 +372,7 @@ Values LoopBody::with_gradient(Values results, std::function<Saved()> saved) {
   record_joint(results, tapes,
                [self = shared_from_this(), saved = std::move(saved), positions, no_grads](
                    const std::vector<Tensor>& grads, const TapeRef&) {
+                 if (self->refusal_) std::rethrow_exception(self->refusal_);
                  WEFT_CHECK(!is_grad_enabled(), self->op_, ": has no second derivative");
                  Values given = no_grads;
                  for (size_t i = 0; i < grads.size(); ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -68,6 +69,8 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
   Nodes input_grads_;   ///< Of the inputs, then of `captured_`. Null where there is none.
   /// What the gradient reads of the forward step, and is not cheap to compute again.
   Nodes residuals_;
+  /// Why the step has no gradient. Only a backward pass is told.
+  std::exception_ptr refusal_;
 };
 
 }  // namespace weft::detail

@@ -73,7 +73,10 @@ void Recording::touch(const std::shared_ptr<TensorState>& state) {
   const auto grad_owner = grad_owners_.find(storage.get());
   const bool is_grad = grad_owner != grad_owners_.end();
   Captures::Source source{Kind::kGrad, is_grad ? grad_owner->second : 0};
-  if (!is_grad) touched_[state] = state->requires_grad();
+  if (!is_grad) {
+    touched_[state] = state->requires_grad();
+    captures.handles.push_back({state, state->requires_grad(), state->rebindings()});
+  }
 
   graph::NodeRef value;
   {
@@ -116,11 +119,9 @@ void Recording::finish() {
   for (Input& input : inputs)
     input.placeholder->become_data(buffer_of(*std::exchange(input.value, nullptr)));
   // One that only this map holds was a view that the function made.
-  for (const auto& [state, requires_grad] : touched_) {
-    if (state.use_count() > 1)
-      captures.handles.push_back({state, requires_grad, state->rebindings()});
-  }
-  touched_.clear();
+  std::erase_if(captures.handles, [](const auto& handle) { return handle.state.use_count() == 1; });
+  for (const auto& [state, required_grad] : std::exchange(touched_, {}))
+    is_repeatable &= state.use_count() == 1 || state->requires_grad() == required_grad;
 }
 
 bool is_recording() { return Recording::current() != nullptr; }

@@ -15,11 +15,34 @@ using boost::container::small_vector;
 using graph::NodeRef;
 using Source = Captures::Source;
 
+void assume_same_hooks(Captures& captures) {
+  for (const Captures::Leaf& leaf : captures.leaves) {
+    if (const TapeRef tape = leaf.tape.lock()) {
+      captures.assumptions.emplace_back([weak = leaf.tape, count = tape->hooks.size()] {
+        return weak.lock()->hooks.size() == count;
+      });
+    }
+  }
+}
+
+/// A gradient that has another handle may have been read through that, and not through its leaf.
+void assume_same_held_grads(const Recording& recording, Captures& captures) {
+  for (const Recording::Input& input : recording.inputs) {
+    if (input.source.kind != Source::Kind::kGrad) continue;
+    const Tensor& grad = recording.old_grads[input.source.position];
+    const std::weak_ptr<Tape> leaf = captures.leaves[input.source.position].tape;
+    const std::weak_ptr<TensorState> state = grad.state().weak_from_this();
+    if (leaf.expired() || state.use_count() == (leaf.lock()->grad.is_same(grad) ? 2 : 1)) continue;
+    captures.assumptions.emplace_back(
+        [leaf, state] { return leaf.lock()->grad.is_same(Tensor(state.lock())); });
+  }
+}
+
 }  // namespace
 
-void write_back(const Tensor& argument, NodeRef node) {
-  const NoGradGuard no_grad;
-  argument.copy_(Tensor(Value{std::move(node)}));
+void write_back(const Tensor& argument, Value value) {
+  const AutoGradMode mode(value.tape != nullptr);
+  argument.copy_(Tensor(std::move(value)));
 }
 
 Replay::Replay(const std::vector<Tensor>& arguments, const Recording& recording)
@@ -33,6 +56,18 @@ Replay::Replay(const std::vector<Tensor>& arguments, const Recording& recording)
         rivals_.emplace_back(position, other.source);
     }
   }
+  for (Captures::Handle& handle : captures_.handles) {
+    if (const std::shared_ptr<TensorState> state = handle.state.lock())
+      is_tentative_ |= std::exchange(handle.rebindings, state->rebindings()) != state->rebindings();
+  }
+  if (recording.ran_backward) assume_same_hooks(captures_);
+  assume_same_held_grads(recording, captures_);
+}
+
+void Replay::confirm_by(const Replay& earlier) {
+  const auto state_of = [](const Captures::Handle& handle) { return handle.state.lock(); };
+  is_tentative_ &=
+      !std::ranges::equal(captures_.handles, earlier.captures_.handles, {}, state_of, state_of);
 }
 
 void Replay::check_unshared(const std::vector<Tensor>& arguments) const {
@@ -171,7 +206,7 @@ std::vector<Tensor> Replay::run(const std::vector<Tensor>& arguments,
       captures_.leaves[target.source.position].tape.lock()->grad =
           value.node ? Tensor(std::move(value)) : Tensor();
     } else if (target.source.kind == Source::Kind::kArgument) {
-      write_back(arguments[target.source.position], std::move(value.node));
+      write_back(arguments[target.source.position], std::move(value));
     } else {
       storage_of(target.source, arguments).set_node(std::move(value.node));
     }

@@ -30,6 +30,11 @@ class Replay {
   /// Whether calling the function would build the same graph.
   bool matches(const std::vector<Tensor>& arguments) const;
 
+  /// A function that assigned a captured tensor may have set a local variable, or have changed what
+  /// it reads next time. It is replayed only once two calls in a row have read the same tensors.
+  bool is_tentative() const { return is_tentative_; }
+  void confirm_by(const Replay& earlier);
+
   /// Arguments are recorded as copies, so none may share memory with a tensor that is written.
   void check_unshared(const std::vector<Tensor>& arguments) const;
 
@@ -62,6 +67,7 @@ class Replay {
   std::vector<Type> signature_;
   bool grad_enabled_;
   Captures captures_;
+  bool is_tentative_ = false;
   std::shared_ptr<const Program> program_;
   DeviceType device_ = kCPU;
   std::vector<Input> inputs_;
@@ -72,6 +78,6 @@ class Replay {
 };
 
 /// Writes to an argument what the function wrote to its stand-in.
-void write_back(const Tensor& argument, graph::NodeRef node);
+void write_back(const Tensor& argument, Value value);
 
 }  // namespace weft::detail

@@ -84,7 +84,8 @@ class Survey {
 };
 
 Tensor run_hooks(const Tape& tape, Tensor grad) {
-  for (const auto& hook : tape.hooks) {
+  const auto hooks = tape.hooks;  // One of them may register another.
+  for (const auto& hook : hooks) {
     const Tensor next = hook(grad);
     if (!next.defined()) continue;
     WEFT_CHECK(next.sym_sizes() == grad.sym_sizes() && next.dtype() == grad.dtype(),

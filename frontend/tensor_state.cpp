@@ -38,6 +38,23 @@ void note_write(const std::shared_ptr<Storage>& storage) {
   written.push_back(storage);
 }
 
+std::shared_ptr<char> current_birthmark() {
+  return Recording::current() != nullptr ? Recording::current()->birthmark() : nullptr;
+}
+
+/// A replay changes elements alone, not which of them a captured tensor means.
+void forbid_replay(const Storage& storage) {
+  if (Recording* recording = Recording::current())
+    recording->is_repeatable &= storage.birthmark == recording->birthmark();
+}
+
+/// `retain_grad` follows a tensor through writes to it.
+void replace_tape(TapeRef& tape, TapeRef next) {
+  if (tape && next && tape != next && !tape->is_leaf)
+    next->retains_grad |= std::exchange(tape->retains_grad, false);
+  tape = std::move(next);
+}
+
 }  // namespace
 
 std::vector<graph::NodeRef> take_pending_writes() {
@@ -66,7 +83,7 @@ class Storage::Lock {
 
 Storage::Storage(graph::NodeRef node, bool is_exposed)
     : trace(Trace::current_id()),
-      birthmark(Recording::current() != nullptr ? Recording::current()->birthmark() : nullptr),
+      birthmark(current_birthmark()),
       shape(node->shape),
       dtype(node->dtype),
       device(node->device.value_or(kCPU)),
@@ -211,7 +228,7 @@ Value TensorState::read(const View& view, const Value& parent) {
   const std::scoped_lock lock(process_mutex<View>());
   if (view.parent_tape != parent.tape) {
     view.parent_tape = parent.tape;
-    view.tape = value.tape;
+    replace_tape(view.tape, value.tape);
     for (Tape* step = view.tape.get(); step != parent.tape.get(); step = step->edges[0].input.get())
       step->edges[0].holds_values = false;
   }
@@ -291,6 +308,7 @@ std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step,
 std::shared_ptr<TensorState> TensorState::whole_storage() {
   auto state = graph::make_recycled<TensorState>(storage_);
   state->base_ = base_ ? base_ : shared_from_this();
+  state->birthmark_ = current_birthmark();
   return state;
 }
 
@@ -359,6 +377,7 @@ void TensorState::become(const char* op, const std::function<Tensor()>& make_vie
   const std::shared_ptr<const View> next = make_view().state().view_;
   view_ = graph::make_recycled<View>(next->parent, next->geometry, next->step, true, own_leaf);
   if (own_leaf) tape_ = nullptr;
+  forbid_replay(*storage_);
   refresh_extents(op);
   note_rebinding();
 }
@@ -366,6 +385,7 @@ void TensorState::become(const char* op, const std::function<Tensor()>& make_vie
 std::shared_ptr<TensorState> TensorState::detach() const {
   const AutoGradMode passing(true);
   auto state = graph::make_recycled<TensorState>(storage_);
+  state->birthmark_ = current_birthmark();
   for (const View* view : chain()) state = state->view(view->geometry, view->step);
   return state;
 }
@@ -400,6 +420,7 @@ Value TensorState::base_after_write(const char* op, const Value& next, graph::No
 }
 
 void TensorState::set_storage(std::shared_ptr<Storage> storage) {
+  forbid_replay(*storage_);
   tape_ = requires_grad() ? leaf() : nullptr;
   storage_ = std::move(storage);
   base_.reset();
@@ -411,7 +432,7 @@ void TensorState::set_storage(std::shared_ptr<Storage> storage) {
 void TensorState::set_base(Value next) {
   if (!next.node->is_ready()) note_write(storage_);
   storage_->set_node(std::move(next.node));
-  base_tape() = std::move(next.tape);
+  replace_tape(base_tape(), std::move(next.tape));
 }
 
 }  // namespace weft::detail

@@ -193,6 +193,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   // Of a view. A base that was made a view in place keeps its tape, and has no `base_`.
   std::shared_ptr<TensorState> base_;
   std::shared_ptr<const View> view_;
+  /// As in `Storage`, so that `jit` notices a view that its function has made and kept.
+  std::shared_ptr<char> birthmark_;
 };
 
 }  // namespace weft::detail

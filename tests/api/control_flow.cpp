@@ -100,6 +100,19 @@ TEST_CASE("while_loop has a gradient") {
   CHECK(values(factor.grad()) == Values{steps * std::exp2(steps - 1)});
 }
 
+TEST_CASE("a body with no gradient is refused only by a backward pass") {
+  const Tensor w = leaf({2});
+  const auto step = [&](const Tensor& h, const Tensor& limit) {
+    const Tensor next =
+        while_loop([&](const auto& now) -> Tensor { return now[0] < limit; },
+                   [&](const auto& now) { return std::vector<Tensor>{now[0] * w}; }, {h})[0];
+    return std::pair(next, next);
+  };
+  const auto [last, all] = scan(step, floats({1}), floats({3, 20}));
+  CHECK(values(all) == Values{4, 32});
+  CHECK_THROWS_WITH(last.backward(), Catch::Contains("while_loop: has no gradient"));
+}
+
 TEST_CASE("cond runs only the branch that is taken") {
   const Tensor table = leaf({10, 20});
   const auto look_up = [&](const Tensor& i) { return table.index_select(0, i); };

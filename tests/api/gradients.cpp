@@ -66,6 +66,29 @@ TEST_CASE("a view has a gradient of its own") {
   CHECK(values(x.grad()) == Values{103, 104, 106, 108});
 }
 
+TEST_CASE("retain_grad follows a tensor and its views through writes") {
+  const Tensor y = leaf({1, 2}) * 2;
+  const Tensor view = y.view({2, 1});
+  y.retain_grad();
+  view.retain_grad();
+  y.mul_(3);
+  (view * 5).sum().backward();
+  CHECK(values(y.grad()) == Values{5, 5});
+  CHECK(values(view.grad()) == Values{5, 5});
+}
+
+TEST_CASE("a hook may register others, for later passes") {
+  const Tensor x = leaf({1});
+  const auto doubled = [](const Tensor& grad) -> Tensor { return grad * 2; };
+  x.register_hook([&](const Tensor& grad) {
+    for (int i = 0; i < 9; ++i) x.register_hook(doubled);
+    return grad;
+  });
+  x.register_hook(doubled);
+  x.backward();
+  CHECK(values(x.grad()) == Values{2});
+}
+
 TEST_CASE("a hook sees the whole gradient once, and may replace it") {
   const Tensor x = leaf({1, 2});
   const Tensor middle = x * 3;

@@ -70,6 +70,81 @@ TEST_CASE("a function that keeps a tensor gives the right values") {
   CHECK(values(state) == Values{8});
 }
 
+TEST_CASE("a function that changes what its captured variables mean gives the right values") {
+  Tensor a = floats({1, 2, 3, 4});
+  Tensor b = floats({10, 20, 30, 40});
+  const auto firsts = [&](const std::function<void()>& change) {
+    const auto f = jit([&] {
+      Tensor first = a.flatten().slice(0, 0, 2).sum();
+      change();
+      return first;
+    });
+    return Values{f().item<double>(), f().item<double>(), f().item<double>()};
+  };
+  SECTION("by swapping") {
+    CHECK(firsts([&] { std::swap(a, b); }) == Values{3, 30, 3});
+  }
+  SECTION("by narrowing") {
+    CHECK(firsts([&] { a = a.slice(0, 1); }) == Values{3, 5, 7});
+  }
+  SECTION("by transposing") {
+    a = a.view({2, 2});
+    CHECK(firsts([&] { a.t_(); }) == Values{3, 4, 3});
+  }
+  SECTION("by set_data") {
+    CHECK(firsts([&] { a.set_data(a * 2); }) == Values{3, 6, 12});
+  }
+}
+
+TEST_CASE("a local variable that starts as a captured tensor does not prevent replays") {
+  const Tensor start = floats({1});
+  int calls = 0;
+  const auto f = jit([&](const Tensor& x) {
+    ++calls;
+    Tensor h = start;
+    h = h + x * start.t().detach();
+    return h;
+  });
+  for (int i = 0; i < 5; ++i) CHECK(values(f(floats({2}))) == Values{3});
+  CHECK(calls == 2);
+}
+
+TEST_CASE("jit follows changes to a leaf's hooks, gradient and flag") {
+  const Tensor w = leaf({1});
+  w.sum().backward();
+  const Tensor first_grad = w.grad();
+  const auto f = jit([&] {
+    (w * 2).backward();
+    return first_grad * 1;
+  });
+  CHECK(values(f()) == Values{3});
+  w.register_hook([](const Tensor& grad) -> Tensor { return grad * 10; });
+  CHECK(values(f()) == Values{23});
+  w.mutable_grad() = floats({100});
+  CHECK(values(f()) == Values{23});
+  CHECK(values(w.grad()) == Values{120});
+
+  const auto freeze = jit([&] { w.requires_grad_(false); });
+  for (int i = 0; i < 2; ++i) {
+    w.requires_grad_(true);
+    freeze();
+    CHECK(!w.requires_grad());
+  }
+}
+
+TEST_CASE("a write to an argument keeps its gradient, and its shape") {
+  const Tensor w = leaf({3});
+  const auto scale = jit([&](const Tensor& x) { x.mul_(w); });
+  for (int i = 0; i < 2; ++i) {
+    const Tensor x = floats({2});
+    scale(x);
+    x.backward();
+  }
+  CHECK(values(w.grad()) == Values{4});
+  CHECK_THROWS_WITH(jit([](const Tensor& x) { x.unsqueeze_(0); })(floats({2})),
+                    Contains("changed argument 0"));
+}
+
 TEST_CASE("gradients flow through a jitted function") {
   const Tensor w = leaf({3});
   const auto f = jit([&](const Tensor& x) { return w * w * x; });
