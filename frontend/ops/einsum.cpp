@@ -178,13 +178,22 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   for (Term& term : terms) term = merge_repeats(term);
   drop_broadcast_axes(terms);
 
+  // 16-bit floats round once. A lone operand may give a view, and different dtypes are an error.
+  const DType dtype = terms[0].tensor.dtype();
+  const bool widens = terms.size() > 1 && dtype != compute_dtype(dtype) &&
+                      std::ranges::count(operands, dtype, &Tensor::dtype) == std::ssize(operands);
+  if (widens) {
+    for (Term& term : terms) term.tensor = term.tensor.to(compute_dtype(dtype));
+  }
+
   Term result = terms[0];
   for (size_t next = 1; next < terms.size(); ++next) {
     std::string needed = output;
     for (const Term& later : std::span(terms).subspan(next + 1)) needed += later.labels;
     result = contract(result, terms[next], needed);
   }
-  return result.summed_to(output).arranged(output);
+  const Tensor total = result.summed_to(output).arranged(output);
+  return widens ? total.to(dtype) : total;
 }
 
 }  // namespace weft

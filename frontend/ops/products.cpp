@@ -101,7 +101,18 @@ Tensor addmv(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Sca
   return add_product("addmv", x, a, b, beta, alpha, mv);
 }
 Tensor addr(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
-  return add_product("addr", x, a, b, beta, alpha, outer);
+  const DType dtype = promote_types(x.dtype(), promote_types(a.dtype(), b.dtype()));
+  WEFT_CHECK(is_floating(dtype) || (!beta.isFloatingPoint() && !alpha.isFloatingPoint()),
+             "addr: beta and alpha must be integers for tensors of ", dtype);
+  // Unlike in its kin, the product keeps its NaNs and the signs of its zeros.
+  const auto product = [&](const Tensor& left, const Tensor& right) -> Tensor {
+    return outer(left * full({}, alpha, detail::unplaced(left.dtype())), right);
+  };
+  const bool ignores_x = beta.real() == 0;
+  const Tensor start =
+      ignores_x ? detail::with_zero_gradient({x}, [&] { return full_like(x, -0.0); }) : x;
+  return add_product("addr", start.to(dtype), a.to(dtype), b.to(dtype), ignores_x ? 1 : beta, 1,
+                     product);
 }
 Tensor baddbmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
   return add_product("baddbmm", x, a, b, beta, alpha, bmm);

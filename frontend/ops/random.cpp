@@ -148,10 +148,10 @@ Tensor bernoulli(const Tensor& model, double p) {
 Tensor dropout(const Tensor& input, double p, bool train) {
   WEFT_CHECK(p >= 0 && p <= 1, "dropout: the probability must lie between 0 and 1, but is ", p);
   if (!train || p == 0) return input;
+  if (p == 1) return input * zeros({}, detail::unplaced(input.dtype()));
   detail::check_floating("dropout", input);
   const Tensor keeps = uniform("dropout", input.sym_sizes(), kFloat32) >= p;
-  return input * where(keeps, full({}, p < 1 ? 1 / (1 - p) : 0.0, detail::unplaced(input.dtype())),
-                       literal(0));
+  return input * where(keeps, full({}, 1 / (1 - p), detail::unplaced(input.dtype())), literal(0));
 }
 
 }  // namespace weft

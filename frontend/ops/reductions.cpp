@@ -74,9 +74,9 @@ Tensor divided(const Tensor& total, const SymInt& count) {
 template <class Forward, class Pullback>
 Tensor normalise_exponentials(const char* op, const Tensor& x, int64_t dim, Forward forward,
                               Pullback pullback) {
-  detail::check_floating(op, x);
   detail::wrap_axis(op, dim, x.sym_sizes());
   if (element_count(x.sym_sizes()) == 0) return x.clone();
+  detail::check_floating(op, x);
   return in_full_precision(x, [&](const Tensor& wide) {
     return detail::with_gradient(
         wide, [&](const Tensor& v) { return forward(v - amax(v, dim, true)); }, pullback);
@@ -210,8 +210,10 @@ Tensor norm(const Tensor& x, std::optional<Scalar> p, const IntList& dims, bool 
     if (order == 0) return total(abs(sign(v)) + isnan(v));
     if (std::isinf(order))
       return reduce("norm", order > 0 ? Reducer::kMax : Reducer::kMin, abs(v), dims, keepdim);
-    // The `where` keeps a power's infinite slope at zero out of the gradient.
-    return pow(total(pow(where(v == literal(0), literal(0), abs(v)), order)), 1 / order);
+    // Zeros go round the power, whose slope there may be infinite.
+    const Tensor is_zero = v == literal(0);
+    const Tensor powers = pow(where(is_zero, literal(1), abs(v)), order);
+    return pow(total(where(is_zero, literal(std::pow(0.0, order)), powers)), 1 / order);
   });
 }
 

@@ -154,7 +154,9 @@ Tensor reduce_into(const char* op, const Scatter& scatter, std::string_view name
   }
   if (name == "prod") {
     const Tensor start = include_self ? base : targets.fill(base, 1);
-    return scatter.finish(multiply(targets, start.value(), update.value()));
+    const DType wide = compute_dtype(base.dtype());
+    return scatter.finish(
+        multiply(targets, start.to(wide).value(), update.to(wide).value()).type_as(base));
   }
   WEFT_CHECK(name == "sum" || name == "mean", op, ": there is no reduction '", name,
              "'; expected sum, prod, mean, amax or amin");

@@ -21,14 +21,19 @@ using nlohmann::json;
 using Numbers = std::vector<long double>;
 
 constexpr size_t kGradientSeed = 9;
+constexpr size_t kWeightSeed = 99;
 
 struct Call {
   json arguments;
-  json results;  ///< A list, or "error".
-  json grads;
-  /// Of a 16-bit call in a live run: the gradients when PyTorch runs it in float32. It rounds at
-  /// every step and Weft only at the end, so either is right.
-  json wide_grads;
+  /// The list of results or "error", then the list of gradients or null.
+  json outcome;
+  /// Of a 16-bit call in a live run: the outcome when PyTorch runs it in float32. It
+  /// rounds at every step and Weft only at the end, so either is right.
+  json wide;
+  /// Whether the results are `slopes_of` the op's, so that their gradients are second derivatives.
+  bool is_twice;
+  /// Of linear algebra in a live run: the longest side of a matrix.
+  int64_t order;
 };
 
 const std::map<std::string, std::vector<Call>>& recorded_calls() {
@@ -40,8 +45,11 @@ const std::map<std::string, std::vector<Call>>& recorded_calls() {
       std::ifstream file(entry.path());
       for (std::string line; std::getline(file, line);) {
         json fields = json::parse(line);
-        while (fields.size() < 5) fields.push_back(nullptr);
-        by_op[fields[0]].push_back({fields[1], fields[2], fields[3], fields[4]});
+        json notes = json::object();
+        if (fields.back().is_object()) notes = std::exchange(fields.back(), nullptr);
+        while (fields.size() < 4) fields.push_back(nullptr);
+        by_op[fields[0]].push_back({fields[1], json::array({fields[2], fields[3]}), notes["wide"],
+                                    notes.value("twice", false), notes.value("order", 0)});
       }
     }
     return by_op;
@@ -117,9 +125,17 @@ long double restored(long double printed, DType dtype) {
 }
 
 /// Describes the first difference, if any. With no `floor`, the sign of a zero counts too.
-std::string difference(const Tensor& actual, const std::string& recorded, long double relative,
-                       long double floor) {
+std::string difference(const Call& call, const Tensor& actual, const std::string& recorded,
+                       long double relative, long double floor) {
   const Numbers expected = parse(recorded);
+  if (call.order > 0 || call.is_twice) {
+    // A stable factorisation of a well-conditioned matrix errs by n rounding errors of the largest
+    // element. Second derivatives test formulas, and may lose half their digits by cancelling.
+    relative = call.is_twice ? std::sqrt(relative) : relative * call.order;
+    floor = 1;
+    for (const long double number : expected)
+      floor = std::isfinite(number) ? std::max(floor, std::abs(number)) : floor;
+  }
   const Numbers values = with_type_of(actual.dtype(), [&]<class T>(T) {
     const std::vector<T> elements = actual.to_vector<T>();
     return Numbers(elements.begin(), elements.end());
@@ -132,7 +148,7 @@ std::string difference(const Tensor& actual, const std::string& recorded, long d
     bool matches = std::isfinite(want) ? std::abs(got - want) <= allowed : got == want;
     if (std::isnan(want)) matches = std::isnan(got);
     if (want == 0 && floor == 0) matches = matches && std::signbit(got) == std::signbit(want);
-    if (matches) continue;
+    if (matches || (call.is_twice && !std::isfinite(want))) continue;  // There is no derivative.
     std::ostringstream text;
     text << std::setprecision(10) << "element " << i << " is " << got << ", but PyTorch's is "
          << want;
@@ -141,19 +157,45 @@ std::string difference(const Tensor& actual, const std::string& recorded, long d
   return "";
 }
 
+Tensor pattern_like(const Tensor& model, size_t seed) {
+  return make_tensor(pattern(model.numel(), seed, model.dtype()), model.sym_sizes(), model.dtype());
+}
+
 /// Sends a fixed gradient back from each result that has one.
 void run_backward(const Results& results) {
   for (size_t seed = kGradientSeed; const Tensor& result : results) {
-    if (!result.requires_grad()) continue;
-    result.backward(make_tensor(pattern(result.numel(), seed++, result.dtype()), result.sym_sizes(),
-                                result.dtype()),
-                    /*retain_graph=*/true);
+    if (result.requires_grad())
+      result.backward(pattern_like(result, seed++), /*retain_graph=*/true);
   }
+}
+
+/// The gradients of a weighted sum of the results' squares. The leaves' squares are added, so that
+/// each gradient exists and has one in turn.
+Results slopes_of(const Results& results, Results leaves) {
+  std::erase_if(leaves, std::not_fn(&Tensor::requires_grad));
+  Tensor total = tensor(0.0);
+  for (const Tensor& leaf : leaves) total = total + leaf.square().sum();
+  for (size_t seed = kWeightSeed; const Tensor& result : results) {
+    if (result.requires_grad())
+      total = total + (result.square() * pattern_like(result, seed++)).sum();
+  }
+  return grad({total}, leaves, {}, {}, /*create_graph=*/true);
+}
+
+/// `difference` from the recorded numbers at `path`, unless those of `Call::wide` agree.
+std::string difference_from_both(const Call& call, const std::string& path, const Tensor& actual,
+                                 long double relative, long double floor) {
+  const json::json_pointer at(path);
+  const std::string problem = difference(call, actual, call.outcome[at], relative, floor);
+  const bool has_wide = !problem.empty() && actual.is_floating_point() && call.wide.contains(at) &&
+                        call.wide[at].is_string();
+  return has_wide && difference(call, actual, call.wide[at], relative, floor).empty() ? ""
+                                                                                      : problem;
 }
 
 void check_gradients(const std::vector<Tensor>& leaves, const Call& recorded,
                      long double relative) {
-  const json& grads = recorded.grads;
+  const json& grads = recorded.outcome[1];
   for (size_t input = 0; input < grads.size(); ++input) {
     CAPTURE(input);
     const Tensor grad = leaves[input].grad();
@@ -161,16 +203,15 @@ void check_gradients(const std::vector<Tensor>& leaves, const Call& recorded,
     if (!grad.defined() || grads[input].is_null()) continue;
     CHECK(grad.dtype() == leaves[input].dtype());
     const long double allowed = std::max(tolerance(grad.dtype()), relative);
-    const std::string problem = difference(grad, grads[input], allowed, 1);
-    if (problem.empty()) continue;
-    const json& wide = recorded.wide_grads;
-    if (wide.is_null() || !difference(grad, wide[input], allowed, 1).empty()) FAIL_CHECK(problem);
+    const std::string problem =
+        difference_from_both(recorded, "/1/" + std::to_string(input), grad, allowed, 1);
+    if (!problem.empty()) FAIL_CHECK(problem);
   }
 }
 
 void check_call(const Call& recorded, const std::function<Results(Arguments&)>& call) {
   Arguments arguments(recorded.arguments);
-  if (recorded.results == "error") {
+  if (recorded.outcome[0] == "error") {
     CHECK_THROWS_MATCHES(eval(call(arguments)), Error,
                          Catch::Predicate<Error>([](const Error& error) {
                            return !std::string_view(error.what()).starts_with("internal");
@@ -178,12 +219,13 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
     return;
   }
 
-  const Results results = call(arguments);
-  REQUIRE(results.size() == recorded.results.size());
+  Results results = call(arguments);
+  if (recorded.is_twice) results = slopes_of(results, arguments.leaves());
+  REQUIRE(results.size() == recorded.outcome[0].size());
   std::vector<Tensor> outputs;
   for (size_t part = 0; part < results.size(); ++part) {
     CAPTURE(part);
-    const json& expected = recorded.results[part];
+    const json& expected = recorded.outcome[0][part];
     const auto [dtype, shape] = type_of(expected);
     CHECK(name_of(results[part].dtype()) == name_of(dtype));
     CHECK(results[part].sym_sizes() == shape);
@@ -208,7 +250,8 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
     CAPTURE(part);
     const long double relative = tolerance(results[part].dtype());
     const std::string problem =
-        difference(outputs[part], recorded.results[part]["values"], relative, is_chosen ? 0 : 1);
+        difference_from_both(recorded, "/0/" + std::to_string(part) + "/values", outputs[part],
+                             relative, is_chosen ? 0 : 1);
     if (!problem.empty()) FAIL_CHECK(problem);
     coarsest = std::max(coarsest, relative);
   }
@@ -313,7 +356,7 @@ void Arguments::read(nn::Reduction& reduction) {
 
 void compare_calls(const std::string& name, const std::function<Results(Arguments&)>& call) {
   for (const Call& recorded : recorded_calls().at(name)) {
-    INFO(name << recorded.arguments);
+    INFO(name << recorded.arguments << (recorded.is_twice ? ", differentiated twice" : ""));
     CHECK_NOTHROW(check_call(recorded, call));
   }
 }

@@ -1,6 +1,7 @@
 """Runs the calls of cases/ through PyTorch eager, and writes recorded/FAMILY.jsonl.
 
 Each line is one call: the op, its arguments, and then "error", or its results and any gradients.
+In a live run it may end with notes on how to compare them.
 The committed files are from PyTorch 2.16. `./dev parity` records a larger table elsewhere.
 """
 
@@ -14,11 +15,12 @@ from typing import Any
 
 import torch
 from cases import FAMILIES
-from cases.inputs import Case, T, TypesOnly
+from cases.inputs import Case, T, Twice, TypesOnly
 from cases.table import Op
-from vary import in_float32, varied_cases
+from vary import in_float32, resized, tensors_in, varied_cases
 
 GRADIENT_SEED = 9
+WEIGHT_SEED = 99
 SPECIAL = (math.nan, math.inf, -math.inf, 0.0, -0.0)
 
 
@@ -55,7 +57,7 @@ def view_of(leaf: Any, view: str | None) -> Any:
 def text(tensor: Any) -> str:
     digits = {torch.float64: ".15g", torch.float32: ".8g"}.get(tensor.dtype, ".5g")
     style = digits if tensor.is_floating_point() else "d"
-    return " ".join(format(value, style) for value in tensor.flatten().tolist())
+    return " ".join(format(value, style) for value in tensor.detach().flatten().tolist())
 
 
 def encode(argument: object) -> object:
@@ -87,6 +89,27 @@ def describe(tensor: Any, with_values: bool) -> dict[str, object]:
     return fields
 
 
+def patterns_like(tensors: list[Any], first_seed: int) -> list[Any]:
+    return [
+        make_leaf(T(tensor.shape, str(tensor.dtype).removeprefix("torch.")), seed).detach()
+        for seed, tensor in enumerate(tensors, first_seed)
+    ]
+
+
+def differentiable(tensors: list[Any]) -> list[Any]:
+    return [tensor for tensor in tensors if tensor.requires_grad and tensor.is_floating_point()]
+
+
+def slopes_of(results: list[Any], leaves: list[Any]) -> list[Any]:
+    """As in compare.cpp: the gradients of a weighted sum of the results' squares."""
+    roots, inputs = differentiable(results), differentiable(leaves)
+    total = sum(leaf.square().sum() for leaf in inputs) + sum(
+        (root.square() * weights).sum()
+        for root, weights in zip(roots, patterns_like(roots, WEIGHT_SEED), strict=True)
+    )
+    return list(torch.autograd.grad(total, inputs, create_graph=True)) if roots else []
+
+
 def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object] | None:
     """A live run leaves out what PyTorch merely lacks: a kernel for a dtype, or a gradient."""
     leaves: list[Any] = []
@@ -106,16 +129,17 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
         return None if is_live and "not implemented for" in str(error) else ["error"]
     parts = returned if isinstance(returned, tuple | list) else [returned]
     results = [torch.as_tensor(part) for part in parts]
+    if isinstance(case, Twice):
+        try:
+            results = slopes_of(results, leaves)
+        except RuntimeError:
+            return None
     with_values = not isinstance(case, TypesOnly)
     outcome: list[object] = [[describe(result, with_values) for result in results]]
-    roots = [result for result in results if result.requires_grad and result.is_floating_point()]
+    roots = differentiable(results)
     if roots and with_values:
-        seeds = [
-            make_leaf(T(root.shape, str(root.dtype).removeprefix("torch.")), GRADIENT_SEED + place)
-            for place, root in enumerate(roots)
-        ]
         try:
-            torch.autograd.backward(roots, seeds)
+            torch.autograd.backward(roots, patterns_like(roots, GRADIENT_SEED))
         except RuntimeError:
             if is_live:
                 return outcome
@@ -124,15 +148,26 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
     return outcome
 
 
+def notes_on(op: Op, case: Case) -> dict[str, object]:
+    notes: dict[str, object] = {"twice": True} if isinstance(case, Twice) else {}
+    if op.family == "linalg":
+        notes["order"] = max(max([1, *tensor.shape]) for tensor in tensors_in(case))
+    if in_float32(case) != case and not isinstance(case, TypesOnly):
+        notes["wide"] = run(op.function, in_float32(case), is_live=True)
+    return notes
+
+
 def record(op: Op, seed: int | None, rounds: int) -> Iterator[list[object]]:
     is_live = seed is not None
     for case in op.cases if seed is None else varied_cases(op, seed, rounds):
         outcome = run(op.function, case, is_live)
-        if outcome is None:
+        if outcome is None or (isinstance(case, Twice) and len(outcome) == 1):
             continue
-        has_gradients = len(outcome) > 1
-        if is_live and has_gradients and in_float32(case) != case:
-            outcome += (run(op.function, in_float32(case), is_live) or [])[1:]
+        filled = resized(case, {0: 2})
+        if is_live and filled != case and run(op.function, filled, is_live) is None:
+            continue  # PyTorch lacks the dtype, and passed only because there was nothing to do.
+        if is_live:
+            outcome.append(notes_on(op, case))
         yield [op.name, encode(list(case)), *outcome]
 
 

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from random import Random
 
-from cases.inputs import DTYPES, LENGTHS, Case, T, TypesOnly
+from cases.inputs import DTYPES, LENGTHS, Case, T, Twice, TypesOnly
 from cases.table import Op
 
 DRAWS_PER_ROUND = 20
+# The fourth shape of a graph gets a program with symbolic sizes, which then serves the others.
+SHAPES_IN_A_SERIES = 7
 # The docs list how these ops differ from PyTorch: at NaN and infinity, in some dtypes, and in some
 # layouts and sizes.
 ONLY_FINITE = {
+    "linalg",
     "conv2d",
     "Conv2d",
     "max_pool2d",
@@ -59,18 +62,25 @@ def holds(dtype: str, value: float) -> bool:
     return value in range(lowest, 2 if dtype == "bool" else 128)
 
 
-def vary(name: str, case: Case, rng: Random) -> Case:
-    """The case with fresh values, and maybe another dtype, length and layout."""
+def free_sizes(case: Case) -> list[int]:
+    """Each may change in every tensor that has it, so that shapes which agreed still do."""
     tensors = tensors_in(case)
+    fixed = {size for tensor in tensors if tensor.values or tensor.view for size in tensor.shape}
+    return sorted({size for tensor in tensors for size in tensor.shape} - fixed - {0})
+
+
+def vary(op: Op, case: Case, rng: Random) -> Case:
+    """The case with fresh values, and maybe another dtype, length and layout."""
+    name, tensors = op.name, tensors_in(case)
     dtype = rng.choice(DTYPES + ["float32", "float64"] * 4)
     chosen = [value for tensor in tensors if tensor.dtype == "float32" for value in tensor.values]
     if name in SAME_DTYPES or not all(holds(dtype, value) for value in chosen):
         dtype = "float32"
-    # A size changes in every tensor that has it, so that shapes which agreed still do.
-    fixed = {size for tensor in tensors if tensor.values or tensor.view for size in tensor.shape}
-    sizes = sorted({size for tensor in tensors for size in tensor.shape} - fixed - {0})
+    if op.family == "linalg" and dtype in HALVES and any(0 in tensor.shape for tensor in tensors):
+        dtype = "float32"
+    sizes = free_sizes(case)
     old, new = (rng.choice(sizes) if sizes and rng.random() < 0.5 else None), rng.choice(LENGTHS)
-    special = rng.random() < 0.25 and name not in ONLY_FINITE
+    special = rng.random() < 0.25 and not ONLY_FINITE & {name, op.family}
 
     def change(tensor: T) -> T:
         if tensor.dtype == "float32":
@@ -91,13 +101,45 @@ def vary(name: str, case: Case, rng: Random) -> Case:
     return tuple(map_tensors(argument, change) for argument in case)
 
 
+def series(case: Case, rng: Random) -> Iterator[Case]:
+    """The case with one or two sizes that keep changing."""
+    sizes = [size for size in free_sizes(case) if size > 1]
+    changing = rng.sample(sizes, min(len(sizes), rng.choice([1, 2])))
+    for _ in range(SHAPES_IN_A_SERIES if changing else 0):
+        yield resized(case, {size: rng.randrange(2, 36) for size in changing})
+
+
+def resized(case: Case, sizes: dict[int, int]) -> Case:
+    def change(tensor: T) -> T:
+        return replace(tensor, shape=[sizes.get(size, size) for size in tensor.shape])
+
+    return tuple(map_tensors(argument, change) for argument in case)
+
+
+def twice(case: Case) -> Iterator[Twice]:
+    """In float64, and not at extreme values, where the formulas overflow in different places."""
+
+    def widen(tensor: T) -> T:
+        return replace(tensor, dtype="float64") if "float" in tensor.dtype else tensor
+
+    floats = [tensor for tensor in tensors_in(case) if "float" in tensor.dtype]
+    if floats and all(abs(value) < 2**8 for tensor in floats for value in tensor.values):
+        yield Twice(map_tensors(argument, widen) for argument in case)
+
+
 def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
     rng = Random(f"{seed} {op.name}")
     models = [case for case in op.cases if tensors_in(case) and not isinstance(case, TypesOnly)]
     yield from op.cases
+    if op.name not in SAME_DTYPES:
+        yield from (doubled for case in models for doubled in twice(case))
     for _ in range(rounds):
+        if models and op.name not in SAME_SHAPES:
+            yield from series(
+                rng.choice([case for case in models if free_sizes(case)] or models), rng
+            )
         drawn = [op.draw(rng) for _ in range(DRAWS_PER_ROUND)] if op.draw else []
-        yield from (vary(op.name, case, rng) for case in models + drawn)
+        yield from (vary(op, case, rng) for case in models + drawn)
 
 
 def in_float32(case: Case) -> Case:

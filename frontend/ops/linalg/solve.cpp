@@ -199,7 +199,13 @@ Tensor linalg_det(const Tensor& a) {
   // As in PyTorch, a matrix with a zero pivot gets a zero gradient.
   const auto pullback = [lu](const Tensor& grad, const Tensor& det) -> Tensor {
     const Tensor is_singular = any(lu.pivots() == literal(0), -1, true).unsqueeze(-1);
-    return where(is_singular, literal(0), lu.scaled_inverse_adjoint(grad * det));
+    // A second derivative would multiply the infinities of its inverse by zero.
+    const Lu regular =
+        is_grad_enabled()
+            ? Lu("linalg_det",
+                 where(is_singular, detail::identity_like(lu.matrices()), lu.matrices()))
+            : lu;
+    return where(is_singular, literal(0), regular.scaled_inverse_adjoint(grad * det));
   };
   detail::record(result, a.value(), pullback, /*keep_result=*/true);
   return Tensor(std::move(result));

@@ -24,6 +24,10 @@ class TypesOnly(tuple[object, ...]):
     """A case that checks only the result's dtype and shape, and so compiles nothing."""
 
 
+class Twice(tuple[object, ...]):
+    """A case whose results are the op's gradients, so that theirs are second derivatives."""
+
+
 def f(*shape: int) -> T:
     return T(shape)
 

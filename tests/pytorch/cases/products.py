@@ -60,6 +60,8 @@ op(
         ("a...b,b", [f(2, 3, 2, 2), f(2)]),
         ("...i->i", [f(2, 3)]),
         ("bn,anm,bm->ba", [f(2, 3), f(2, 3, 4), f(2, 4)]),
+        ("ij,jk", [T([2, 3], "bfloat16"), T([3, 2], "bfloat16")]),
+        ("ij,jk", [T([2, 3], "bfloat16"), f(3, 2)]),
         ("ijk,jl->i", [f(2, 3, 2), f(3, 2)]),
         ("ij,jk", [f(2, 1), f(3, 2)]),
         ("ij,jk", [f(2, 0), f(0, 2)]),
@@ -192,6 +194,7 @@ for name, left, right in (
             *each([f(3)], [left], [right], [1, 0.5], [1, -2]),
             (of(nan), left, right, 0, 1),
             (f(7), left, right, 1, 1),
+            (T([3], "int32"), *(T(t.shape, "int32") for t in (left, right)), 0.5, 2),
             (f(3), right, f(), 1, 1),
         ],
         lambda x, a, b, beta, alpha, name=name: getattr(torch, name)(

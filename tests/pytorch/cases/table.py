@@ -16,6 +16,7 @@ class Op:
     function: Callable[..., Any]
     cases: list[Case]
     draw: Callable[[Random], Case] | None  # Makes further cases for a live run.
+    family: str
 
 
 FAMILIES: dict[str, list[Op]] = {}
@@ -35,7 +36,7 @@ class AddOp(Protocol):
 def family(title: str) -> AddOp:
     ops = FAMILIES.setdefault(title, [])
     return lambda name, cases, function=None, draw=None: ops.append(
-        Op(name, function or getattr(torch, name), cases, draw)
+        Op(name, function or getattr(torch, name), cases, draw, title)
     )
 
 
