@@ -237,7 +237,7 @@ void check_call(const Call& recorded, const std::function<Results(Arguments&)>& 
   }
   if (outputs.empty()) return;
 
-  run_backward(results);
+  if (!recorded.outcome[1].is_null()) run_backward(results);
   for (const Tensor& leaf : arguments.leaves()) {
     if (leaf.grad().defined()) outputs.push_back(leaf.grad());
   }

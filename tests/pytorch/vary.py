@@ -25,6 +25,9 @@ ONLY_FINITE = {
     "MaxPool_with_indices",
     "AdaptiveMaxPool",
     "grid_sample",
+    "cdist",
+    "cdist_mode",
+    "einsum",
     "gelu",
     "prod",
     "cumprod",
@@ -36,6 +39,7 @@ SAME_DTYPES = {"copy_", "nextafter", "to", "type_as", "interpolate", "grid_sampl
 SAME_SHAPES = {"as_strided", "write_strided", "resize_"}
 # These rows build a layer for the sizes of their cases.
 SAME_SHAPES |= {"BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
+NEVER_EMPTIED = {"index_add", "index_copy", "index_fill", "index_reduce"}
 HALVES = ("float16", "bfloat16")
 
 
@@ -76,10 +80,13 @@ def vary(op: Op, case: Case, rng: Random) -> Case:
     chosen = [value for tensor in tensors if tensor.dtype == "float32" for value in tensor.values]
     if name in SAME_DTYPES or not all(holds(dtype, value) for value in chosen):
         dtype = "float32"
-    if op.family == "linalg" and dtype in HALVES and any(0 in tensor.shape for tensor in tensors):
-        dtype = "float32"
     sizes = free_sizes(case)
     old, new = (rng.choice(sizes) if sizes and rng.random() < 0.5 else None), rng.choice(LENGTHS)
+    if name in NEVER_EMPTIED:
+        new = max(new, 1)
+    is_empty = new == 0 or any(0 in tensor.shape for tensor in tensors)
+    if op.family == "linalg" and dtype in HALVES and is_empty:
+        dtype = "float32"
     special = rng.random() < 0.25 and not ONLY_FINITE & {name, op.family}
 
     def change(tensor: T) -> T:

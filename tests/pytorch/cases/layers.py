@@ -18,7 +18,8 @@ def through(layer: Any, x: Any, weight: Any, bias: Any) -> Any:
 
 
 def conv_layer(x: Any, weight: Any, bias: Any, *options: Any) -> Any:
-    layer = nn.Conv2d(x.size(-3), weight.size(0), weight.shape[2:], *options, bias is not None)
+    channels = weight.size(1) * options[-1]
+    layer = nn.Conv2d(channels, weight.size(0), weight.shape[2:], *options, bias is not None)
     return through(layer, x, weight, bias)
 
 

@@ -24,7 +24,12 @@ def layer(name: str, make: Callable[..., Any], calls: list[tuple[Case, Case]]) -
     def case(options: Case, inputs: Case) -> Case:
         with warnings.catch_warnings(action="ignore"):  # About fast paths that it cannot take.
             state = make(*options).state_dict()
-        return (list(state), [T(list(tensor.shape)) for tensor in state.values()], *options, *inputs)
+        return (
+            list(state),
+            [T(list(tensor.shape)) for tensor in state.values()],
+            *options,
+            *inputs,
+        )
 
     def run(names: list[str], leaves: list[Any], *rest: Any) -> Any:
         count = len(calls[0][0])

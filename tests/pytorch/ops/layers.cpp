@@ -19,9 +19,10 @@ Tensor linear_layer(In x, In weight, In bias) {
 
 Tensor conv_layer(In x, In weight, In bias, Ints stride, Ints padding, Ints dilation,
                   int64_t groups) {
-  return through(nn::Conv2d(x.size(-3), weight.size(0), {weight.size(2), weight.size(3)},
-                            {stride, padding, dilation, groups, bias.defined()}),
-                 x, weight, bias);
+  return through(
+      nn::Conv2d(weight.size(1) * groups, weight.size(0), {weight.size(2), weight.size(3)},
+                 {stride, padding, dilation, groups, bias.defined()}),
+      x, weight, bias);
 }
 
 Tensor sequential(In x) {
