@@ -1,6 +1,8 @@
 // The larger models of the benchmarks, as a user would write them.
 #pragma once
 
+#include <utility>
+
 #include <weft/weft.h>
 
 namespace bench::models {
@@ -24,8 +26,8 @@ inline nn::TransformerEncoder encoder(int64_t layers, int64_t width, int64_t hea
 
 // Classifies a sequence by the mean of its encoded tokens.
 struct SequenceClassifier : nn::Module<SequenceClassifier> {
-  SequenceClassifier(const nn::TransformerEncoder& encoder, int64_t width, int64_t classes)
-      : encoder(encoder), head(width, classes) {}
+  SequenceClassifier(nn::TransformerEncoder encoder, int64_t width, int64_t classes)
+      : encoder(std::move(encoder)), head(width, classes) {}
   Tensor forward(const Tensor& tokens) const { return head(encoder(tokens).mean(1)); }
 
   nn::TransformerEncoder encoder;

@@ -36,7 +36,7 @@ Loaded repeated(auto&& build) {
 }
 
 // On a GPU, a call replays what `jit` has recorded, and lasts until the device has finished.
-Loaded timed(const Data& data, auto build) {
+Loaded timed(const Data& data, auto&& build) {
   if (data.placement().device().is_cpu()) return repeated(build);
   return repeated([step = jit(build)] {
     Tensor result = step();
