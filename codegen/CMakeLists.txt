@@ -9,7 +9,7 @@ weft_layer(codegen
     cpu/target.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp
     maths/power.cpp maths/scalar_op.cpp maths/special.cpp
-    nvptx/backend.cpp nvptx/elementwise.cpp nvptx/grid.cpp nvptx/product.cpp nvptx/rows.cpp
+    nvptx/attention.cpp nvptx/backend.cpp nvptx/elementwise.cpp nvptx/grid.cpp nvptx/product.cpp nvptx/rows.cpp
     nvptx/scan.cpp nvptx/scatter.cpp nvptx/schedule.cpp nvptx/sort.cpp nvptx/target.cpp
     nvptx/teams.cpp nvptx/tiles.cpp
   USES weft_passes)

@@ -35,6 +35,11 @@ const Expr* mask_of(Formula& formula, const Expr* score, const Expr* product) {
 
 }  // namespace
 
+double lowest_finite(DType dtype) {
+  return dtype == kFloat32 ? std::numeric_limits<float>::lowest()
+                           : std::numeric_limits<double>::lowest();
+}
+
 bool has_attention(const Formula& formula) {
   return llvm::any_of(formula.nests, [&](const Nest& nest) {
     return find_kind(formula.expressions(nest.stores), Expr::Kind::kSoftmaxSum) != nullptr;

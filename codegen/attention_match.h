@@ -22,6 +22,10 @@ struct Attention {
   const Expr* is_visible = nullptr;
 };
 
+/// Where a row's running maximum starts. Were it minus infinity, a row that is hidden so far would
+/// have weights of NaN.
+double lowest_finite(DType dtype);
+
 bool has_attention(const Formula& formula);
 std::optional<Attention> match_attention(Formula& formula, const Nest& nest);
 

@@ -18,7 +18,7 @@ void build_pipeline(mlir::OpPassManager& manager, const Machine& machine) {
   graph.addPass(createSimplifyPass());
   graph.addPass(createWriteInPlacePass());
   graph.addPass(mlir::createCSEPass());
-  if (machine.packs_operands()) graph.addPass(createStreamSoftmaxPass());
+  graph.addPass(createStreamSoftmaxPass());
   graph.addPass(createPackWeightsPass({vector_bytes, vector_registers, l2_bytes}));
   graph.addPass(mlir::createCSEPass());
   graph.addPass(createFusePass({vector_bytes, vector_registers, l2_bytes}));

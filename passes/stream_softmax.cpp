@@ -100,7 +100,7 @@ void stream(ir::MatmulOp product) {
   const Shape& shape = ir::shape_of(product.getLhs());
   if (!is_floating(product.getType().dtype()) || sym::estimate(shape.back()) < kShortestSide ||
       sym::estimate(shape[shape.size() - 2]) < kShortestSide ||
-      sym::estimate(product.getType().shape().back()) > kMostColumns)
+      !sym::provably_less(product.getType().shape().back(), kMostColumns + 1))
     return;
 
   // The weights may have been rounded to 16 bits, or their rows regrouped, on the way.

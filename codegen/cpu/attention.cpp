@@ -9,8 +9,6 @@
 //       sums[column][row] = sums × shrinkage + values × weights, in register tiles
 //     the rest of the nest, on sums / totals
 
-#include <limits>
-
 #include "weft/codegen/attention_match.h"
 #include "weft/codegen/cpu/block.h"
 #include "weft/runtime/check.h"
@@ -145,12 +143,9 @@ class AttentionScheduler {
   Statements start_rows() {
     const Index row = variables_.add(width_);
     const Expr* zero = formula_.constant(dtype_, 0);
-    // The maximum starts finite, so that a row which is hidden so far has weights of zero, not NaN.
-    const double lowest = dtype_ == kFloat32 ? std::numeric_limits<float>::lowest()
-                                             : std::numeric_limits<double>::lowest();
-    Statements statements =
-        block({passes::whole(row)},
-              {set(kHighest, row, formula_.constant(dtype_, lowest)), set(kTotal, row, zero)});
+    Statements statements = block(
+        {passes::whole(row)}, {set(kHighest, row, formula_.constant(dtype_, lowest_finite(dtype_))),
+                               set(kTotal, row, zero)});
     const auto clear = [&](int buffer) {
       const Index element = variables_.add(formula_.buffers[buffer].elements);
       append(statements, block({passes::whole(element)}, {{buffer, element, zero}}));

@@ -68,6 +68,15 @@ Statements Grid::for_each_block(const Index& counter, Statements body) {
   return {Loop{counter, worker(), extent_of(counter), std::move(body), {}, workers()}};
 }
 
+Statements Grid::for_each_block(const Flattened& counters, Statements body) {
+  const Index task = formula_.variables.add(counters.extent());
+  Substitution position;
+  counters.bind(task, position);
+  for (const Index& counter : counters.counters)
+    body = {Let{counter, position[id_of(counter)], std::move(body)}};
+  return for_each_block(task, std::move(body));
+}
+
 Statements Grid::for_each_thread(const Index& counter, Statements body) {
   const Index task = formula_.variables.add(sym::ceil_divide(span(counter), kBlockThreads));
   const Slot own(task * kBlockThreads + thread(), 0, span(counter));

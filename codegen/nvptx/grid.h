@@ -32,6 +32,7 @@ class Grid {
 
   /// Runs `body` for each value of `counter`, in one block or in one thread.
   Statements for_each_block(const Index& counter, Statements body);
+  Statements for_each_block(const Flattened& counters, Statements body);
   Statements for_each_thread(const Index& counter, Statements body);
 
   void set_loops(const Expr* expr, ReductionLoops loops);

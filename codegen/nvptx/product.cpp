@@ -96,17 +96,6 @@ std::optional<Product> match(const Formula& formula, const Nest& nest) {
   return product;
 }
 
-/// `value` as the `dtype` that it was widened from; null if it was not.
-const Expr* narrowed(Formula& formula, const Expr* value, DType dtype) {
-  if (value->is(ScalarOp::kCast) && value->operands[0]->dtype == dtype) return value->operands[0];
-  if (value->kind == Expr::Kind::kConstant && value->code == 0) return formula.constant(dtype, 0);
-  if (!value->is(ScalarOp::kWhere)) return nullptr;
-  const Expr* a = narrowed(formula, value->operands[1], dtype);
-  const Expr* b = narrowed(formula, value->operands[2], dtype);
-  if (a == nullptr || b == nullptr) return nullptr;
-  return formula.apply(ScalarOp::kWhere, dtype, {value->operands[0], a, b});
-}
-
 class ProductScheduler {
  public:
   ProductScheduler(Formula& formula, Nest& nest, Product product)
@@ -157,12 +146,7 @@ class ProductScheduler {
 
     Flattened tasks = product_.batch;
     llvm::append_range(tasks.counters, without_constants({piece_, row_tile_, column_tile_}));
-    const Index task = variables_.add(tasks.extent());
-    Substitution position;
-    tasks.bind(task, position);
-    for (const Index& counter : tasks.counters)
-      body = {Let{counter, position[id_of(counter)], std::move(body)}};
-    return grid_.finish(grid_.for_each_block(task, std::move(body)), summary());
+    return grid_.finish(grid_.for_each_block(tasks, std::move(body)), summary());
   }
 
  private:
@@ -355,8 +339,7 @@ class ProductScheduler {
     Stores stores = take_stores();
     formula_.replace(stores, {{product_.sum, grid_.read(sums.buffer, sums.offset)}});
     formula_.substitute(stores, position);
-    const If each_row{{row.guard}, unroll(sums.columns, {If{{column.guard}, {stores}}})};
-    return unroll(sums.rows, {each_row}, /*interleaves=*/false);
+    return sums.store(row, column, stores);
   }
 
   std::string summary() const {

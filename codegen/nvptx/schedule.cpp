@@ -8,6 +8,8 @@ void schedule_nest(Formula& formula, Nest nest, std::vector<Phase>& phases) {
     const bool scans = find_scan(formula, nest.stores) != nullptr;
     return scans ? schedule_scan(formula, nest, phases) : schedule_scatter(formula, nest, phases);
   }
+  if (std::optional<Phase> attention = schedule_attention(formula, nest))
+    return phases.push_back(*std::move(attention));
   while (std::optional<Phase> product = schedule_product(formula, nest)) {
     phases.push_back(*std::move(product));
     if (nest.stores.empty()) return;

@@ -29,6 +29,11 @@ Statements Sums::clear(Formula& formula) const {
   return unroll(rows, unroll(columns, {zero}));
 }
 
+Statements Sums::store(const Slot& in_rows, const Slot& in_columns, const Stores& stores) const {
+  const If each_row{{in_rows.guard}, unroll(columns, {If{{in_columns.guard}, {stores}}})};
+  return unroll(rows, {each_row}, /*interleaves=*/false);
+}
+
 Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term) {
   Formula& formula = grid.formula();
   // A thread takes runs that fill an access, and neighbouring threads take neighbouring runs.
@@ -49,7 +54,7 @@ Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term) {
             .run = columns[0] * kThreadsAlongSide + grid.thread() % kThreadsAlongSide};
 
   const Index depth = formula.variables.add(shape.depth);
-  const auto [value, guards] = term(sums.row, sums.run * span(columns[1]) + columns[1], depth);
+  const auto [value, guards] = term(sums.row, sums.column(), depth);
   const Expr* sum = formula.make({.kind = Expr::Kind::kReduce,
                                   .dtype = dtype,
                                   .code = static_cast<int64_t>(Reducer::kSum),
@@ -61,6 +66,16 @@ Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term) {
                        .start = grid.read(sums.buffer, sums.offset)});
   sums.accumulate = unroll(all.counters, {Stores{{sums.buffer, sums.offset, sum}}});
   return sums;
+}
+
+const Expr* narrowed(Formula& formula, const Expr* value, DType dtype) {
+  if (value->is(ScalarOp::kCast) && value->operands[0]->dtype == dtype) return value->operands[0];
+  if (value->kind == Expr::Kind::kConstant && value->code == 0) return formula.constant(dtype, 0);
+  if (!value->is(ScalarOp::kWhere)) return nullptr;
+  const Expr* a = narrowed(formula, value->operands[1], dtype);
+  const Expr* b = narrowed(formula, value->operands[2], dtype);
+  if (a == nullptr || b == nullptr) return nullptr;
+  return formula.apply(ScalarOp::kWhere, dtype, {value->operands[0], a, b});
 }
 
 // The layouts are those of "Matrix Fragments for mma.m16n8k16" in the PTX manual.

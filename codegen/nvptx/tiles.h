@@ -31,12 +31,15 @@ struct Sums {
   /// Unrolled counters that name one sum. The last of `columns` runs over neighbours.
   Shape rows, columns;
   Index offset;
-  /// Where that sum lies in the tile. Its column is `run * span(columns.back()) + columns.back()`.
+  /// Where that sum lies in the tile. `run` counts runs of neighbouring columns.
   Index row, run;
   /// Adds one tile of the depth.
   Statements accumulate{};
 
+  Index column() const { return run * span(columns.back()) + columns.back(); }
   Statements clear(Formula& formula) const;
+  /// Runs `stores` for each sum that lies inside the result.
+  Statements store(const Slot& in_rows, const Slot& in_columns, const Stores& stores) const;
 };
 
 /// The term of a sum at a row, a column and a depth within the tile, and where it counts.
@@ -51,6 +54,9 @@ inline constexpr int64_t kThreadsAlongSide = 16;
 
 /// Sums any term. It reads tiles best if their depth is outermost.
 Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term);
+
+/// `value` as the `dtype` that it was widened from; null if it was not.
+const Expr* narrowed(Formula& formula, const Expr* value, DType dtype);
 
 /// The smallest tile for `sum_on_tensor_cores`; every tile is made of these.
 inline constexpr TileShape kSmallestTensorTile{32, 64, 16};

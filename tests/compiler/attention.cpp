@@ -11,12 +11,19 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+#ifdef WEFT_TEST_ON_GPU
+constexpr DeviceType kDevice = kCUDA;
+#else
+constexpr DeviceType kDevice = kCPU;
+#endif
+
 using Weigh = std::function<Tensor(const Tensor& scores)>;
 
 /// `finish` stands for what a model does with the result.
 void check_streams(const Tensor& q, const Tensor& k, const Tensor& v, const Weigh& weigh,
                    const Weigh& finish = std::identity()) {
-  const Tensor streamed = finish(weigh(q.matmul(k.mT())).matmul(v));
+  const Tensor streamed =
+      finish(weigh(q.to(kDevice).matmul(k.to(kDevice).mT())).matmul(v.to(kDevice)));
   const Explanation explanation = explain(streamed);
   INFO(explanation);
   CHECK_THAT(explanation.kernels.back().schedule, Catch::StartsWith("attention"));
@@ -24,7 +31,9 @@ void check_streams(const Tensor& q, const Tensor& k, const Tensor& v, const Weig
 
   const Tensor weights = stored(weigh(q.to(kFloat64).matmul(k.to(kFloat64).mT())));
   const std::vector<double> expected = values_of(finish(weights.matmul(v.to(kFloat64))));
-  const double tolerance = q.dtype() == kFloat64 ? 1e-13 : 1e-5;
+  // A 16-bit score, weight and result are each rounded.
+  const double rounding = q.dtype() == kFloat16 ? 0x1p-8 : 1e-5;
+  const double tolerance = q.dtype() == kFloat64 ? 1e-13 : rounding;
   CHECK_THAT(mismatch(values_of(streamed), expected, tolerance), Catch::Equals(""));
 }
 
@@ -33,14 +42,18 @@ TEST_CASE("causal attention streams, whatever its blocks leave over") {
       GENERATE(table<int, int, int, int, DType>({{128, 128, 32, 32, kFloat32},
                                                  {70, 197, 5, 19, kFloat32},
                                                  {17, 16, 64, 1, kFloat32},
-                                                 {131, 131, 8, 8, kFloat64}}));
+                                                 {131, 131, 8, 8, kFloat64},
+                                                 {20, 40, 8, 200, kFloat64},
+                                                 {70, 140, 40, 24, kFloat16}}));
   CAPTURE(rows, keys, depth, columns, dtype);
   Dice dice(1);
-  check_streams(
-      dice.tensor({3, rows, depth}, dtype), dice.tensor({3, keys, depth}, dtype),
-      dice.tensor({3, keys, columns}, dtype), [rows = rows, keys = keys](const Tensor& scores) {
-        return (scores * 2).masked_fill(ones({rows, keys}, kBool).triu(1), -kInfinity).softmax(-1);
-      });
+  check_streams(dice.tensor({3, rows, depth}, dtype), dice.tensor({3, keys, depth}, dtype),
+                dice.tensor({3, keys, columns}, dtype),
+                [rows = rows, keys = keys](const Tensor& scores) {
+                  return (scores * 2)
+                      .masked_fill(scores.new_ones({rows, keys}, kBool).triu(1), -kInfinity)
+                      .softmax(-1);
+                });
 }
 
 TEST_CASE("a softmax written by hand streams, between heads that are views") {
@@ -61,9 +74,9 @@ TEST_CASE("a mask may hide the first keys of a row, or all of them") {
   mask.slice(1, 0, 150).fill_(-kInfinity);
   mask[7].fill_(-kInfinity);
   eval(mask);
-  check_streams(dice.tensor({2, 20, 8}), dice.tensor({2, 200, 8}),
-                dice.tensor({200, 8}).expand({2, 200, 8}),
-                [&](const Tensor& scores) { return (scores + mask).softmax(-1); });
+  check_streams(
+      dice.tensor({2, 20, 8}), dice.tensor({2, 200, 8}), dice.tensor({200, 8}).expand({2, 200, 8}),
+      [&](const Tensor& scores) { return (scores + mask.to(scores.device())).softmax(-1); });
 }
 
 TEST_CASE("attention over a growing length is right when the length becomes symbolic") {
@@ -72,7 +85,7 @@ TEST_CASE("attention over a growing length is right when the length becomes symb
     CAPTURE(length);
     const Tensor x = dice.tensor({2, length, 8});
     check_streams(x, x, x, [&](const Tensor& scores) {
-      return where(ones({length, length}, kBool).tril(), scores, -kInfinity).softmax(-1);
+      return where(scores.new_ones({length, length}, kBool).tril(), scores, -kInfinity).softmax(-1);
     });
   }
 }

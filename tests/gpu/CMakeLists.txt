@@ -7,7 +7,8 @@ endfunction()
 weft_add_test(gpu artifact.cpp runtime.cpp)
 weft_simulate(gpu)
 
-weft_add_test(gpu_schedules schedules.cpp)
+weft_add_test(gpu_schedules schedules.cpp ../compiler/attention.cpp)
+target_compile_definitions(test_gpu_schedules PRIVATE WEFT_TEST_ON_GPU)
 # With a small GPU, blocks must loop over what the grid leaves.
 weft_simulate(gpu_schedules WEFT_SIMULATOR_MULTIPROCESSORS=1)
 
@@ -27,5 +28,10 @@ endif()
 weft_add_test(gpu_absent absent.cpp)
 weft_simulate(gpu_absent WEFT_SIMULATOR_DEVICES=0)
 
-weft_add_run(gpu_pytorch test_pytorch)
-weft_simulate(gpu_pytorch WEFT_TEST_DEVICE=cuda)
+# A fault on a GPU fails all that follows it in a process, so each family has its own.
+file(GLOB families CONFIGURE_DEPENDS ../pytorch/ops/*.cpp)
+foreach(file IN LISTS families)
+  cmake_path(GET file STEM family)
+  weft_add_run(gpu_pytorch_${family} test_pytorch --filenames-as-tags "[#${family}]")
+  weft_simulate(gpu_pytorch_${family} WEFT_TEST_DEVICE=cuda)
+endforeach()
