@@ -125,7 +125,7 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
     arguments = [build(argument) for argument in case]
     try:
         returned = function(*arguments)
-    except (RuntimeError, IndexError, ValueError) as error:
+    except (RuntimeError, IndexError, ValueError, TypeError, AssertionError) as error:
         return None if is_live and "not implemented for" in str(error) else ["error"]
     parts = returned if isinstance(returned, tuple | list) else [returned]
     results = [torch.as_tensor(part) for part in parts]

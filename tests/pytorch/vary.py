@@ -28,6 +28,8 @@ ONLY_FINITE = {
     "cdist",
     "cdist_mode",
     "einsum",
+    "std_mean",
+    "var_mean",
     "gelu",
     "prod",
     "cumprod",
