@@ -391,8 +391,9 @@ Values LoopBody::repeat(const Value& steps, const SymInt& rows) {
   stacked.insert(stacked.end(), residuals_.begin(), residuals_.end());
   const Values all = run_forward(is_less(size_value(0), steps), steps, rows, stacked);
   const auto first_residual = all.end() - std::ssize(residuals_);
-  const Saved saved{steps, rows, {first_residual, all.end()}};
-  return with_gradient({all.begin() + 1, first_residual}, [saved] { return saved; });
+  Saved saved{steps, rows, {first_residual, all.end()}};
+  return with_gradient({all.begin() + 1, first_residual},
+                       [saved = std::move(saved)] { return saved; });
 }
 
 Values LoopBody::repeat_while(const Value& starts) {

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from random import Random
 
+from cases import FAMILIES
 from cases.inputs import DTYPES, LENGTHS, Case, T, Twice, TypesOnly
 from cases.table import Op
 
@@ -33,6 +34,7 @@ ONLY_FINITE = {
     "gelu",
     "prod",
     "cumprod",
+    "scaled_dot_product_attention",
     "scatter_reduce",
     "index_reduce",
     "type_as",
@@ -42,6 +44,10 @@ SAME_SHAPES = {"as_strided", "write_strided", "resize_"}
 # These rows build a layer for the sizes of their cases.
 SAME_SHAPES |= {"BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
 NEVER_EMPTIED = {"index_add", "index_copy", "index_fill", "index_reduce"}
+# These modules get their sizes as options, and round 16-bit floats after each of many ops.
+SEQUENCE_MODULES = {op.name for op in FAMILIES["sequences"] if op.name[0].isupper()} | {"gru"}
+SAME_DTYPES |= SEQUENCE_MODULES
+SAME_SHAPES |= SEQUENCE_MODULES
 HALVES = ("float16", "bfloat16")
 
 

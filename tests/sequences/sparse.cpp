@@ -5,7 +5,7 @@
 namespace weft::test {
 namespace {
 
-using detail::sparse_gradient;
+using detail::sparse_gradient, detail::SparseGradient;
 
 Tensor new_table() { return computed(arange(4000.0).view({1000, 4}).clone()).requires_grad_(); }
 
@@ -16,11 +16,15 @@ Tensor look_up(const Tensor& table, const Tensor& indices) {
 /// Where the elements lie, without pinning them as `data_ptr` would.
 const void* address(const Tensor& table) { return table.value().node->data(); }
 
+SparseGradient rows_of(const Tensor& table) {
+  if (const auto rows = sparse_gradient(table)) return *rows;
+  throw Error("the gradient is dense");
+}
+
 void descend(const Tensor& table) {
   const NoGradGuard no_grad;
-  const auto rows = sparse_gradient(table);
-  if (!rows) throw Error("the gradient is dense");
-  const Tensor next = rows->with_rows(table, rows->rows_of(table) - rows->values);
+  const SparseGradient rows = rows_of(table);
+  const Tensor next = rows.with_rows(table, rows.rows_of(table) - rows.values);
   eval_updates({{table, next}});
 }
 
@@ -28,9 +32,8 @@ TEST_CASE("lookups and backward passes add up to one sparse gradient") {
   const Tensor table = new_table();
   (look_up(table, tensor({7, 2, 7})).sum() + look_up(table, tensor({2})).sum() * 10).backward();
   (look_up(table, tensor({9})).sum() * 5).backward();
-  const auto rows = sparse_gradient(table);
-  REQUIRE(rows);
-  CHECK(equal(rows->values, table.grad().index_select(0, rows->indices)));
+  const SparseGradient rows = rows_of(table);
+  CHECK(equal(rows.values, table.grad().index_select(0, rows.indices)));
   CHECK(values(table.grad().select(1, 0).index_select(0, tensor({2, 7, 9}))) == Values{11, 2, 5});
   CHECK(table.grad().sum().item<double>() == 72);
   CHECK(sparse_gradient(table));
