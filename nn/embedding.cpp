@@ -38,6 +38,14 @@ Tensor with_changed_gradient(const Tensor& x, Change change) {
   return Tensor(std::move(result));
 }
 
+Tensor with_short_rows(const Tensor& table, const Tensor& indices, double max_norm,
+                       double norm_type) {
+  const detail::SparseGradient places{indices, {}};
+  const Tensor rows = places.rows_of(table);
+  const Tensor norms = norm(rows, norm_type, 1, /*keepdim=*/true);
+  return places.with_rows(table, where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows));
+}
+
 /// The table with its rows at `indices` scaled down to `max_norm`. It is changed in place, except
 /// by a function that may not write to it, such as one under `compile`.
 Tensor renormalised(const char* op, const Tensor& weight, const Tensor& indices, double max_norm,
@@ -45,11 +53,7 @@ Tensor renormalised(const char* op, const Tensor& weight, const Tensor& indices,
   detail::check_floating(op, weight);
   Tensor table = weight.state().storage().is_writable() ? weight : weight.clone();
   const NoGradGuard no_grad;
-  const Tensor rows = table.index_select(0, indices);
-  const Tensor norms = norm(rows, options.norm_type, 1, /*keepdim=*/true);
-  const detail::SparseGradient places{indices, {}};
-  table.copy_(
-      places.with_rows(table, where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)));
+  table.copy_(with_short_rows(table, indices, max_norm, options.norm_type));
   // Left pending, this table and the one after the step would both be stored.
   if (options.sparse && table.is_same(weight) && table.value().node->scopes == 0) eval(table);
   return table;
