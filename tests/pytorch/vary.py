@@ -48,6 +48,7 @@ NEVER_EMPTIED = {"index_add", "index_copy", "index_fill", "index_reduce"}
 SEQUENCE_MODULES = {op.name for op in FAMILIES["sequences"] if op.name[0].isupper()} | {"gru"}
 SAME_DTYPES |= SEQUENCE_MODULES
 SAME_SHAPES |= SEQUENCE_MODULES
+FIRST_DERIVATIVE_ONLY = {"embedding"}
 HALVES = ("float16", "bfloat16")
 
 
@@ -146,7 +147,7 @@ def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
     rng = Random(f"{seed} {op.name}")
     models = [case for case in op.cases if tensors_in(case) and not isinstance(case, TypesOnly)]
     yield from op.cases
-    if op.name not in SAME_DTYPES:
+    if op.name not in SAME_DTYPES | FIRST_DERIVATIVE_ONLY:
         yield from (doubled for case in models for doubled in twice(case))
     for _ in range(rounds):
         if models and op.name not in SAME_SHAPES:
