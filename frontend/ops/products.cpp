@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
@@ -49,6 +51,11 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   WEFT_CHECK(a.dim() > 0 && b.dim() > 0 && a.dtype() != kBool &&
                  a.sym_size(-1) == b.sym_size(b.dim() == 1 ? 0 : -2),
              refusal());
+  // Turned round, the gradient of a shared 16-bit operand is one sum, and rounds once.
+  if (a.dim() <= 2 && b.dim() > 2 && a.dtype() != compute_dtype(a.dtype()) && a.requires_grad()) {
+    const Tensor turned = matmul(b.transpose(-2, -1), a.t());
+    return a.dim() == 1 ? turned : turned.transpose(-2, -1).clone();
+  }
 
   const SymInt depth = a.sym_size(-1);
   const Value left = a.dim() == 1 ? detail::reshape(a.value(), {1, depth}) : a.value();
@@ -132,7 +139,15 @@ Tensor cdist(const Tensor& a, const Tensor& b, double p, std::optional<int64_t> 
                  detail::broadcast(batch_of(a.value()), batch_of(b.value())),
              "cdist: the rows of shapes ", a.sym_sizes(), " and ", b.sym_sizes(), " do not match");
   WEFT_CHECK(p >= 0, "cdist: the order must not be negative, but is ", p);
-  return norm(a.unsqueeze(-2) - b.unsqueeze(-3), p, -1);
+  const Tensor differences = a.unsqueeze(-2) - b.unsqueeze(-3);
+  if (!std::isinf(p)) return norm(differences, p, -1);
+  // Unlike in `norm`, each of several largest differences gets the whole gradient.
+  const Tensor lengths = abs(differences);
+  return detail::with_gradient(
+      lengths, [p](const Tensor& v) { return norm(v, p, -1); },
+      [lengths](const Tensor& grad, const Tensor& largest) -> Tensor {
+        return where(lengths == largest.unsqueeze(-1), grad.unsqueeze(-1), literal(0));
+      });
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {

@@ -31,12 +31,13 @@ inline int significant_bits(DType dtype) {
 }
 
 /// Checks a number that is to become an element. As in PyTorch, any number is a bool, and a small
-/// negative one wraps in uint8.
+/// negative integer wraps in uint8.
 inline void check_fits(std::string_view op, Scalar number, DType dtype) {
   const double value = number.real();
   if (dtype == kBool || (is_floating(dtype) && !std::isfinite(value))) return;
   const auto [lowest, highest] = range_of(dtype);
-  WEFT_CHECK(value >= (dtype == kUInt8 ? -highest : lowest) && value <= highest, op, ": ", value,
+  const bool wraps = dtype == kUInt8 && !number.isFloatingPoint();
+  WEFT_CHECK(value >= (wraps ? -highest : lowest) && value <= highest, op, ": ", value,
              " does not fit in ", dtype);
 }
 

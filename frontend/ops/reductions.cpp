@@ -61,7 +61,9 @@ Tensor root_of_squares(const Tensor& total) {
   return detail::with_gradient(
       total, [](const Tensor& v) { return v.sqrt(); },
       [](const Tensor& grad, const Tensor& y) -> Tensor {
-        return where(y == literal(0), literal(0), grad / (y * literal(2)));
+        // Dividing by zero, even in the branch not taken, would make a second derivative NaN.
+        const Tensor is_zero = y == literal(0);
+        return where(is_zero, literal(0), grad / where(is_zero, literal(1), y * literal(2)));
       });
 }
 

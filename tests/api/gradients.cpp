@@ -77,6 +77,17 @@ TEST_CASE("retain_grad follows a tensor and its views through writes") {
   CHECK(values(view.grad()) == Values{5, 5});
 }
 
+TEST_CASE("zeros leave the second derivatives of norms and determinants finite") {
+  const Tensor x = leaf({0, 0, 0, 4});
+  const auto curvature = [&](const Tensor& y) {
+    return values(grad({grad({y.square().sum()}, {x}, {}, {}, true)[0].sum()}, {x})[0]);
+  };
+  const Tensor rows = x.view({2, 2});
+  CHECK(curvature(rows.norm(2, {1})) == Values{0, 0, 2, 2});
+  CHECK(curvature(rows.norm(0.5, {1})) == Values{0, 0, 0, 2});
+  CHECK(curvature(rows.det()) == Values{0, 0, 0, 0});
+}
+
 TEST_CASE("a hook may register others, for later passes") {
   const Tensor x = leaf({1});
   const auto doubled = [](const Tensor& grad) -> Tensor { return grad * 2; };

@@ -32,7 +32,7 @@ struct Call {
   json wide;
   /// Whether the results are `slopes_of` the op's, so that their gradients are second derivatives.
   bool is_twice;
-  /// Of linear algebra in a live run: the longest side of a matrix.
+  /// Of linear algebra and resampling in a live run: the longest side of a matrix or an image.
   int64_t order;
 };
 
@@ -130,7 +130,8 @@ std::string difference(const Call& call, const Tensor& actual, const std::string
   const Numbers expected = parse(recorded);
   if (call.order > 0 || call.is_twice) {
     // A stable factorisation of a well-conditioned matrix errs by n rounding errors of the largest
-    // element. Second derivatives test formulas, and may lose half their digits by cancelling.
+    // element, and so does sampling at a rounded coordinate up to n. Second derivatives test
+    // formulas, and may lose half their digits by cancelling.
     relative = call.is_twice ? std::sqrt(relative) : relative * call.order;
     floor = 1;
     for (const long double number : expected)

@@ -150,7 +150,7 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
 
 def notes_on(op: Op, case: Case) -> dict[str, object]:
     notes: dict[str, object] = {"twice": True} if isinstance(case, Twice) else {}
-    if op.family == "linalg":
+    if op.family in ("linalg", "resample"):
         notes["order"] = max(max([1, *tensor.shape]) for tensor in tensors_in(case))
     if in_float32(case) != case and not isinstance(case, TypesOnly):
         notes["wide"] = run(op.function, in_float32(case), is_live=True)

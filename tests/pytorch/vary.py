@@ -26,6 +26,7 @@ ONLY_FINITE = {
     "MaxPool_with_indices",
     "AdaptiveMaxPool",
     "grid_sample",
+    "interpolate",
     "cdist",
     "cdist_mode",
     "einsum",
@@ -40,15 +41,18 @@ ONLY_FINITE = {
     "type_as",
 }
 SAME_DTYPES = {"copy_", "nextafter", "to", "type_as", "interpolate", "grid_sample", "Hardsigmoid"}
-SAME_SHAPES = {"as_strided", "write_strided", "resize_"}
+SAME_SHAPES = {"as_strided", "write_strided", "resize_", "fill_diagonal_"}
 # These rows build a layer for the sizes of their cases.
-SAME_SHAPES |= {"BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
-NEVER_EMPTIED = {"index_add", "index_copy", "index_fill", "index_reduce"}
+SAME_SHAPES |= {"ConvTranspose", "BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
+SHORTEST = dict.fromkeys(("index_add", "index_copy", "index_fill", "index_reduce", "einsum"), 1)
+SHORTEST["fill_"] = 2
+NOT_IN_HALVES = {"BatchNorm", "InstanceNorm"}
+EMPTY_IN_FLOAT32 = {"linalg", "median", "nanmedian"}
 # These modules get their sizes as options, and round 16-bit floats after each of many ops.
 SEQUENCE_MODULES = {op.name for op in FAMILIES["sequences"] if op.name[0].isupper()} | {"gru"}
 SAME_DTYPES |= SEQUENCE_MODULES
 SAME_SHAPES |= SEQUENCE_MODULES
-FIRST_DERIVATIVE_ONLY = {"embedding"}
+FIRST_DERIVATIVE_ONLY = {"prelu", "embedding"}
 HALVES = ("float16", "bfloat16")
 
 
@@ -87,14 +91,16 @@ def vary(op: Op, case: Case, rng: Random) -> Case:
     name, tensors = op.name, tensors_in(case)
     dtype = rng.choice(DTYPES + ["float32", "float64"] * 4)
     chosen = [value for tensor in tensors if tensor.dtype == "float32" for value in tensor.values]
-    if name in SAME_DTYPES or not all(holds(dtype, value) for value in chosen):
+    converts = name == "index_put_" and any(tensor.dtype == "float64" for tensor in tensors)
+    if name in SAME_DTYPES or converts or not all(holds(dtype, value) for value in chosen):
         dtype = "float32"
     sizes = free_sizes(case)
     old, new = (rng.choice(sizes) if sizes and rng.random() < 0.5 else None), rng.choice(LENGTHS)
-    if name in NEVER_EMPTIED:
-        new = max(new, 1)
+    new = max(new, SHORTEST.get(name, 0))
     is_empty = new == 0 or any(0 in tensor.shape for tensor in tensors)
-    if op.family == "linalg" and dtype in HALVES and is_empty:
+    if is_empty and EMPTY_IN_FLOAT32 & {name, op.family}:
+        dtype = "float32"
+    if name in NOT_IN_HALVES and dtype in HALVES:
         dtype = "float32"
     special = rng.random() < 0.25 and not ONLY_FINITE & {name, op.family}
 
