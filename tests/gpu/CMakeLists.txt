@@ -4,7 +4,7 @@ function(weft_simulate test)
                LD_LIBRARY_PATH=$<TARGET_FILE_DIR:weft_simulator> ${ARGN})
 endfunction()
 
-weft_add_test(gpu artifact.cpp runtime.cpp)
+weft_add_test(gpu artifact.cpp runtime.cpp training.cpp)
 weft_simulate(gpu)
 
 weft_add_test(gpu_schedules schedules.cpp ../compiler/attention.cpp)

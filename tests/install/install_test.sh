@@ -28,6 +28,7 @@ nm --dynamic --demangle --defined-only --just-symbols "$library" >symbols
 grep -q '^weft::eval' symbols || fail "the library does not export Weft"
 ! grep -iE 'llvm|mlir|lld::' symbols || fail "the library exports LLVM's names"
 ! ldd "$library" | grep -iE 'libLLVM|libMLIR' || fail "the library loads LLVM"
+! ldd "$library" | grep libmpi || fail "the library needs MPI"
 ! grep -rE 'include <(llvm|mlir)/' prefix/include || fail "a public header needs LLVM"
 [[ ! -e prefix/include/weft/frontend/evaluator.h ]] || fail "a private header is installed"
 prefix/bin/weft-opt --help >/dev/null

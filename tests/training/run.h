@@ -10,7 +10,13 @@ namespace weft::test {
 /// clipping and a schedule.
 template <class Optimizer>
 struct Run {
-  explicit Run(int64_t seed) : seeded(seed) {}
+  explicit Run(int64_t seed, Device device = kCPU)
+      : seeded(seed),
+        batches({sin(arange(120.0)).view({24, 5}).to(device), arange(24, device) % 3},
+                {.batch_size = 8, .shuffle = true}) {
+    body.to(device);
+    head.to(device);
+  }
 
   Tensor learn(const Tensor& x, const Tensor& labels) {
     optimizer.zero_grad();
@@ -64,8 +70,7 @@ struct Run {
   Optimizer optimizer{{{body.parameters(), options(0.02)}, {head.parameters(), options(0.01)}}};
   optim::SequentialLR schedule{
       optimizer, {optim::LinearLR(optimizer), optim::CosineAnnealingLR(optimizer, 20)}, {5}};
-  data::Batches<2> batches{{sin(arange(120.0)).view({24, 5}), arange(24) % 3},
-                           {.batch_size = 8, .shuffle = true}};
+  data::Batches<2> batches;
   int64_t steps = 0;
   std::function<Tensor(const Tensor&, const Tensor&)> jitted =
       jit([this](const Tensor& x, const Tensor& labels) { return learn(x, labels); });

@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.16)
 project(consumer LANGUAGES CXX)
 
-find_package(weft 0.1 REQUIRED)
+find_package(weft 0.1 REQUIRED OPTIONAL_COMPONENTS mpi)
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE weft::weft)
+if(TARGET weft::mpi)
+  add_executable(replica replica.cpp)
+  target_link_libraries(replica PRIVATE weft::mpi)
+endif()
