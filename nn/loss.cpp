@@ -161,8 +161,8 @@ void check_binary_target(const char* op, const Tensor& input, const Tensor& targ
 }  // namespace
 
 Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) {
-  check_floating("mse_loss", input);
   check_broadcast("mse_loss", input, target);
+  if (!target.is_floating_point()) check_floating("mse_loss", input);
   return reduce("mse_loss", square(input - target), options.reduction);
 }
 
@@ -174,11 +174,10 @@ Tensor l1_loss(const Tensor& input, const Tensor& target, LossOptions options) {
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1Options options) {
   const double beta = options.beta;
   WEFT_CHECK(beta >= 0, "smooth_l1_loss: beta must not be negative, but is ", beta);
-  return elementwise_loss("smooth_l1_loss", input, target, options.reduction,
-                          [&](const Tensor& x, const Tensor& t) -> Tensor {
-                            if (beta == 0) return abs(x - t);
-                            return huber(x - t, beta) / beta;
-                          });
+  if (beta == 0) return l1_loss(input, target, {options.reduction});
+  return elementwise_loss(
+      "smooth_l1_loss", input, target, options.reduction,
+      [&](const Tensor& x, const Tensor& t) -> Tensor { return huber(x - t, beta) / beta; });
 }
 
 Tensor huber_loss(const Tensor& input, const Tensor& target, HuberOptions options) {
@@ -219,6 +218,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target,
 
   WEFT_CHECK(options.ignore_index < 0, "cross_entropy: probabilities of shape ", target.sym_sizes(),
              " have no label ", options.ignore_index, " to ignore");
+  if (classes.count == 0 && options.reduction == Reduction::kMean) return (logits * target).mean();
   const Tensor wanted =
       smoothing > 0 ? classes.smoothed(target, ones({}, unplaced(target.dtype())), smoothing)
                     : target;

@@ -27,7 +27,9 @@ MODES = ["none", "mean", "sum"]
 op(
     "mse_loss",
     each([f(2, 17), f(0, 17)], [f(17)], MODES)
-    + each([f(3), T([3], "float16")], [f(2), *VECTORS[-4:], index(1, 2, 3)], ["mean"]),
+    + each(
+        [f(3), T([3], "float16"), index(4, 5, 6)], [f(2), *VECTORS[-4:], index(1, 2, 3)], ["mean"]
+    ),
     lambda x, target, mode: functional.mse_loss(x, target, reduction=mode),
 )
 op(
@@ -52,6 +54,7 @@ op(
         (f(3), index(1, shape=[]), -100, "none"),
         (f(2, 3, 2), f(2, 3, 2), -100, "mean"),
         (f(2, 3), f(2, 3), 1, "mean"),
+        (f(2, 0), f(2, 0), -100, "mean"),
         (f(0, 3), T([0], "int64"), -100, "mean"),
         (of(0, -inf, 1, 1000, 0, -1000, shape=[2, 3]), index(0, 2), -100, "none"),
         (T([2, 3], "float64"), index(0, 2), -100, "mean"),
