@@ -259,12 +259,12 @@ Tensor kl_div(const Tensor& log_probabilities, const Tensor& target, KLDivOption
   check_floating("kl_div", log_probabilities);
   check_floating("kl_div", target);
   const bool by_batch = options.reduction == Reduction::kBatchMean;
-  const Tensor loss = elementwise_loss("kl_div", log_probabilities, target,
-                                       by_batch ? Reduction::kSum : options.reduction,
-                                       [&](const Tensor& x, const Tensor& t) -> Tensor {
-                                         if (options.log_target) return exp(t) * (t - x);
-                                         return xlogy(t, t) - t * x;
-                                       });
+  Tensor loss = elementwise_loss("kl_div", log_probabilities, target,
+                                 by_batch ? Reduction::kSum : options.reduction,
+                                 [&](const Tensor& x, const Tensor& t) -> Tensor {
+                                   if (options.log_target) return exp(t) * (t - x);
+                                   return xlogy(t, t) - t * x;
+                                 });
   if (!by_batch || log_probabilities.dim() == 0) return loss;
   return loss / Tensor(weft::detail::size_value(log_probabilities.sym_size(0)));
 }

@@ -87,7 +87,7 @@ std::pair<Dataset, Dataset> load_datasets(const fs::path& folder) {
 
 // From a batch of bytes to what the net takes. This too becomes part of the step's program.
 Tensor prepare(const Tensor& bytes) {
-  const Tensor images = data::Normalize({128}, {64}, kFloat32)(bytes);
+  Tensor images = data::Normalize({128}, {64}, kFloat32)(bytes);
   if (images.size(1) == 3) return images;
   return interpolate(images, {.size = {kSide, kSide}, .mode = "bilinear"}).expand({-1, 3, -1, -1});
 }
@@ -96,7 +96,8 @@ double accuracy(AlexNet& net, const Dataset& test) {
   const NoGradGuard no_grad;
   net.eval();
   int64_t correct = 0;
-  for (auto [images, labels] : data::Batches({test.images, test.labels}, {.batch_size = 200}))
+  for (const auto& [images, labels] :
+       data::Batches({test.images, test.labels}, {.batch_size = 200}))
     correct += (net(prepare(images)).argmax(1) == labels).sum().item<int64_t>();
   return 100 * static_cast<double>(correct) / static_cast<double>(test.labels.size(0));
 }
@@ -122,7 +123,7 @@ void train(const fs::path& folder, int64_t epochs, const std::string& checkpoint
   while (batches.epoch() < epochs) {
     ProgressBar bar("epoch " + std::to_string(batches.epoch() + 1), batches.size());
     net.train();
-    for (auto [images, labels] : batches) {
+    for (const auto& [images, labels] : batches) {
       // These lines only build a graph, and the optimiser's step runs it as one program.
       const Tensor loss = nn::cross_entropy(net(prepare(images)), labels);
       adam.zero_grad();

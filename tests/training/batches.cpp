@@ -10,7 +10,7 @@ using Epoch = std::vector<Values>;
 
 Epoch next_epoch(data::Batches<1>& batches) {
   Epoch epoch;
-  for (auto [x] : batches) epoch.push_back(values(x));
+  for (const auto& [x] : batches) epoch.push_back(values(x));
   return epoch;
 }
 

@@ -29,7 +29,7 @@ void train(nn::Sequential& net, const data::BatchOptions& options,
   data::Batches batches({randn({64, 5}), randint(3, {64})}, options);
   optim::Adam adam(net.parameters(), {.lr = 0.01});
   while (batches.epoch() < 5) {
-    for (auto [x, labels] : batches) {
+    for (const auto& [x, labels] : batches) {
       adam.zero_grad();
       nn::cross_entropy(net(x), labels).backward();
       after_backward();
