@@ -52,6 +52,8 @@ EMPTY_IN_FLOAT32 = {"linalg", "median", "nanmedian"}
 SEQUENCE_MODULES = {op.name for op in FAMILIES["sequences"] if op.name[0].isupper()} | {"gru"}
 SAME_DTYPES |= SEQUENCE_MODULES
 SAME_SHAPES |= SEQUENCE_MODULES
+# Twenty steps that each round 16-bit floats at other places drift apart.
+SAME_DTYPES |= {"SGD", "Adam", "AdamW", "SparseAdam", "Adagrad", "RMSprop"}
 FIRST_DERIVATIVE_ONLY = {"prelu", "embedding"}
 HALVES = ("float16", "bfloat16")
 
