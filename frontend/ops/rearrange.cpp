@@ -244,6 +244,8 @@ Tensor pad(const Tensor& x, const IntList& padding, std::string_view mode,
              "pad: in mode ", mode, ", ", padding,
              " must hold a pair for all but the first one or two dimensions of shape ",
              x.sym_sizes());
+  WEFT_CHECK(mode == "circular" || x.sym_size(leading - 1) != 0, "pad: mode ", mode,
+             " needs at least one channel, got shape ", x.sym_sizes());
   Tensor result = x;
   for (int64_t i = 0; i < padding.ssize(); i += 2)
     result = pad_from_within(result, x.dim() - 1 - (i / 2), padding[i], padding[i + 1], mode);

@@ -32,6 +32,9 @@ ONLY_FINITE = {
     "einsum",
     "std_mean",
     "var_mean",
+    "norm",
+    "embedding_bag",
+    "Hardswish",
     "gelu",
     "prod",
     "cumprod",
@@ -46,7 +49,7 @@ SAME_SHAPES = {"as_strided", "write_strided", "resize_", "fill_diagonal_"}
 SAME_SHAPES |= {"ConvTranspose", "BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
 SHORTEST = dict.fromkeys(("index_add", "index_copy", "index_fill", "index_reduce", "einsum"), 1)
 SHORTEST["fill_"] = 2
-NOT_IN_HALVES = {"BatchNorm", "InstanceNorm"}
+NOT_IN_HALVES = {"write_through_views", "Conv", "Conv_named_padding", "BatchNorm", "InstanceNorm"}
 EMPTY_IN_FLOAT32 = {"linalg", "median", "nanmedian"}
 # These modules get their sizes as options, and round 16-bit floats after each of many ops.
 SEQUENCE_MODULES = {op.name for op in FAMILIES["sequences"] if op.name[0].isupper()} | {"gru"}

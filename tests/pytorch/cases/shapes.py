@@ -170,7 +170,8 @@ op(
     "pad",
     each([f(1, 3, 4)], PADDINGS, ["reflect", "replicate", "circular"], [None])
     + each([f(2, 3)], [[1, 1]], ["constant", "reflect", "wrap"], [None, 1.5])
-    + each([T([1, 3], "int32"), f(3)], [[1, 1]], ["replicate", "circular"], [None]),
+    + each([T([1, 3], "int32"), f(3)], [[1, 1]], ["replicate", "circular"], [None])
+    + each([f(0, 3), f(0, 2, 3)], [[1, 1]], ["reflect", "circular"], [None]),
     functional.pad,
 )
 
