@@ -204,7 +204,7 @@ std::vector<Tensor> Replay::run(const std::vector<Tensor>& arguments,
                target.table_rows);
     } else if (target.kind != Target::Kind::kSource) {
       captures_.leaves[target.source.position].tape.lock()->grad =
-          value.node ? Tensor(std::move(value)) : Tensor();
+          value.node ? Tensor(value) : Tensor();
     } else if (target.source.kind == Source::Kind::kArgument) {
       write_back(arguments[target.source.position], std::move(value));
     } else {

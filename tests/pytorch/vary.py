@@ -48,7 +48,7 @@ SAME_SHAPES = {"as_strided", "write_strided", "resize_", "fill_diagonal_"}
 # These rows build a layer for the sizes of their cases.
 SAME_SHAPES |= {"ConvTranspose", "BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
 SHORTEST = dict.fromkeys(("index_add", "index_copy", "index_fill", "index_reduce", "einsum"), 1)
-SHORTEST["fill_"] = 2
+SHORTEST |= {"PixelUnshuffle": 1, "fill_": 2}
 NOT_IN_HALVES = {"write_through_views", "Conv", "Conv_named_padding", "BatchNorm", "InstanceNorm"}
 EMPTY_IN_FLOAT32 = {"linalg", "median", "nanmedian"}
 # These modules get their sizes as options, and round 16-bit floats after each of many ops.
