@@ -22,6 +22,8 @@ namespace {
 
 using passes::Substitution;
 
+constexpr int64_t kRowsThatHidePacking = 256;
+
 class ProductScheduler {
  public:
   ProductScheduler(const Context& context, const Nest& nest, Product product)
@@ -134,12 +136,15 @@ class ProductScheduler {
     strip_height_ = stores_columns && !copies_rows ? tile_height_ : std::lcm(tile_height_, lanes_);
   }
 
-  /// Orders the summed loops as the left operand lies in memory, and cuts them so that a panel fits
-  /// the cache.
+  /// Orders the summed loops as one operand lies in memory, and cuts them so that a panel fits the
+  /// cache. That is the left operand, unless it has too few rows to hide packing out of order.
   void block_depth() {
-    Expr left_only = *product_.sum;
-    left_only.operands = {operands_.left[0]};
-    depth_ranges_ = order_ranges(formula_, &left_only);
+    const bool follows_right = sym::estimate(rows_) < kRowsThatHidePacking &&
+                               is_plain_load(operands_.right[0]) &&
+                               packed_width(formula_, operands_.right[0], product_.columns) == 0;
+    Expr leader = *product_.sum;
+    leader.operands = {follows_right ? operands_.right[0] : operands_.left[0]};
+    depth_ranges_ = order_ranges(formula_, &leader);
 
     // Each group of panels reads the left operand again. If that means copying it, groups are
     // wider.
@@ -264,8 +269,34 @@ class ProductScheduler {
           schedule_block(context_, {with_depth({lane_, panel_width_}), padding, enclosing});
       body = loop(once, 0, sym::min(1, panel_width_ - valid), std::move(clear));
     }
-    append(body, schedule_block(context_, {with_depth({lane_, valid}), packed, enclosing}));
+    append(body, schedule_block(
+                     context_, with_joined_depth({with_depth({lane_, valid}), packed, enclosing})));
     return over_panels(std::move(body));
+  }
+
+  /// A filter's taps are too short to be transposed in registers. Where the depth is one run of
+  /// memory, one counter takes the place of all its own.
+  Block with_joined_depth(const Block& block) {
+    const Flattened depth = depth_counters();
+    const auto is_whole = [](const Range& range) {
+      return range.variable.is_constant() || range.count == extent_of(range.variable);
+    };
+    const Range& outermost = block.ranges.front();
+    if (depth.counters.size() < 2 || outermost.variable.is_constant() ||
+        !llvm::all_of(llvm::drop_end(llvm::drop_begin(block.ranges)), is_whole))
+      return block;
+
+    const Index all = variables_.add(depth.extent());
+    Substitution substitution;
+    depth.bind(all, substitution);
+    const SymInt inner = Flattened{llvm::drop_begin(depth.counters)}.extent();
+    Block joined{
+        {{all, outermost.count * inner}, block.ranges.back()}, block.stores, block.enclosing};
+    formula_.substitute(joined.stores, substitution);
+    const bool is_one_run = llvm::all_of(joined.stores, [&](const Store& store) {
+      return is_plain_load(store.value) && variables_.stride(store.value->index, all) == 1;
+    });
+    return is_one_run ? joined : block;
   }
 
   Statements over_panels(Statements body) const {
