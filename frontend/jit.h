@@ -27,7 +27,7 @@ class JitCache {
 };
 
 template <class T>
-concept TupleLike = requires { std::tuple_size<T>::value; };
+concept TupleLike = requires { typename std::tuple_size<T>::type; };
 
 template <class Result>
 std::vector<Tensor> flattened(Result result) {

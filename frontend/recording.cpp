@@ -21,11 +21,11 @@ thread_local Recording* recording = nullptr;
 Unrecorded::Unrecorded() : paused_(std::exchange(recording, nullptr)) {}
 Unrecorded::~Unrecorded() { recording = paused_; }
 
-std::atomic<int> Recording::active_count_ = 0;
+std::atomic<int> Recording::active_count = 0;
 
 Recording::Recording() {
   recording = this;
-  ++active_count_;
+  ++active_count;
 }
 
 Recording::~Recording() {
@@ -112,7 +112,7 @@ Recording::Input* Recording::input_for(const Storage& storage) {
 
 void Recording::finish() {
   recording = nullptr;
-  --active_count_;
+  --active_count;
   for (const std::weak_ptr<graph::Node>& node : std::exchange(nodes_, {})) {
     if (const graph::NodeRef live = node.lock()) live->scopes &= ~kScope;
   }

@@ -63,7 +63,7 @@ class Recording {
 
   /// Null unless this thread is recording.
   static Recording* current() {
-    return active_count_.load(std::memory_order_relaxed) > 0 ? of_this_thread() : nullptr;
+    return active_count.load(std::memory_order_relaxed) > 0 ? of_this_thread() : nullptr;
   }
 
   // What tensors report.
@@ -97,7 +97,7 @@ class Recording {
   void add_leaf(const TapeRef& leaf);
   Input& add_input(Captures::Source source, graph::NodeRef value);
 
-  static std::atomic<int> active_count_;
+  static std::atomic<int> active_count;
 
   std::shared_ptr<char> birthmark_ = std::make_shared<char>();
   /// With whether each required a gradient.

@@ -21,10 +21,11 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     const llvm::DenseSet<mlir::Value> fixed = find_fixed_values(getOperation());
 
     getOperation().walk([&](mlir::Operation* op) {
-      if (!llvm::isa<ir::MatmulOp, ir::ConvOp>(op) || fixed.contains(op->getOperand(0)) ||
-          !fixed.contains(op->getOperand(1)))
-        return;
-      const mlir::Value weight = op->getOperand(1);
+      if (!llvm::isa<ir::MatmulOp, ir::ConvOp>(op)) return;
+      mlir::Value weight = op->getOperand(1);
+      const bool serves_every_call = fixed.contains(weight) && !fixed.contains(op->getOperand(0));
+      const bool serves_every_trip = weight.getParentBlock() != op->getBlock();
+      if (!serves_every_call && !serves_every_trip) return;
       const ir::TensorType type = ir::type_of(weight);
 
       ir::Layout layout{.panel_axis = type.rank() - 1};
@@ -32,9 +33,9 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
         layout = {.order = axis_range(type.rank()), .panel_axis = 1};
         std::rotate(layout.order.begin() + 2, layout.order.begin() + 3, layout.order.end());
       }
-      const int64_t columns = type.shape()[layout.panel_axis].constant();
-      if (columns < kFewestColumns) return;
-      layout.panel_width = machine.panel_width(columns, type.dtype());
+      const SymInt& columns = type.shape()[layout.panel_axis];
+      if (!columns.is_constant() || columns.constant() < kFewestColumns) return;
+      layout.panel_width = machine.panel_width(columns.constant(), type.dtype());
 
       mlir::ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
       builder.setInsertionPointAfterValue(weight);

@@ -31,7 +31,7 @@ def StreamSoftmaxPass : Weft_Pass<"stream-softmax"> {
 }
 
 def PackWeightsPass : Weft_MachinePass<"pack-weights"> {
-  let summary = "Store the weights of products in the panels that register tiles read";
+  let summary = "Store the weights of products, and what a loop multiplies by, in the panels that register tiles read";
 }
 
 def FusePass : Weft_MachinePass<"fuse"> {

@@ -9,6 +9,8 @@ namespace {
 
 /// With fewer rows, packing the right operand costs more than it saves.
 constexpr int64_t kFewestRows = 4;
+/// With fewer elements, a register tile does less work than fetching its rows takes.
+constexpr double kSmallestRightOperand = 16;
 constexpr int kMostCombiningCost = 4;
 
 constexpr double kCyclesPerGeneralInstruction = 0.6;
@@ -50,7 +52,9 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
   const double depth = variables.count(passes::bound_by(product.sum));
   const int64_t width = machine.panel_width(columns, product.sum->dtype);
   const auto padded = static_cast<double>(sym::round_up(columns, width).constant());
-  if (rows < kFewestRows || columns < 2) return std::nullopt;
+  if (rows < kFewestRows || columns < 2 ||
+      depth * static_cast<double>(columns) < kSmallestRightOperand)
+    return std::nullopt;
   if (product.needs_whole_rows &&
       depth * padded * size_of(product.sum->dtype) > static_cast<double>(2 * machine.l2_bytes)) {
     return std::nullopt;

@@ -126,9 +126,4 @@ void ConvPadding::parse(std::string_view name) {
   is_same = name == "same";
 }
 
-Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, const IntList& stride,
-              const IntList& padding, const IntList& dilation, int64_t groups) {
-  return detail::conv(2, input, weight, bias, {stride, padding, dilation, groups});
-}
-
 }  // namespace weft

@@ -244,9 +244,4 @@ TensorPair adaptive_max_pool(int64_t rank, const Tensor& input, const Shape& out
 
 }  // namespace detail
 
-Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride,
-                  const IntList& padding, const IntList& dilation) {
-  return max_pool2d(input, kernel_size, stride, padding, dilation, false);
-}
-
 }  // namespace weft

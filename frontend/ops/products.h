@@ -29,12 +29,6 @@ Tensor cdist(const Tensor& a, const Tensor& b, double p = 2,
 /// Contracts the operands from left to right.
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias = {});
-Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},
-              const IntList& stride = 1, const IntList& padding = 0, const IntList& dilation = 1,
-              int64_t groups = 1);
-/// No `stride` means the kernel's size.
-Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride = {},
-                  const IntList& padding = 0, const IntList& dilation = 1);
 Tensor dropout(const Tensor& input, double p, bool train);
 
 }  // namespace weft

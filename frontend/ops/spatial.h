@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
-#include "weft/frontend/ops/products.h"
+#include "weft/frontend/tensor.h"
 
-/// Convolutions and pools, beside `conv2d` and `max_pool2d` of products.h. An input is [batch,
+/// Convolutions and pools. An input is [batch,
 /// channels, ...] or [channels, ...]. A list with one number stands for that number on each spatial
 /// axis, and a pool with no `stride` moves by its kernel's size.
 namespace weft {
@@ -68,9 +68,9 @@ inline Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bi
                      const IntList& dilation = 1, int64_t groups = 1) {
   return detail::conv(1, input, weight, bias, {stride, padding, dilation, groups});
 }
-template <std::convertible_to<std::string_view> Name>
-Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, const IntList& stride,
-              const Name& padding, const IntList& dilation = 1, int64_t groups = 1) {
+inline Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},
+                     const IntList& stride = 1, const ConvPadding& padding = 0,
+                     const IntList& dilation = 1, int64_t groups = 1) {
   return detail::conv(2, input, weight, bias, {stride, padding, dilation, groups});
 }
 inline Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias = {},
@@ -84,8 +84,9 @@ inline Tensor max_pool1d(const Tensor& input, const IntList& kernel_size,
                          const IntList& dilation = 1, bool ceil_mode = false) {
   return detail::max_pool(1, input, {kernel_size, stride, padding, dilation, ceil_mode});
 }
-inline Tensor max_pool2d(const Tensor& input, const IntList& kernel_size, const IntList& stride,
-                         const IntList& padding, const IntList& dilation, bool ceil_mode) {
+inline Tensor max_pool2d(const Tensor& input, const IntList& kernel_size,
+                         const IntList& stride = {}, const IntList& padding = 0,
+                         const IntList& dilation = 1, bool ceil_mode = false) {
   return detail::max_pool(2, input, {kernel_size, stride, padding, dilation, ceil_mode});
 }
 inline Tensor max_pool3d(const Tensor& input, const IntList& kernel_size,
