@@ -30,8 +30,8 @@ endfunction()
 # weft_use_mlir(<target>): for the layers that include MLIR, whose headers dominate compile time.
 function(weft_use_mlir target)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
-  # Clang 22 reports libstdc++ 12's own std::stable_sort.
-  target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  # GCC takes a reference that an MLIR handle returns for one into the handle.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference>)
   if(NOT target STREQUAL weft_dialect)
     target_precompile_headers(${target} REUSE_FROM weft_dialect)
   endif()

@@ -27,3 +27,7 @@ target_sources(weft_frontend PRIVATE
 target_sources(weft_frontend PRIVATE
   ops/activations.cpp ops/convolution.cpp ops/grid_sample.cpp ops/interpolate.cpp
   ops/normalization.cpp ops/pixel_shuffle.cpp ops/pooling.cpp)
+
+# GCC 16 misjudges how Boost's small_vector moves its inline elements.
+set_source_files_properties(tensor_state.cpp ops/reductions.cpp ops/views.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)

@@ -73,6 +73,9 @@ std::string compile_all(llvm::ArrayRef<const NamedKernel*> kernels,
   all.setDataLayout(machine->createDataLayout());
   for (const NamedKernel* named : kernels) {
     const auto& [name, kernel, is_routine] = *named;
+    dump(name + ".txt", [&](llvm::raw_ostream& out) {
+      for (const Phase& phase : kernel.phases) out << phase.summary << '\n';
+    });
     WEFT_CHECK(!is_routine, "emit_ptx: ", name, " runs only on the CPU");
     std::unique_ptr<llvm::Module> module =
         lower_to_llvm(*emit_kernel(context, kernel, name, backend()), llvm_context, *machine);

@@ -72,14 +72,20 @@ void release_iteratively(std::shared_ptr<const void> object) {
     deferred->push_back(std::move(object));
     return;
   }
+  if (depth++ > 0) {
+    object.reset();
+    --depth;
+    return;
+  }
   std::vector<std::shared_ptr<const void>> queue;
-  if (depth++ == 0) deferred = &queue;
+  deferred = &queue;
   object.reset();
   while (!queue.empty()) {
     object = std::move(queue.back());
     queue.pop_back();
     object.reset();
   }
+  deferred = nullptr;
   --depth;
 }
 
