@@ -1,7 +1,7 @@
 weft_layer(codegen
   SOURCES
     access.cpp attention_match.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_threads.cpp
-    emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
+    emit_tiles.cpp    emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
     plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp split_at_guards.cpp split_reductions.cpp
     vector_memory.cpp
     aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
@@ -11,7 +11,7 @@ weft_layer(codegen
     maths/power.cpp maths/scalar_op.cpp maths/special.cpp
     nvptx/attention.cpp nvptx/backend.cpp nvptx/elementwise.cpp nvptx/grid.cpp nvptx/product.cpp nvptx/rows.cpp
     nvptx/scan.cpp nvptx/scatter.cpp nvptx/schedule.cpp nvptx/sort.cpp nvptx/target.cpp
-    nvptx/teams.cpp nvptx/tiles.cpp
+    nvptx/masks.cpp nvptx/staging.cpp nvptx/teams.cpp nvptx/tiles.cpp nvptx/blocking.cpp
   USES weft_passes)
 weft_use_mlir(weft_codegen)
 

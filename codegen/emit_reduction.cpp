@@ -1,5 +1,7 @@
 #include <limits>
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+
 #include "weft/codegen/access.h"
 #include "weft/codegen/emitter.h"
 
@@ -46,7 +48,7 @@ class Emitter::Reduction {
     if (outer != nullptr && loops_.innermost.lanes > 1) loops_.innermost = {};
     // A loop of scalars that is unrolled whole has no latency to hide.
     const bool is_straight =
-        loops_.innermost.lanes == 1 && loops_.ranges.back().count == loops_.innermost.unroll;
+        loops_.innermost.lanes == 1 && !loops_.ranges.empty() && loops_.ranges.back().count == loops_.innermost.unroll;
     accumulators_ = is_straight ? 1 : loops_.innermost.unroll;
     lanes_ = outer != nullptr ? outer->lanes : loops_.innermost.lanes;
     is_float_sum_ = expr->reducer() == Reducer::kSum && is_floating(expr->dtype);
@@ -119,8 +121,17 @@ class Emitter::Reduction {
     return (b == b) & ~(is_max ? a <= b : a >= b);  // NOLINT(misc-redundant-expression)
   }
 
+  Number combine(Number a, Number b) const {
+    // A GPU has one instruction for these, which differs only in the sign that it gives a zero.
+    if (emitter_.threads_ != nullptr && a.dtype() == kFloat32) {
+      if (reducer_.combine == ScalarOp::kMaximum) return a.with<mlir::arith::MaximumFOp>(b);
+      if (reducer_.combine == ScalarOp::kMinimum) return a.with<mlir::arith::MinimumFOp>(b);
+    }
+    return apply(reducer_.combine, {a, b});
+  }
+
   Partial merge(const Partial& a, const Partial& b) const {
-    if (!reducer_.gives_index) return {apply(reducer_.combine, {a.value, b.value}), {}};
+    if (!reducer_.gives_index) return {combine(a.value, b.value), {}};
     const Number takes_b =
         beats(b.value, a.value) | (~beats(a.value, b.value) & (b.position < a.position));
     return {select(takes_b, b.value, a.value), select(takes_b, b.position, a.position)};
@@ -137,7 +148,7 @@ class Emitter::Reduction {
       const Number lhs = emitter_.value(body_->operands[0]);
       next.value = fma(lhs, emitter_.value(body_->operands[1]), running.value);
     } else {
-      next.value = apply(reducer_.combine, {running.value, emitter_.value(body_)});
+      next.value = combine(running.value, emitter_.value(body_));
     }
     if (!exists) return next;
     return {select(exists, next.value, running.value),

@@ -29,11 +29,15 @@ void Emitter::enter_grid() {
   bindings_.push_back({.variable = id_of(phase_.thread),
                        .first = position.thread.cast(kInt64),
                        .serial = ++serials_});
-  for (const int buffer : phase_.local_buffers)
-    buffers_[buffer] = allocate(formula_.buffers[buffer]);
+  for (const int buffer : phase_.local_buffers) {
+    const KernelBuffer& about = formula_.buffers[buffer];
+    buffers_[buffer] = llvm::is_contained(phase_.swizzled, buffer)
+                           ? allocate(about, kSwizzlePeriod * size_of(about.dtype))
+                           : allocate(about);
+  }
 }
 
-Memory Emitter::allocate(const KernelBuffer& buffer) {
+Memory Emitter::allocate(const KernelBuffer& buffer, int64_t alignment) {
   mlir::Operation* function = builder_.getInsertionBlock()->getParentOp();
   while (!llvm::isa<mlir::ModuleOp>(function->getParentOp())) function = function->getParentOp();
   const mlir::OpBuilder::InsertionGuard guard(builder_);
@@ -51,7 +55,7 @@ Memory Emitter::allocate(const KernelBuffer& buffer) {
   builder_.setInsertionPoint(function);
   mlir::memref::GlobalOp::create(builder_, name, builder_.getStringAttr("private"), type,
                                  builder_.getUnitAttr(), /*constant=*/false,
-                                 builder_.getI64IntegerAttr(kWidestAccess));
+                                 builder_.getI64IntegerAttr(alignment));
   return memory;
 }
 
@@ -189,23 +193,6 @@ void Emitter::emit(const Atomic& atomic) {
       threads_->update(atomic.kind, buffers_[update.buffer],
                        emit_offset(update.buffer, update.offset), value(update.value));
   if (atomic.previous) write_registers(*atomic.previous, {old});
-}
-
-void Emitter::emit(const LoadMatrices& load) {
-  for_each_copy(formula_.variables.used_by(load.fragments.offset), [&] {
-    const Number row = emit_offset(load.row.buffer, load.row.offset);
-    write_registers(load.fragments,
-                    threads_->load_matrices(buffers_[load.row.buffer], row, load.transposes));
-  });
-}
-
-void Emitter::emit(const MultiplyMatrices& product) {
-  for_each_copy(formula_.variables.used_by(product.sums.offset), [&] {
-    const Numbers left = read_registers(product.left, 4);
-    const Numbers right = read_registers(product.right, 2);
-    const Numbers sums = read_registers(product.sums, 4);
-    write_registers(product.sums, threads_->multiply_matrices(product.dtype, left, right, sums));
-  });
 }
 
 }  // namespace weft::codegen

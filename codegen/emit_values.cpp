@@ -1,4 +1,5 @@
 #include <bit>
+#include <numbers>
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -20,6 +21,12 @@ bool picks_parts(const Formula& formula, const Expr* expr) {
   formula.for_each_input(expr, [&](const Expr* input) { is_gathered |= input->free.any(); });
   return expr->free.none() ||
          (expr->kind == Expr::Kind::kLoad && !expr->guards.empty() && !is_gathered);
+}
+
+bool only_rounds_to_bfloat16(const Expr* expr) {
+  const Expr* narrow = expr->operands[0];
+  return expr->is(ScalarOp::kCast) && expr->dtype == kFloat32 && narrow->is(ScalarOp::kCast) &&
+         narrow->dtype == kBFloat16 && narrow->operands[0]->dtype == kFloat32;
 }
 
 /// Leaves room in an int32 for a loop's last step, and for a displacement.
@@ -111,6 +118,7 @@ DType Emitter::index_dtype(const Index& index) const {
 }
 
 Number Emitter::emit_offset(int64_t buffer, const Index& offset) {
+  if (llvm::is_contained(phase_.swizzled, buffer)) return emit_swizzled(offset);
   const bool fits = threads_ != nullptr && is_narrow(formula_.buffers[buffer].elements) &&
                     is_narrow(offset.constant());
   return emit_lane_zero(offset, fits ? kInt32 : kInt64);
@@ -212,6 +220,11 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kApply: {
       if (expr->is(ScalarOp::kWhere)) return emit_choice(expr);
       if (const Number narrow = emit_narrowed_index(expr)) return narrow;
+      if (threads_ != nullptr && only_rounds_to_bfloat16(expr)) {
+        // Converting a pair is faster than converting one, and its upper half is the float32.
+        const Number x = value(expr->operands[0]->operands[0]);
+        return threads_->pack(kBFloat16, x.like(0), x).bitcast(kFloat32);
+      }
       const auto operands = llvm::map_to_vector<3>(
           expr->operands, [&](const Expr* operand) { return value(operand); });
       if (expr->is(ScalarOp::kCast)) return emit_cast(operands[0], expr->dtype, backend_);
@@ -224,6 +237,11 @@ Number Emitter::compute(const Expr* expr) {
       return {};
     case Expr::Kind::kSoftmaxSum:
       fail("internal error in Weft: a softmax_product was not scheduled");
+    case Expr::Kind::kWeight: {
+      const Number exponent = value(expr->operands[0]);
+      if (expr->dtype != kFloat32) return emit_scalar_op(ScalarOp::kExp, exponent, backend_);
+      return threads_->rough_exp2(exponent * std::numbers::log2e);
+    }
     case Expr::Kind::kScan:
       return emit_scan(expr);
   }

@@ -160,18 +160,22 @@ void Emitter::emit(const If& branch) {
   const Shape open = llvm::filter_to_vector(
       branch.guards, [](const Index& guard) { return !sym::provably_nonnegative(guard); });
   for_each_pinned(formula_.variables.used_by(open),
-                  [&] { emit_if(emit_guards(open, {}), [&] { emit(branch.body); }); });
+                  [&] { emit_if(emit_guards(open, {}), [&] { emit(branch.body); }, branch.otherwise); });
 }
 
 /// A null `condition` always holds.
-void Emitter::emit_if(Number condition, llvm::function_ref<void()> body) {
+void Emitter::emit_if(Number condition, llvm::function_ref<void()> body, const Statements& otherwise) {
   if (!condition) return body();
-  auto branch = mlir::scf::IfOp::create(builder_, condition.value(), /*withElseRegion=*/false);
-  const mlir::OpBuilder::InsertionGuard guard(builder_);
-  builder_.setInsertionPointToStart(branch.thenBlock());
-  frames_.emplace_back();
-  body();
-  frames_.pop_back();
+  auto branch = mlir::scf::IfOp::create(builder_, condition.value(), !otherwise.empty());
+  const auto fill = [&](mlir::Block* block, llvm::function_ref<void()> contents) {
+    const mlir::OpBuilder::InsertionGuard guard(builder_);
+    builder_.setInsertionPointToStart(block);
+    frames_.emplace_back();
+    contents();
+    frames_.pop_back();
+  };
+  fill(branch.thenBlock(), body);
+  if (!otherwise.empty()) fill(branch.elseBlock(), [&] { emit(otherwise); });
 }
 
 void Emitter::emit(const Evaluate& evaluate) {

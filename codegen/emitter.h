@@ -70,7 +70,7 @@ class Emitter {
   void emit(const Unrolled& unrolled);
   void emit(const Let& let);
   void emit(const If& branch);
-  void emit_if(Number condition, llvm::function_ref<void()> body);
+  void emit_if(Number condition, llvm::function_ref<void()> body, const Statements& otherwise = {});
   void emit(const Evaluate& evaluate);
   void emit(const Stores& stores);
   void emit(const Prefetch& prefetch);
@@ -120,7 +120,7 @@ class Emitter {
   // What only a GPU has: emit_threads.cpp.
   using Merge = llvm::function_ref<Numbers(const Numbers&, const Numbers&)>;
   void enter_grid();
-  Memory allocate(const KernelBuffer& buffer);
+  Memory allocate(const KernelBuffer& buffer, int64_t alignment = kWidestAccess);
   Binding* side_by_side(int64_t buffer, const Index& offset, const Shape& guards, int64_t& count);
   bool emit_wide_load(const Expr* load);
   bool emit_wide_stores(const Store& store);
@@ -131,8 +131,15 @@ class Emitter {
   void write_registers(const Place& place, const Numbers& values);
   void emit(const Barrier& barrier);
   void emit(const Atomic& atomic);
+
+  // A GPU's tiles and tensor cores: emit_tiles.cpp.
+  Number emit_swizzled(const Index& offset);
+  void emit(const Copy& copy);
   void emit(const LoadMatrices& load);
+  void emit(const PackMatrices& pack);
   void emit(const MultiplyMatrices& product);
+  void emit(const MultiplyTiles& product);
+  void emit(const Handover& handover);
 
   mlir::ImplicitLocOpBuilder& builder_;
   const ScheduledKernel& kernel_;

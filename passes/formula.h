@@ -36,6 +36,9 @@ struct Expr {
     /// (score, value): the sum over `ranges` of the values, weighted by the softmax of the scores.
     /// Only a schedule for attention can run it.
     kSoftmaxSum,
+    /// e to the power of a score less its row's highest, for such a schedule. It may lose what
+    /// hardly changes the sum: subnormals, and the last bits of a small result.
+    kWeight,
     /// (element, total): adds the element to the running total by the `Reducer` in `code`, and
     /// stores it where that load came from. The total is ignored where the step, `index`, is zero.
     kScan,

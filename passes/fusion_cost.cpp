@@ -7,8 +7,14 @@
 namespace weft::passes {
 namespace {
 
-constexpr double kBytesPerAddition = 0.7;
-constexpr double kBytesPerKernel = 4096;
+struct Prices {
+  double addition, kernel;
+};
+constexpr Prices kOnCpu{0.7, 4096};
+constexpr Prices kOnGpu{0.15, 4e6};
+/// A GPU always works out a function of positions up to this cost. Attention then sees what a mask
+/// hides without reading it.
+constexpr double kCostliestMask = 16;
 /// A product computes each element of an operand a few times at most, while packing it.
 constexpr double kPackingPasses = 4;
 constexpr size_t kLargestCone = 32;
@@ -22,6 +28,7 @@ struct Cone {
   /// Of reductions that need no storing if the value is stored as their epilogue.
   double bytes_spared = 0;
   size_t ops = 0;
+  bool reads_arrays = false;
 
   Cone(mlir::Operation* top, llvm::function_ref<bool(mlir::Value)> must_be_stored) {
     const double size = elements(top->getResult(0));
@@ -45,6 +52,7 @@ struct Cone {
           pending.push_back(producer);
           continue;
         }
+        reads_arrays |= elements(operand) > 1;
         bytes_read += std::min(size, elements(operand)) * size_of(ir::dtype_of(operand));
         if (producer && reduces(producer) && operand.hasOneUse() && !must_be_stored(operand) &&
             elements(operand) >= size) {
@@ -94,12 +102,21 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
   if (uses.size() == 1 && passes <= 1) return {};
 
   const Cone cone(op, must_be_stored);
+  const auto feeds_product = [](const Use& use) {
+    return use.scope != nullptr && is_product(use.scope->op) && !use.scope->is_scores;
+  };
+  // A GPU's product is at its fastest when it only copies its operands.
+  const bool is_gpu = !uses.empty() && !uses[0].group->machine().packs_operands();
+  const bool favours_fusion = is_gpu && llvm::none_of(uses, feeds_product);
+  if (favours_fusion && !cone.reads_arrays && cone.additions <= kCostliestMask * elements(result))
+    return {};
+  const Prices prices = favours_fusion ? kOnGpu : kOnCpu;
   const auto readers = static_cast<double>(kernels.size());
   const double recomputing =
-      (passes * cone.additions * kBytesPerAddition) + (readers * cone.bytes_read);
-  const double storing = (cone.additions * kBytesPerAddition) + cone.bytes_read +
+      (passes * cone.additions * prices.addition) + (readers * cone.bytes_read);
+  const double storing = (cone.additions * prices.addition) + cone.bytes_read +
                          ((1 + readers) * bytes(result)) +
-                         (cone.bytes_spared > 0 ? -2 * cone.bytes_spared : kBytesPerKernel);
+                         (cone.bytes_spared > 0 ? -2 * cone.bytes_spared : prices.kernel);
   if (cone.ops <= kLargestCone && recomputing < storing) return {};
   return kernels.size() > 1 ? "several kernels use it, and storing costs less than recomputing"
                             : "its user reads each element several times";

@@ -1,15 +1,16 @@
 // The schedule of attention:
 //
 //   for each of the block's tiles of rows:
-//     for each tile of keys that the mask does not hide whole:
-//       queries × keys, from registers into shared memory
-//       a few threads for each row raise its maximum, and leave its weights in shared memory
+//     for each tile of keys, from the first to the last that the mask may show:
+//       start moving later keys and values into shared memory
+//       scores = queries × keys, in registers
+//       the few threads of each row raise its maximum, and turn the scores into weights
 //       sums = sums × shrinkage + weights × values, in registers
 //     the rest of the nest, on sums / totals
 
-#include <limits>
+#include <ranges>
 
-#include "weft/codegen/attention_match.h"
+#include "weft/codegen/nvptx/masks.h"
 #include "weft/codegen/nvptx/schedules.h"
 #include "weft/codegen/nvptx/tiles.h"
 #include "weft/runtime/check.h"
@@ -17,309 +18,330 @@
 namespace weft::codegen::nvptx {
 namespace {
 
-/// What a thread may hold of the running sums.
-constexpr int64_t kMostSumBytes = 128;
+/// What a thread may hold of the scores and the running sums.
+constexpr int64_t kMostBytesHeld = 640;
+constexpr int64_t kMostBytesHeldWithoutTensorCores = 384;
 
-/// The tiles' sizes, and what their operands are stored as.
-struct Blocking {
-  DType dtype, operand_dtype;
-  int64_t rows, keys, depth, columns;
-
-  bool uses_tensor_cores() const { return operand_dtype != dtype; }
-
-  bool fits() const {
-    const auto bytes = [](DType type, int64_t lines, int64_t length) {
-      return lines * ((length * size_of(type)) + kWidestAccess);
-    };
-    const int64_t operands =
-        uses_tensor_cores()
-            ? bytes(operand_dtype, rows + keys, depth) + bytes(operand_dtype, rows, keys)
-            : bytes(dtype, depth, rows) + bytes(dtype, depth, keys);
-    const int64_t shared =
-        operands + bytes(dtype, keys + 2, rows) + bytes(operand_dtype, keys, columns);
-    return shared <= kSharedBytes &&
-           rows * columns * size_of(dtype) <= kMostSumBytes * kBlockThreads;
-  }
+/// The tiles of the two products. If the first is shallower than the queries, they and the keys
+/// pass through shared memory a part at a time.
+struct Tiles {
+  Tile scores, sums;
+  int64_t stages;
+  bool is_whole_depth;
 };
 
-Blocking choose_blocking(Formula& formula, const Attention& match) {
-  const DType dtype = match.whole->dtype;
-  const int64_t columns = power_of_two_above(match.columns.extent().constant());
-  std::vector<Blocking> choices;
+struct Operands {
+  /// Empty unless the scores come from a product.
+  std::optional<Operand> query, key;
+  Operand value;
+};
+
+/// As 16-bit floats, if all three were widened from them.
+Operands read_operands(Formula& formula, const Attention& match) {
+  std::array all{match.query, match.key, match.value};
   for (const DType half : {kFloat16, kBFloat16}) {
-    const auto is_half = [&](const Expr* operand) {
-      return narrowed(formula, operand, half) != nullptr;
-    };
-    if (dtype != kFloat32 || match.product == nullptr || !is_half(match.query) ||
-        !is_half(match.key) || !is_half(match.value))
-      continue;
-    for (const int64_t rows : {64, 32})
-      choices.push_back({dtype, half, rows, kSmallestTensorTile.columns, 32,
-                         std::max(columns, kSmallestTensorTile.columns)});
+    if (match.whole->dtype != kFloat32 || match.product == nullptr) break;
+    std::array narrow = all;
+    for (const Expr*& operand : narrow) operand = narrowed(formula, operand, half);
+    if (llvm::is_contained(narrow, nullptr)) continue;
+    all = narrow;
+    break;
   }
-  for (const int64_t keys : {32, 16}) {
-    for (const int64_t rows : {64, 32, 16}) {
-      if (rows == 16 || rows < 2 * sym::estimate(match.rows.extent()))
-        choices.push_back({dtype, dtype, rows, keys, 16, std::max(columns, kThreadsAlongSide)});
+  Operands operands{.query = {}, .key = {}, .value{formula, all[2], match.columns, match.keys}};
+  if (match.product == nullptr) return operands;
+  operands.query.emplace(formula, all[0], match.rows, match.depth, /*only_along_depth=*/true);
+  operands.key.emplace(formula, all[1], match.keys, match.depth);
+  return operands;
+}
+
+bool fits(const Tiles& tiles, const Operands& operands, DType dtype, const Chip& chip) {
+  const auto& [scores, sums, stages, is_whole_depth] = tiles;
+  const bool is_plain = scores.unit == Unit::kThread;
+  int64_t shared = stages * sums.form_for(operands.value, sums.columns).bytes();
+  if (is_plain) shared += scores.merging_form(dtype).bytes();
+  if (operands.query && operands.key) {
+    shared += scores.form_for(*operands.query, scores.rows).bytes() +
+              (stages * scores.form_for(*operands.key, scores.columns).bytes());
+  }
+  return shared <= chip.shared_bytes &&
+         (scores.sums_per_thread() + sums.sums_per_thread()) * size_of(dtype) <=
+             (is_plain ? kMostBytesHeldWithoutTensorCores : kMostBytesHeld);
+}
+
+/// The largest that fit, with no more rows than keep the GPU busy.
+Tiles choose_tiles(const Attention& match, const Operands& operands, const Chip& chip) {
+  const DType dtype = match.whole->dtype;
+  const int64_t columns = std::max(power_of_two_above(match.columns.extent().constant()), kSquare);
+  const SymInt depth = match.depth.extent();
+  const int64_t whole_depth = std::max(power_of_two_above(sym::estimate(depth)), kSquare);
+  const int64_t rows = sym::estimate(match.rows.extent());
+  const int64_t keys = sym::estimate(match.keys.extent());
+
+  struct Family {
+    Unit unit;
+    int64_t down, across, shortest_side;
+    std::vector<int64_t> rows;
+  };
+  std::vector<Family> families;
+  if (operands.value.value->dtype == dtype) {
+    families.push_back({Unit::kThread, 16, 16, kSquare, {128, 64, 32, 16}});
+  } else {
+    if (chip.has_warpgroups && std::min(columns, whole_depth) >= kSwizzledLine)
+      families.push_back({Unit::kWarpgroup, 2, 1, kSwizzledLine, {128}});
+    families.push_back({Unit::kWarp, 8, 1, kSquare, {128}});
+  }
+  for (const bool is_whole_depth : {true, false}) {
+    if (is_whole_depth && !depth.is_constant()) continue;
+    for (const auto& [unit, down, across, shortest, heights] : families) {
+      for (const auto [length, height, stages] :
+           std::views::cartesian_product(std::array{128, 64, 32, 16}, heights, std::array{2, 1})) {
+        const bool leaves_idle =
+            sym::estimate(match.batch.extent()) * ceil_divide(rows, height) < kMultiprocessors / 2;
+        if (length < shortest || (length > shortest && length >= 2 * keys) ||
+            (height > heights.back() && (height >= 2 * rows || leaves_idle)) ||
+            (unit == Unit::kThread && length > 64) || (stages > 1 && !is_whole_depth))
+          continue;
+        const Tiles tiles{{unit, height, length, is_whole_depth ? whole_depth : shortest, down, across},
+                          {unit, height, columns, length, down, across},
+                          sym::provably_less(match.keys.extent(), length + 1) ? 1 : stages,
+                          is_whole_depth};
+        if (fits(tiles, operands, dtype, chip)) return tiles;
+      }
     }
   }
-  const auto best = std::ranges::find_if(choices, &Blocking::fits);
-  WEFT_ASSERT(best != choices.end());
-  return *best;
+  fail("internal error in Weft: no tiles fit an attention");
 }
 
 class AttentionScheduler {
  public:
-  AttentionScheduler(Formula& formula, const Nest& nest, Attention match)
+  AttentionScheduler(Formula& formula, const Nest& nest, Attention match, const Chip& chip)
       : formula_(formula),
         variables_(formula.variables),
         nest_(nest),
         match_(std::move(match)),
+        dtype_(match_.whole->dtype),
         grid_(formula),
-        size_(choose_blocking(formula, match_)),
-        dtype_(size_.dtype),
-        team_{kBlockThreads / size_.rows},
-        scores_(grid_, dtype_, size_.rows, size_.keys, 1, false),
-        weights_(size_.uses_tensor_cores() ? operand_tile(size_.rows, size_.keys) : scores_),
-        shrinkages_(grid_.add_shared(dtype_, size_.rows)),
-        totals_(grid_.add_shared(dtype_, size_.rows)),
-        highest_(grid_.add_registers(dtype_, 1)),
-        total_(grid_.add_registers(dtype_, 1)),
-        row_tile_(variables_.add(sym::ceil_divide(match_.rows.extent(), size_.rows))),
-        key_tile_(variables_.add(sym::ceil_divide(match_.keys.extent(), size_.keys))),
-        member_(variables_.add(team_.size)),
-        own_row_(grid_.thread() / team_.size) {}
+        operands_(read_operands(formula, match_)),
+        tiles_(choose_tiles(match_, operands_, chip)),
+        scores_(grid_, tiles_.scores, dtype_, false, operands_.key && !operands_.key->is_along_depth),
+        sums_(grid_, tiles_.sums, dtype_, false, !operands_.value.is_along_depth),
+        row_tile_(variables_.add(sym::ceil_divide(match_.rows.extent(), tiles_.scores.rows))),
+        key_tiles_(sym::ceil_divide(match_.keys.extent(), tiles_.scores.columns)),
+        key_tile_(variables_.add(key_tiles_)),
+        member_(variables_.add(scores_.team().size)),
+        highest_(add_row_registers()),
+        shrinkage_(add_row_registers()),
+        total_(add_row_registers()) {}
 
   Phase run() {
-    const SharedTile values(grid_, size_.operand_dtype, size_.columns, size_.keys, 1, false);
-    const Sums sums = multiply({size_.rows, size_.columns, size_.keys}, weights_, values);
-    const Expr* sum = grid_.read(sums.buffer, sums.offset);
-    const Stores shrink{{sums.buffer, sums.offset,
-                         apply(ScalarOp::kMul, {sum, grid_.read(shrinkages_, sums.row)})}};
-    const Statements step =
-        in_order({multiply_queries(),
-                  weigh(),
-                  stage(values, match_.value, {match_.keys, key_tile_, size_.keys},
-                        {match_.columns, 0, size_.columns}, false),
-                  {Barrier{}},
-                  for_each_sum(sums, {shrink}),
-                  sums.accumulate,
-                  {Barrier{}}});
+    const Pipeline pipeline(grid_, key_tiles_, key_tiles_, tiles_.stages, /*overlaps=*/false);
+    const SharedTile values(grid_, tiles_.sums.form_for(operands_.value, tiles_.sums.columns),
+                            tiles_.stages);
+    Transfer transfer;
+    transfer.add(grid_, operands_.value, values, 0, pipeline.next_tile(), pipeline.next_stage());
+    Statements body = in_order({set_rows(highest_, formula_.constant(dtype_, lowest_finite(dtype_))),
+                                set_rows(total_, formula_.constant(dtype_, 0)), sums_.clear()});
+    const auto [first, count] = find_visible_tiles(body);
+    const Statements step = in_order(
+        {multiply_queries(pipeline, transfer, body), score(), weigh(),
+         sums_.assign(apply(ScalarOp::kMul, {sums_.value(), of_row(shrinkage_, sums_)})),
+         sums_.add_product(scores_, {values, pipeline.stage()}), sums_.await()});
+    append(body, pipeline.run(first, count, transfer,
+                              {Let{key_tile_, first + pipeline.step(), step}}));
+    append(body, epilogue());
 
-    const Stores start{{highest_, 0, formula_.constant(dtype_, lowest_finite(dtype_))},
-                       {total_, 0, formula_.constant(dtype_, 0)}};
-    Statements body =
-        in_order({{start},
-                  sums.clear(formula_),
-                  loop(key_tile_, 0, span(key_tile_), if_visible(step)),
-                  {by_first_member({totals_, own_row_, grid_.read(total_, 0)}), Barrier{}},
-                  epilogue(sums),
-                  {Barrier{}}});
-    body = {Let{member_, grid_.thread() % team_.size, std::move(body)}};
-
+    // Under a causal mask the last rows take longest, so they start first.
+    const Index from_last = variables_.add(span(row_tile_));
+    body = {Let{row_tile_, span(row_tile_) - 1 - from_last,
+                {Let{member_, grid_.thread() % span(member_), std::move(body)}}}};
     Flattened tasks = match_.batch;
-    llvm::append_range(tasks.counters, without_constants({row_tile_}));
+    llvm::append_range(tasks.counters, without_constants({from_last}));
     return grid_.finish(grid_.for_each_block(tasks, std::move(body)),
                         concat("attention of ", match_.rows.extent(), " rows to ",
-                               match_.keys.extent(), " keys in ", size_.rows, "x", size_.keys,
-                               " tiles", size_.uses_tensor_cores() ? " on tensor cores" : ""));
+                               match_.keys.extent(), " keys in ", tiles_.scores.rows, "x",
+                               tiles_.scores.columns, " tiles",
+                               tiles_.scores.unit == Unit::kThread ? "" : " on tensor cores"));
   }
 
  private:
-  /// Tile `tile`, of `length`, along some counters.
-  struct Stretch {
-    const Flattened& counters;
-    Index tile;
-    int64_t length;
-  };
-
   const Expr* apply(ScalarOp op, llvm::ArrayRef<const Expr*> operands) {
     return formula_.apply(op, dtype_, operands);
   }
-  const Expr* or_else(const Shape& guards, const Expr* value, double otherwise) {
-    return formula_.apply(
-        ScalarOp::kWhere, value->dtype,
-        {inside(formula_, guards), value, formula_.constant(value->dtype, otherwise)});
-  }
-  SharedTile operand_tile(int64_t side, int64_t depth) {
-    return {grid_, size_.operand_dtype, side, depth, 1, size_.uses_tensor_cores()};
-  }
-  static Statements for_each_sum(const Sums& sums, Statements body) {
-    return unroll(sums.rows, unroll(sums.columns, std::move(body)));
-  }
-  If by_first_member(const Store& store) const { return {{-member_}, {Stores{store}}}; }
 
-  /// Over a thread's `copies`, and then over its team, of which it is `member`.
-  const Expr* reduce(Reducer reducer, const Expr* term, const Index& copies, const Index& member,
-                     Team team) {
+  // Both products give a thread the same rows.
+  static Flattened own_rows(const Sums& sums) { return {without_constants(sums.rows)}; }
+  int add_row_registers() {
+    return grid_.add_registers(dtype_, own_rows(scores_).extent().constant());
+  }
+  const Expr* of_row(int buffer, const Sums& sums) const {
+    return grid_.read(buffer, own_rows(sums).position());
+  }
+  Statements set_rows(int buffer, const Expr* value) const {
+    return unroll(scores_.rows, {Stores{{buffer, own_rows(scores_).position(), value}}});
+  }
+
+  /// Over a thread's own `counters`, and then over the team of which it is `member`.
+  const Expr* reduce(Reducer reducer, const Expr* term, const Shape& counters, const Index& member) {
     Expr all{.kind = Expr::Kind::kReduce,
              .dtype = term->dtype,
              .code = static_cast<int64_t>(reducer),
-             .operands = {term}};
-    ReductionLoops loops{.ranges = {}, .unrolled = variables_.used_by(copies), .team = team};
-    for (const Index& counter : without_constants({copies}))
-      loops.ranges.push_back(passes::whole(counter));
-    all.ranges.assign(loops.ranges.begin(), loops.ranges.end());
-    all.ranges.push_back(passes::whole(member));
+             .operands = {term},
+             .ranges = llvm::map_to_vector<1>(without_constants(counters), passes::whole)};
+    ReductionLoops loops{.ranges = {all.ranges.begin(), all.ranges.end()},
+                         .unrolled = variables_.used_by(scores_.columns),
+                         .team = {span(member).constant()}};
+    if (!member.is_constant()) all.ranges.push_back(passes::whole(member));
     const Expr* result = formula_.make(std::move(all));
     grid_.set_loops(result, std::move(loops));
     return result;
   }
 
-  /// The counters for a row and a key of these tiles. Past the end, they repeat the last.
-  Substitution at(const Index& row, const Index& key) const {
-    Substitution position;
-    match_.rows.bind(Slot(row_tile_ * size_.rows + row, 0, match_.rows.extent()).clamped, position);
-    match_.keys.bind(key_slot(key).clamped, position);
-    return position;
-  }
-  Slot key_slot(const Index& key) const {
-    return {key_tile_ * size_.keys + key, 0, match_.keys.extent()};
+  /// An integer that all the block's threads agree on, computed where `body` ends.
+  Index evaluate(const Expr* value, Statements& body) {
+    const Expr* wide = formula_.apply(ScalarOp::kCast, kInt64, value);
+    body.emplace_back(Evaluate{{wide}});
+    return formula_.as_index(wide);
   }
 
-  Sums multiply(TileShape shape, const SharedTile& left, const SharedTile& right) {
-    if (size_.uses_tensor_cores()) return sum_on_tensor_cores(grid_, shape, left, right, 0);
-    return sum_in_registers(
-        grid_, shape, dtype_, [&](const Index& row, const Index& column, const Index& depth) {
-          return Term{
-              apply(ScalarOp::kMul, {grid_.read(left.buffer(), left.offset(0, row, depth)),
-                                     grid_.read(right.buffer(), right.offset(0, column, depth))}),
-              {}};
-        });
-  }
-
-  /// Brings a tile of `operand` into shared memory, with zeros past its ends. Neighbouring threads
-  /// read along `inner`, which is the tile's depth or its side.
-  Statements stage(const SharedTile& tile, const Expr* operand, const Stretch& outer,
-                   const Stretch& inner, bool is_inner_depth) {
-    const int64_t each = outer.length * inner.length / kBlockThreads;
-    const int64_t width = std::min(each, kWidestAccess / size_of(size_.operand_dtype));
-    const Index step = variables_.add(each / width);
-    const Index lane = variables_.add(width);
-    const int64_t runs = inner.length / width;
-    const Index line = (step * kBlockThreads + grid_.thread()) / runs;
-    const Index run = (step * kBlockThreads + grid_.thread()) % runs;
-    const Slot at_outer(outer.tile * outer.length + line, 0, outer.counters.extent());
-    const Slot at_inner(inner.tile * runs + run, lane, inner.counters.extent());
-    Substitution position;
-    outer.counters.bind(at_outer.clamped, position);
-    inner.counters.bind(at_inner.clamped, position);
-    if (size_.uses_tensor_cores()) operand = narrowed(formula_, operand, size_.operand_dtype);
-    const Expr* value =
-        or_else({at_outer.guard, at_inner.guard}, formula_.substitute(operand, position), 0);
-    const Index along = run * width + lane;
-    const Index offset = is_inner_depth ? tile.offset(0, line, along) : tile.offset(0, along, line);
-    return unroll({step, lane}, {Stores{{tile.buffer(), offset, value}}});
-  }
-
-  Statements if_visible(Statements body) {
-    if (match_.is_visible == nullptr || key_tile_.is_constant()) return body;
-    const Index thread = variables_.add(kBlockThreads);
-    const Index copy = variables_.add(size_.rows * size_.keys / kBlockThreads);
-    const Index element = copy * kBlockThreads + thread;
-    const Expr* seen =
-        formula_.substitute(match_.is_visible, at(element / size_.keys, element % size_.keys));
-    const Expr* any = reduce(Reducer::kMax, formula_.apply(ScalarOp::kCast, kInt32, seen), copy,
-                             thread, {kBlockThreads});
-    const int flag = grid_.add_registers(kInt64, 1);
-    return {Let{thread,
-                grid_.thread(),
-                {Stores{{flag, 0, formula_.apply(ScalarOp::kCast, kInt64, any)}}}},
-            If{{formula_.as_index(grid_.read(flag, 0)) - 1}, std::move(body)}};
-  }
-
-  Statements multiply_queries() {
-    if (match_.product == nullptr) return {};
-    const SharedTile queries = operand_tile(size_.rows, size_.depth);
-    const SharedTile keys = operand_tile(size_.keys, size_.depth);
-    const Index depth_tile = variables_.add(sym::ceil_divide(match_.depth.extent(), size_.depth));
-    const Stretch depth{match_.depth, depth_tile, size_.depth};
-    const Sums sums = multiply({size_.rows, size_.keys, size_.depth}, queries, keys);
-    const Statements step =
-        in_order({stage(queries, match_.query, {match_.rows, row_tile_, size_.rows}, depth, true),
-                  stage(keys, match_.key, {match_.keys, key_tile_, size_.keys}, depth, true),
-                  {Barrier{}},
-                  sums.accumulate,
-                  {Barrier{}}});
-    const Stores share{{scores_.buffer(), scores_.offset(0, sums.row, sums.column()),
-                        grid_.read(sums.buffer, sums.offset)}};
-    return in_order({sums.clear(formula_),
-                     loop(depth_tile, 0, span(depth_tile), step),
-                     for_each_sum(sums, {share}),
-                     {Barrier{}}});
-  }
-
-  Statements weigh() {
-    const Index copy = variables_.add(size_.keys / team_.size);
-    const Index key = copy * team_.size + member_;
-    const Substitution position = at(own_row_, key);
-    const int own = grid_.add_registers(dtype_, span(copy).constant());
-    Stores score{{own, copy,
-                  or_else({key_slot(key).guard}, formula_.substitute(match_.score, position),
-                          -std::numeric_limits<double>::infinity())}};
-    if (match_.product != nullptr) {
-      formula_.replace(score, {{formula_.substitute(match_.product, position),
-                                grid_.read(scores_.buffer(), scores_.offset(0, own_row_, key))}});
-    }
-    grid_.reduce_serially(score);
-
-    const auto power = [&](const Expr* x, const Expr* shift) {
-      return apply(ScalarOp::kExp, apply(ScalarOp::kSub, {x, shift}));
+  TileMask mask_over(const Index& key_tile) const {
+    const auto stretch = [](const Flattened& side, const Index& tile, int64_t length) {
+      return TileMask::Stretch{tile * length, sym::min((tile + 1) * length, side.extent()) - 1};
     };
-    const Expr* held = grid_.read(own, copy);
-    const Expr* highest = grid_.read(highest_, 0);
-    const Expr* raised =
-        apply(ScalarOp::kMaximum, {highest, reduce(Reducer::kMax, held, copy, member_, team_)});
-    const int shrinkage = grid_.add_registers(dtype_, 1);
-    const Expr* kept = apply(ScalarOp::kMul, {grid_.read(total_, 0), grid_.read(shrinkage, 0)});
-    const Expr* weight = size_.uses_tensor_cores()
-                             ? formula_.apply(ScalarOp::kCast, size_.operand_dtype, held)
-                             : held;
-    return in_order(
-        {unroll({copy}, {score}),
-         {Stores{{shrinkage, 0, power(highest, raised)}, {highest_, 0, raised}}},
-         unroll({copy}, {Stores{{own, copy, power(held, highest)}},
-                         Stores{{weights_.buffer(), weights_.offset(0, own_row_, key), weight}}}),
-         {Stores{
-              {total_, 0,
-               apply(ScalarOp::kAdd, {kept, reduce(Reducer::kSum, held, copy, member_, team_)})}},
-          by_first_member({shrinkages_, own_row_, grid_.read(shrinkage, 0)})}});
+    return {formula_, match_, stretch(match_.rows, row_tile_, tiles_.scores.rows),
+            stretch(match_.keys, key_tile, tiles_.scores.columns)};
   }
 
-  Statements epilogue(const Sums& sums) {
-    const Slot row(row_tile_ * size_.rows + sums.row, 0, match_.rows.extent());
-    const Slot column(sums.run, sums.columns.back(), match_.columns.extent());
+  /// The first tile of keys that the mask may show, and how many follow up to the last. Each warp
+  /// finds them by itself.
+  std::pair<Index, Index> find_visible_tiles(Statements& body) {
+    const Index round = variables_.add(sym::ceil_divide(key_tiles_, kWarpSize));
+    const Index lane = variables_.add(kWarpSize);
+    const Index tile = sym::min(round * kWarpSize + lane, key_tiles_ - 1);
+    const Expr* is_hidden = key_tiles_ == 1 ? nullptr : mask_over(tile).hides_all();
+    if (is_hidden == nullptr) return {0, key_tiles_};
+
+    const auto extreme = [&](Reducer reducer, const Index& if_hidden) {
+      const Expr* candidate =
+          formula_.apply(ScalarOp::kWhere, kInt64,
+                         {is_hidden, as_value(formula_, if_hidden), as_value(formula_, tile)});
+      Statements search;
+      const Index found = evaluate(reduce(reducer, candidate, {round}, lane), search);
+      body.emplace_back(Let{lane, grid_.thread() % kWarpSize, std::move(search)});
+      // This tells the emitter that 32 bits are enough.
+      return sym::min(sym::max(found, 0), key_tiles_ - 1);
+    };
+    const Index first = extreme(Reducer::kMin, key_tiles_ - 1);
+    return {first, sym::max(extreme(Reducer::kMax, 0) - first + 1, 1)};
+  }
+
+  /// Adds the keys to `transfer`, and the queries to what comes `before` the loop, if both fit.
+  Statements multiply_queries(const Pipeline& pipeline, Transfer& transfer, Statements& before) {
+    if (!operands_.query || !operands_.key) return {};
+    const Tile& tile = tiles_.scores;
+    const SharedTile queries(grid_, tile.form_for(*operands_.query, tile.rows), 1);
+    const SharedTile keys(grid_, tile.form_for(*operands_.key, tile.columns), tiles_.stages);
+    const Index part = variables_.add(sym::ceil_divide(match_.depth.extent(), tile.depth));
+    Transfer own;
+    own.add(grid_, *operands_.query, queries, row_tile_, part, 0);
+    if (tiles_.is_whole_depth) {
+      // The pipeline's first wait covers these.
+      append(before, in_order({own.copies, own.loads, own.stores}));
+      transfer.add(grid_, *operands_.key, keys, pipeline.next_tile(), 0, pipeline.next_stage());
+      return in_order({scores_.add_product({queries}, {keys, pipeline.stage()}, /*from_zero=*/true),
+                       scores_.await()});
+    }
+    own.add(grid_, *operands_.key, keys, key_tile_, part, 0);
+    const Statements step = in_order(
+        {own.at_once(), scores_.add_product({queries}, {keys}), scores_.await(), {Barrier{}}});
+    return in_order({scores_.clear(), loop(part, 0, span(part), step)});
+  }
+
+  /// From the products to the scores. Past the end, rows repeat and keys are hidden.
+  Statements score() {
+    const Index last_key = match_.keys.extent() - 1;
+    const Index first_key = key_tile_ * tiles_.scores.columns;
+    const auto assign = [&](const Expr* score, bool is_inside) {
+      const Slot row(row_tile_ * tiles_.scores.rows + scores_.row, 0, match_.rows.extent());
+      const Slot key(first_key + scores_.column(), 0, match_.keys.extent());
+      Substitution position;
+      match_.rows.bind(row.clamped, position);
+      match_.keys.bind(is_inside ? key.position : key.clamped, position);
+      Stores value{{0, 0, formula_.substitute(score, position)}};
+      if (match_.product != nullptr)
+        formula_.replace(value, {{formula_.substitute(match_.product, position), scores_.value()}});
+      grid_.reduce_serially(value);
+      if (is_inside) return scores_.assign(value[0].value);
+      return scores_.assign(apply(ScalarOp::kWhere, {inside(formula_, {key.guard}), value[0].value,
+                                                     formula_.constant(dtype_, -HUGE_VAL)}));
+    };
+    const auto [plain, condition] = mask_over(key_tile_).unmasked();
+    if (condition == nullptr || key_tile_.is_constant()) return assign(match_.score, false);
+
+    Statements body;
+    const Expr* is_whole = inside(formula_, {last_key - first_key - (tiles_.scores.columns - 1)});
+    const Index is_plain =
+        evaluate(formula_.apply(ScalarOp::kAnd, kBool, {condition, is_whole}), body);
+    body.emplace_back(If{{is_plain - 1}, assign(plain, true), assign(match_.score, false)});
+    return body;
+  }
+
+  /// From the scores to the weights. Each thread totals its own.
+  Statements weigh() {
+    const Expr* highest = of_row(highest_, scores_);
+    const auto weight = [&](const Expr* score, const Expr* shift) {
+      return formula_.make({.kind = Expr::Kind::kWeight,
+                            .dtype = dtype_,
+                            .operands = {apply(ScalarOp::kSub, {score, shift})}});
+    };
+    const Expr* raised = apply(
+        ScalarOp::kMaximum, {highest, reduce(Reducer::kMax, scores_.value(), scores_.columns, member_)});
+    const Index row = own_rows(scores_).position();
+    const Expr* kept = apply(ScalarOp::kMul, {of_row(total_, scores_), of_row(shrinkage_, scores_)});
+    const Expr* added = reduce(Reducer::kSum, scores_.value(), scores_.columns, 0);
+    return in_order(
+        {unroll(scores_.rows,
+                {Stores{{shrinkage_, row, weight(highest, raised)}, {highest_, row, raised}}}),
+         scores_.assign(weight(scores_.value(), highest)),
+         set_rows(total_, apply(ScalarOp::kAdd, {kept, added}))});
+  }
+
+  Statements epilogue() {
+    const Slot row(row_tile_ * tiles_.sums.rows + sums_.row, 0, match_.rows.extent());
+    const Slot column(sums_.run, sums_.columns.back(), match_.columns.extent());
     Substitution position;
     match_.rows.bind(row.position, position);
     match_.columns.bind(column.position, position);
     Stores stores = nest_.stores;
     formula_.replace(stores,
-                     {{match_.whole, apply(ScalarOp::kDiv, {grid_.read(sums.buffer, sums.offset),
-                                                            grid_.read(totals_, sums.row)})}});
+                     {{match_.whole, apply(ScalarOp::kMul, {sums_.value(), of_row(total_, sums_)})}});
     formula_.substitute(stores, position);
-    return sums.store(row, column, stores);
+    const Expr* total = reduce(Reducer::kSum, of_row(total_, scores_), {}, member_);
+    return in_order({set_rows(total_, apply(ScalarOp::kDiv, {formula_.constant(dtype_, 1), total})),
+                     sums_.store(row, column, stores)});
   }
 
   Formula& formula_;
   passes::Variables& variables_;
   const Nest& nest_;
   Attention match_;
-  Grid grid_;
-  Blocking size_;
   DType dtype_;
-  /// The threads of one row. Each has the row's maximum and total in its registers.
-  Team team_;
-  SharedTile scores_, weights_;
-  int shrinkages_, totals_, highest_, total_;
-  Index row_tile_, key_tile_, member_, own_row_;
+  Grid grid_;
+  Operands operands_;
+  Tiles tiles_;
+  Sums scores_, sums_;
+  Index row_tile_;
+  SymInt key_tiles_;
+  Index key_tile_, member_;
+  /// Registers, with a number for each of a thread's rows.
+  int highest_, shrinkage_, total_;
 };
 
 }  // namespace
 
-std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest) {
+std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest, const Chip& chip) {
   std::optional<Attention> match = match_attention(formula, nest);
   if (!match) return std::nullopt;
-  return AttentionScheduler(formula, nest, *std::move(match)).run();
+  return AttentionScheduler(formula, nest, *std::move(match), chip).run();
 }
 
 }  // namespace weft::codegen::nvptx

@@ -1,5 +1,8 @@
 #include "weft/codegen/nvptx/backend.h"
 
+#include <format>
+
+#include <llvm/ADT/StringExtras.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 #include <mlir/IR/BuiltinOps.h>
@@ -38,6 +41,66 @@ Threads::Numbers unpack_four(mlir::ImplicitLocOpBuilder& builder, mlir::Value al
   return llvm::map_to_vector(llvm::seq<int64_t>(4), [&](int64_t i) {
     return Number(builder, mlir::LLVM::ExtractValueOp::create(builder, all, i), dtype);
   });
+}
+
+Number integer_address(const Memory& memory, Number offset, DType dtype) {
+  mlir::ImplicitLocOpBuilder& builder = offset.builder();
+  const mlir::Type type = ir::register_type(builder.getContext(), dtype);
+  return {builder, mlir::LLVM::PtrToIntOp::create(builder, type, address(memory, offset)), dtype};
+}
+
+std::string_view type_name(DType dtype) { return dtype == kFloat16 ? "f16" : "bf16"; }
+
+/// Inline PTX, for what the `nvvm` dialect lacks. Its operands are numbered from `$0`: the results,
+/// then the inputs.
+struct Assembly {
+  enum class Effect : uint8_t { kNone, kOrdered };
+
+  std::string text;
+  /// With an effect, the results start as these. Otherwise these only give their types.
+  Threads::Numbers results{}, inputs{};
+  Effect effect = Effect::kOrdered;
+
+  Threads::Numbers emit(mlir::ImplicitLocOpBuilder& builder) const {
+    const auto letter = [](const Number& x) {
+      return x.dtype() == kFloat32 ? "f" : x.dtype() == kInt64 ? "l" : x.dtype() == kBool ? "b" : "r";
+    };
+    const bool is_ordered = effect == Effect::kOrdered;
+    std::vector<std::string> constraints;
+    llvm::SmallVector<mlir::Type> types;
+    llvm::SmallVector<mlir::Value> operands;
+    for (const Number& result : results) {
+      constraints.push_back(std::format("={}", letter(result)));
+      types.push_back(result.value().getType());
+    }
+    for (const Number& input : inputs) {
+      constraints.emplace_back(letter(input));
+      operands.push_back(input.value());
+    }
+    for (size_t i = 0; is_ordered && i < results.size(); ++i) {
+      constraints.push_back(std::to_string(i));
+      operands.push_back(results[i].value());
+    }
+    if (is_ordered) constraints.emplace_back("~{memory}");
+    if (types.size() > 1)
+      types = {mlir::LLVM::LLVMStructType::getLiteral(builder.getContext(), types)};
+
+    auto op = mlir::LLVM::InlineAsmOp::create(
+        builder, types, operands, text, llvm::join(constraints, ","), is_ordered,
+        /*is_align_stack=*/false, mlir::LLVM::TailCallKind::None, nullptr, nullptr);
+    return llvm::map_to_vector(llvm::seq(std::ssize(results)), [&](int64_t i) {
+      mlir::Value value = op.getRes();
+      if (results.size() > 1) value = mlir::LLVM::ExtractValueOp::create(builder, value, i);
+      return Number(builder, value, results[i].dtype());
+    });
+  }
+};
+
+/// Operands `first` and those after it, as one vector.
+std::string operand_list(size_t first, size_t count) {
+  const auto names = llvm::map_to_vector(llvm::seq(first, first + count),
+                                         [](size_t i) { return std::format("${}", i); });
+  return count == 1 ? names[0] : "{" + llvm::join(names, ", ") + "}";
 }
 
 class Nvvm : public Backend, public Threads {
@@ -88,6 +151,69 @@ class Nvvm : public Backend, public Threads {
                                             x.value(), kRelaxed, kRelaxed, kScope);
     return {x.builder(), mlir::LLVM::ExtractValueOp::create(x.builder(), outcome, int64_t{0}),
             x.dtype()};
+  }
+
+  Number rough_exp2(Number x) const override {
+    return Assembly{"ex2.approx.ftz.f32 $0, $1;", {x}, {x}, Assembly::Effect::kNone}.emit(
+        x.builder())[0];
+  }
+
+  void copy(const Memory& to, Number to_offset, const Memory& from, Number from_offset,
+            int64_t bytes, Number exists) const override {
+    if (exists) from_offset = select(exists, from_offset, from_offset.like(0));
+    // A pointer to global memory has the same value as a generic one.
+    Numbers inputs{integer_address(to, to_offset, kInt32),
+                   integer_address(from, from_offset, kInt64)};
+    if (exists) inputs.push_back(select(exists, inputs[0].like(bytes), inputs[0].like(0)));
+    const std::string text = std::format("cp.async.{}.shared.global [$0], [$1], {}{};",
+                                         bytes == kWidestAccess ? "cg" : "ca", bytes,
+                                         exists ? ", $2" : "");
+    Assembly{text, {}, inputs}.emit(to_offset.builder());
+  }
+
+  Number pack(DType dtype, Number low, Number high) const override {
+    const std::string text = std::format("cvt.rn.{}x2.f32 $0, $1, $2;", type_name(dtype));
+    return Assembly{text, {low.bitcast(kInt32)}, {high, low}, Assembly::Effect::kNone}.emit(
+        low.builder())[0];
+  }
+
+  // See "Matrix Descriptor Format" in the PTX manual. Its fields count units of 16 bytes.
+  Number describe(const MultiplyTiles::Factor& tile, const Memory& memory,
+                  Number corner) const override {
+    constexpr int64_t kUnit = 8;
+    constexpr int64_t kSwizzleOf128Bytes = int64_t{1} << 62;
+    const int64_t leading = tile.is_depth_innermost ? 1 : tile.panel / kUnit;
+    const Number start = (integer_address(memory, corner.like(0), kInt32) >> 4) & 0x3fff;
+    return (start + (corner.cast(kInt32) >> 3)).cast(kInt64) +
+           ((leading << 16) | (kSwizzlePeriod / kUnit << 32) | kSwizzleOf128Bytes);
+  }
+
+  Numbers multiply_tiles(const MultiplyTiles& product, const Numbers& left, Number right,
+                         const Numbers& sums, Number adds) const override {
+    const auto transposes = [](const MultiplyTiles::Factor& factor) {
+      return factor.is_depth_innermost ? ", 0" : ", 1";
+    };
+    const size_t after_left = sums.size() + left.size();
+    const std::string text = std::format(
+        "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, ${4}, ${5}, 1, 1{6}{7};",
+        product.columns, type_name(product.dtype), operand_list(0, sums.size()),
+        operand_list(sums.size(), left.size()), after_left, after_left + 1,
+        left.size() == 1 ? transposes(product.left) : "", transposes(product.right));
+    Numbers inputs = left;
+    inputs.append({right, adds});
+    return Assembly{text, sums, inputs}.emit(right.builder());
+  }
+
+  Numbers hand_over(mlir::ImplicitLocOpBuilder& builder, const Handover& handover,
+                    const Numbers& registers) const override {
+    const std::array<std::string, 6> texts{
+        "cp.async.commit_group;",
+        std::format("cp.async.wait_group {};", handover.pending),
+        "wgmma.commit_group.sync.aligned;",
+        std::format("wgmma.wait_group.sync.aligned {};", handover.pending),
+        "fence.proxy.async.shared::cta;",
+        "wgmma.fence.sync.aligned;"};
+    return Assembly{texts[std::to_underlying(handover.kind)], registers}.emit(builder);
   }
 
   Numbers load_matrices(const Memory& memory, Number offset, bool transposes) const override {

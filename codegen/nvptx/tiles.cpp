@@ -1,133 +1,203 @@
+// The layouts on tensor cores are those of "Matrix Fragments for mma.m16n8k16" in the PTX manual.
+// A warpgroup's are the same, with a square of rows for each of its warps.
+
 #include "weft/codegen/nvptx/tiles.h"
 
 namespace weft::codegen::nvptx {
 namespace {
 
-/// One `ldmatrix` reads a square of this side, as four matrices of half the side.
-constexpr int64_t kSquare = 16;
+/// One `ldmatrix` reads a square as four matrices of this side.
 constexpr int64_t kHalf = kSquare / 2;
 constexpr int64_t kFragmentRegisters = 4;
+/// In multiply-adds of one thread.
+constexpr int64_t kLongestUnrolled = 1024;
 
 }  // namespace
 
-// One more access in each line keeps it aligned, and moves the next to other banks.
-SharedTile::SharedTile(Grid& grid, DType dtype, int64_t side, int64_t depth, int64_t stages,
-                       bool is_depth_innermost)
-    : is_depth_innermost_(is_depth_innermost),
-      pitch_((is_depth_innermost ? depth : side) + (kWidestAccess / size_of(dtype))),
-      stage_size_(pitch_ * (is_depth_innermost ? side : depth)),
-      buffer_(grid.add_shared(dtype, stages * stage_size_)) {}
+Sums::Sums(Grid& grid, Tile tile, DType dtype, bool has_row_runs, bool has_column_runs)
+    : grid_(&grid),
+      tile_(tile),
+      dtype_(dtype),
+      buffer_(grid.add_registers(dtype, tile.sums_per_thread())) {
+  passes::Variables& variables = grid.formula().variables;
+  const Index part = grid.thread() / tile.threads();
+  const Index row_part = part / tile.across % tile.down;
+  const Index column_part = part % tile.across;
+  const int64_t own_rows = tile.rows / tile.down;
+  const int64_t own_columns = tile.columns / tile.across;
+  slice_ = part / (tile.across * tile.down);
 
-Index SharedTile::offset(const Index& stage, const Index& along_side,
-                         const Index& along_depth) const {
-  return stage * stage_size_ + (is_depth_innermost_ ? along_side * pitch_ + along_depth
-                                                    : along_depth * pitch_ + along_side);
+  if (tile.unit == Unit::kThread) {
+    // Neighbouring threads take neighbouring runs.
+    const auto counters = [&](int64_t count, bool has_runs) {
+      const int64_t width = has_runs ? std::min(count, kWidestAccess / size_of(dtype)) : 1;
+      return Shape{variables.add(count / width), variables.add(width)};
+    };
+    rows = counters(own_rows, has_row_runs);
+    columns = counters(own_columns, has_column_runs);
+    offset_ = Flattened{without_constants({rows[0], rows[1], columns[0], columns[1]})}.position();
+    row = (rows[0] * tile.down + row_part) * span(rows[1]) + rows[1];
+    run = columns[0] * tile.across + column_part;
+    return;
+  }
+  const int64_t height = tile.threads() / kWarpSize * kSquare;
+  const Index warp = grid.thread() % tile.threads() / kWarpSize;
+  const Index lane = grid.thread() % kWarpSize;
+  rows = {variables.add(own_rows / height), variables.add(2)};
+  columns = {variables.add(own_columns / kSquare), variables.add(2), variables.add(2)};
+  offset_ =
+      Flattened{without_constants({rows[0], columns[0], columns[1], rows[1], columns[2]})}.position();
+  first_row_ = row_part * own_rows + rows[0] * height;
+  first_column_ = column_part * own_columns;
+  row = first_row_ + warp * kSquare + rows[1] * kHalf + lane / 4;
+  run = (first_column_ + columns[0] * kSquare + columns[1] * kHalf) / 2 + lane % 4;
 }
 
-Statements Sums::clear(Formula& formula) const {
-  const Stores zero{{buffer, offset, formula.constant(formula.buffers[buffer].dtype, 0)}};
-  return unroll(rows, unroll(columns, {zero}));
+Team Sums::team() const { return {tile_.unit == Unit::kThread ? tile_.across : 4}; }
+
+Statements Sums::for_each(Statements body) const {
+  return unroll(rows, unroll(columns, std::move(body)));
 }
+
+Statements Sums::assign(const Expr* value) const {
+  return for_each({Stores{{buffer_, offset_, value}}});
+}
+
+Statements Sums::clear() const { return assign(grid_->formula().constant(dtype_, 0)); }
 
 Statements Sums::store(const Slot& in_rows, const Slot& in_columns, const Stores& stores) const {
   const If each_row{{in_rows.guard}, unroll(columns, {If{{in_columns.guard}, {stores}}})};
   return unroll(rows, {each_row}, /*interleaves=*/false);
 }
 
-Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term) {
-  Formula& formula = grid.formula();
-  // A thread takes runs that fill an access, and neighbouring threads take neighbouring runs.
-  const auto counters_along = [&](int64_t side) {
-    const int64_t each = side / kThreadsAlongSide;
-    const int64_t width = std::min(each, kWidestAccess / size_of(dtype));
-    return Shape{formula.variables.add(each / width), formula.variables.add(width)};
-  };
-  const Shape rows = counters_along(shape.rows);
-  const Shape columns = counters_along(shape.columns);
-  const Flattened all{without_constants({rows[0], rows[1], columns[0], columns[1]})};
-  const Index row_run = rows[0] * kThreadsAlongSide + grid.thread() / kThreadsAlongSide;
-  Sums sums{.buffer = grid.add_registers(dtype, all.extent().constant()),
-            .rows = rows,
-            .columns = columns,
-            .offset = all.position(),
-            .row = row_run * span(rows[1]) + rows[1],
-            .run = columns[0] * kThreadsAlongSide + grid.thread() % kThreadsAlongSide};
-
-  const Index depth = formula.variables.add(shape.depth);
-  const auto [value, guards] = term(sums.row, sums.column(), depth);
+Statements Sums::add_terms(TermAt term) const {
+  Formula& formula = grid_->formula();
+  const int64_t own_depth = tile_.depth / tile_.slices();
+  const int64_t length = std::min(own_depth, kLongestUnrolled / tile_.sums_per_thread());
+  const Index chunk = formula.variables.add(own_depth / length);
+  const Index depth = formula.variables.add(length);
+  const auto [each, guards] = term(row, column(), slice_ * own_depth + chunk * length + depth);
   const Expr* sum = formula.make({.kind = Expr::Kind::kReduce,
-                                  .dtype = dtype,
+                                  .dtype = dtype_,
                                   .code = static_cast<int64_t>(Reducer::kSum),
                                   .guards = guards,
-                                  .operands = {value},
+                                  .operands = {each},
                                   .ranges = {passes::whole(depth)}});
-  grid.set_loops(sum, {.ranges = {passes::whole(depth)},
-                       .unrolled = formula.variables.used_by(depth),
-                       .start = grid.read(sums.buffer, sums.offset)});
-  sums.accumulate = unroll(all.counters, {Stores{{sums.buffer, sums.offset, sum}}});
-  return sums;
+  grid_->set_loops(sum, {.ranges = {passes::whole(depth)},
+                         .unrolled = formula.variables.used_by(depth),
+                         .start = value()});
+  return loop(chunk, 0, span(chunk), assign(sum));
 }
 
-const Expr* narrowed(Formula& formula, const Expr* value, DType dtype) {
-  if (value->is(ScalarOp::kCast) && value->operands[0]->dtype == dtype) return value->operands[0];
-  if (value->kind == Expr::Kind::kConstant && value->code == 0) return formula.constant(dtype, 0);
-  if (!value->is(ScalarOp::kWhere)) return nullptr;
-  const Expr* a = narrowed(formula, value->operands[1], dtype);
-  const Expr* b = narrowed(formula, value->operands[2], dtype);
-  if (a == nullptr || b == nullptr) return nullptr;
-  return formula.apply(ScalarOp::kWhere, dtype, {value->operands[0], a, b});
-}
-
-// The layouts are those of "Matrix Fragments for mma.m16n8k16" in the PTX manual.
-Sums sum_on_tensor_cores(Grid& grid, TileShape shape, const SharedTile& left,
-                         const SharedTile& right, const Index& stage) {
-  passes::Variables& variables = grid.formula().variables;
-  constexpr int64_t kWarpRows = kSmallestTensorTile.rows / kSquare;
-  constexpr int64_t kWarpColumns = kSmallestTensorTile.columns / kSquare;
-  static_assert(kWarpRows * kWarpColumns * kWarpSize == kBlockThreads);
-  const Index warp = grid.thread() / kWarpSize;
-  const Index lane = grid.thread() % kWarpSize;
-
-  // A warp's part of the tile is made of squares.
-  const Index square_row = variables.add(shape.rows / kSmallestTensorTile.rows);
-  const Index square_column = variables.add(shape.columns / kSmallestTensorTile.columns);
-  const Index square_depth = variables.add(shape.depth / kSquare);
-  const Index first_row = (warp / kWarpColumns * span(square_row) + square_row) * kSquare;
-  const Index first_column = (warp % kWarpColumns * span(square_column) + square_column) * kSquare;
-
-  const auto load = [&](const SharedTile& tile, const Index& square, const Index& first,
-                        const Index& side_half, const Index& depth_half) {
-    const int buffer = grid.add_registers(kInt32, span(square).constant() * kFragmentRegisters);
-    const Index line = lane % kHalf;
-    const bool transposes = !tile.is_depth_innermost();
-    const Index offset =
-        tile.offset(stage, first + side_half * kHalf + (transposes ? 0 : line),
-                    square_depth * kSquare + depth_half * kHalf + (transposes ? line : 0));
-    return LoadMatrices{{buffer, square * kFragmentRegisters}, {tile.buffer(), offset}, transposes};
+Statements Sums::add_product(Staged left, Staged right, bool from_zero) const {
+  if (tile_.unit == Unit::kWarpgroup) return by_warpgroups(left, right, from_zero);
+  const auto term = [&](const Index& at_row, const Index& at_column, const Index& depth) {
+    const auto read = [&](const Staged& factor, const Index& side) {
+      return grid_->read(factor.tile.buffer(), factor.tile.offset(factor.stage, side, depth));
+    };
+    return Term{
+        grid_->formula().apply(ScalarOp::kMul, dtype_, {read(left, at_row), read(right, at_column)}),
+        {}};
   };
-  const Index matrix = lane / kHalf;
-  const LoadMatrices a = load(left, square_row, first_row, matrix % 2, matrix / 2);
-  const LoadMatrices b = load(right, square_column, first_column, matrix / 2, matrix % 2);
+  return in_order({from_zero ? clear() : Statements(),
+                   tile_.unit == Unit::kWarp ? by_warps(left, right) : add_terms(term)});
+}
 
-  const Index column_half = variables.add(2);
-  const Index row_half = variables.add(2);
-  const Index neighbour = variables.add(2);
-  const Flattened products{without_constants({square_row, square_column, column_half})};
-  const Index first_sum = products.position() * kFragmentRegisters;
-  Sums sums{
-      .buffer = grid.add_registers(kFloat32, products.extent().constant() * kFragmentRegisters),
-      .rows = {square_row, row_half},
-      .columns = {square_column, column_half, neighbour},
-      .offset = first_sum + row_half * 2 + neighbour,
-      .row = first_row + row_half * kHalf + lane / 4,
-      .run = (first_column + column_half * kHalf) / 2 + lane % 4};
-  const MultiplyMatrices multiply{grid.formula().buffers[left.buffer()].dtype,
-                                  {sums.buffer, first_sum},
-                                  a.fragments,
-                                  {b.fragments.buffer, b.fragments.offset + column_half * 2}};
-  sums.accumulate =
-      unroll({square_depth}, unroll(products.counters, {a, b, multiply}), /*interleaves=*/false);
-  return sums;
+Statements Sums::add_product(const Sums& left, Staged right) const {
+  if (tile_.unit == Unit::kThread) {
+    const SharedTile shared(*grid_, left.tile_.merging_form(dtype_), 1);
+    const Stores share{{shared.buffer(), shared.offset(0, left.row, left.column()), left.value()}};
+    return in_order({left.for_each({share}), {Barrier{}}, add_product({shared}, right)});
+  }
+  // Two squares of sums lie in the registers as one of a left operand must.
+  const int fragments = grid_->add_registers(kInt32, left.tile_.sums_per_thread() / 2);
+  return in_order({{PackMatrices{right.tile.form().dtype, fragments, left.buffer_}},
+                   tile_.unit == Unit::kWarp ? by_warps(fragments, right)
+                                             : by_warpgroups(fragments, right, false)});
+}
+
+Statements Sums::await(int64_t pending) const {
+  if (tile_.unit != Unit::kWarpgroup) return {};
+  return {Handover{Handover::Kind::kAwaitProducts, pending,
+                   pending == 0 ? std::vector{buffer_} : std::vector<int>()}};
+}
+
+Statements Sums::by_warps(const Left& left, Staged right) const {
+  const Index square_depth =
+      grid_->formula().variables.add(tile_.depth / tile_.slices() / kSquare);
+  const Index first_depth = (slice_ * span(square_depth) + square_depth) * kSquare;
+  const Index line = grid_->thread() % kHalf;
+  const Index matrix = grid_->thread() % kWarpSize / kHalf;
+
+  Statements body;
+  const auto load = [&](const Staged& factor, const Index& square, const Index& first,
+                        const Index& side_half, const Index& depth_half) {
+    const Place fragments{
+        grid_->add_registers(kInt32, span(square).constant() * kFragmentRegisters),
+        square * kFragmentRegisters};
+    const bool transposes = !factor.tile.form().is_depth_innermost;
+    const Index offset =
+        factor.tile.offset(factor.stage, first + side_half * kHalf + (transposes ? 0 : line),
+                           first_depth + depth_half * kHalf + (transposes ? line : 0));
+    body.emplace_back(LoadMatrices{fragments, {factor.tile.buffer(), offset}, transposes});
+    return fragments;
+  };
+  const auto* staged = std::get_if<Staged>(&left);
+  const Place a = staged != nullptr ? load(*staged, rows[0], first_row_, matrix % 2, matrix / 2)
+                                    : Place{std::get<int>(left), square_depth * kFragmentRegisters};
+  const Place b =
+      load(right, columns[0], first_column_ + columns[0] * kSquare, matrix / 2, matrix % 2);
+  body.emplace_back(MultiplyMatrices{right.tile.form().dtype,
+                                     {buffer_, offset_ - rows[1] * 2 - columns[2]},
+                                     a,
+                                     {b.buffer, b.offset + columns[1] * 2}});
+  return unroll({square_depth}, unroll({rows[0], columns[0], columns[1]}, std::move(body)),
+                /*interleaves=*/false);
+}
+
+Statements Sums::by_warpgroups(const Left& left, Staged right, bool from_zero) const {
+  const Index square_depth = grid_->formula().variables.add(tile_.depth / kSquare);
+  const auto describe = [&](const Staged& factor, const Index& first) {
+    return MultiplyTiles::Factor{
+        {factor.tile.buffer(), factor.tile.offset(factor.stage, first, square_depth * kSquare)},
+        factor.tile.form().is_depth_innermost,
+        factor.tile.panel()};
+  };
+  const int64_t own_columns = tile_.columns / tile_.across;
+  const auto* staged = std::get_if<Staged>(&left);
+  const MultiplyTiles product{
+      .dtype = right.tile.form().dtype,
+      .columns = own_columns,
+      .sums = {buffer_, rows[0] * (own_columns / 2)},
+      .left = staged != nullptr
+                  ? describe(*staged, first_row_)
+                  : MultiplyTiles::Factor{{std::get<int>(left), square_depth * kFragmentRegisters}},
+      .right = describe(right, first_column_),
+      .adds = from_zero ? square_depth - 1 : 0};
+  Handover offer{Handover::Kind::kOfferRegisters, 0, {buffer_}};
+  if (staged == nullptr) offer.registers.push_back(std::get<int>(left));
+  return in_order({{offer},
+                   unroll({square_depth, rows[0]}, {product}, /*interleaves=*/false),
+                   {Handover{Handover::Kind::kGroupProducts}}});
+}
+
+Sums Sums::merge_slices(Statements& body) const {
+  if (tile_.slices() == 1) return *this;
+  const SharedTile shared(*grid_, tile_.merging_form(dtype_), tile_.slices());
+  const int64_t width =
+      std::min(tile_.rows * tile_.columns / kBlockThreads, kWidestAccess / size_of(dtype_));
+  const int64_t across = tile_.columns / width;
+  const Sums merged(*grid_, {Unit::kThread, tile_.rows, tile_.columns, 1, kBlockThreads / across, across},
+                    dtype_, false, true);
+  const Expr* total = nullptr;
+  for (int64_t slice = 0; slice < tile_.slices(); ++slice) {
+    const Expr* part =
+        grid_->read(shared.buffer(), shared.offset(slice, merged.row, merged.column()));
+    total = slice == 0 ? part : grid_->formula().apply(ScalarOp::kAdd, dtype_, {total, part});
+  }
+  const Stores share{{shared.buffer(), shared.offset(slice_, row, column()), value()}};
+  append(body, in_order({for_each({share}), {Barrier{}}, merged.assign(total)}));
+  return merged;
 }
 
 }  // namespace weft::codegen::nvptx

@@ -1,45 +1,31 @@
 #pragma once
 
-#include "weft/codegen/nvptx/grid.h"
+#include "weft/codegen/nvptx/staging.h"
 
 /// A block's product of two tiles in shared memory, summed in registers.
 namespace weft::codegen::nvptx {
 
-struct TileShape {
+/// What sums one part of a tile, by its number of threads. Warps and warpgroups use tensor cores.
+enum class Unit : int16_t { kThread = 1, kWarp = kWarpSize, kWarpgroup = 4 * kWarpSize };
+
+/// The side of the squares that tensor cores work on.
+inline constexpr int64_t kSquare = 16;
+
+/// A tile, cut into `down` by `across` parts. If that leaves units over, they cut its depth too.
+struct Tile {
+  Unit unit;
   int64_t rows, columns, depth;
-};
+  int64_t down, across;
 
-/// `stages` tiles of one operand: `side` rows or columns, by `depth`.
-class SharedTile {
- public:
-  SharedTile(Grid& grid, DType dtype, int64_t side, int64_t depth, int64_t stages,
-             bool is_depth_innermost);
+  int64_t threads() const { return std::to_underlying(unit); }
+  int64_t slices() const { return kBlockThreads / (threads() * down * across); }
+  int64_t sums_per_thread() const { return rows * columns * slices() / kBlockThreads; }
 
-  int buffer() const { return buffer_; }
-  bool is_depth_innermost() const { return is_depth_innermost_; }
-  Index offset(const Index& stage, const Index& along_side, const Index& along_depth) const;
-
- private:
-  bool is_depth_innermost_;
-  int64_t pitch_, stage_size_;
-  int buffer_;
-};
-
-/// One thread's part of a tile of sums.
-struct Sums {
-  int buffer;
-  /// Unrolled counters that name one sum. The last of `columns` runs over neighbours.
-  Shape rows, columns;
-  Index offset;
-  /// Where that sum lies in the tile. `run` counts runs of neighbouring columns.
-  Index row, run;
-  /// Adds one tile of the depth.
-  Statements accumulate{};
-
-  Index column() const { return run * span(columns.back()) + columns.back(); }
-  Statements clear(Formula& formula) const;
-  /// Runs `stores` for each sum that lies inside the result.
-  Statements store(const Slot& in_rows, const Slot& in_columns, const Stores& stores) const;
+  SharedTile::Form form_for(const Operand& operand, int64_t side) const {
+    return {operand.value->dtype, side, depth, operand.is_along_depth, unit == Unit::kWarpgroup};
+  }
+  /// What `merge_slices` needs.
+  SharedTile::Form merging_form(DType dtype) const { return {dtype, rows, columns}; }
 };
 
 /// The term of a sum at a row, a column and a depth within the tile, and where it counts.
@@ -49,20 +35,60 @@ struct Term {
 };
 using TermAt = llvm::function_ref<Term(const Index& row, const Index& column, const Index& depth)>;
 
-/// The smallest side of a tile for `sum_in_registers`; every side is a multiple.
-inline constexpr int64_t kThreadsAlongSide = 16;
+/// One stage of an operand's tiles.
+struct Staged {
+  const SharedTile& tile;
+  Index stage = 0;
+};
 
-/// Sums any term. It reads tiles best if their depth is outermost.
-Sums sum_in_registers(Grid& grid, TileShape shape, DType dtype, TermAt term);
+/// One thread's part of a tile of sums.
+class Sums {
+ public:
+  /// On tensor cores the sums are float32. Otherwise a thread takes runs of rows, or of columns,
+  /// if that is how their operand lies.
+  Sums(Grid& grid, Tile tile, DType dtype, bool has_row_runs, bool has_column_runs);
 
-/// `value` as the `dtype` that it was widened from; null if it was not.
-const Expr* narrowed(Formula& formula, const Expr* value, DType dtype);
+  /// Unrolled counters that name one sum. The last of `columns` runs over neighbours.
+  Shape rows, columns;
+  /// Where that sum lies in the tile. `run` counts runs of neighbouring columns.
+  Index row, run;
+  Index column() const { return run * span(columns.back()) + columns.back(); }
+  /// The threads that have the other sums of a row, if the tile is one warp or less across.
+  Team team() const;
 
-/// The smallest tile for `sum_on_tensor_cores`; every tile is made of these.
-inline constexpr TileShape kSmallestTensorTile{32, 64, 16};
+  const Expr* value() const { return grid_->read(buffer_, offset_); }
+  /// Gives each sum a new value.
+  Statements assign(const Expr* value) const;
+  Statements clear() const;
+  Statements for_each(Statements body) const;
 
-/// Sums products of float16s or bfloat16s in float32.
-Sums sum_on_tensor_cores(Grid& grid, TileShape shape, const SharedTile& left,
-                         const SharedTile& right, const Index& stage);
+  /// Adds any term, without tensor cores.
+  Statements add_terms(TermAt term) const;
+  /// Warpgroups only start this, and `await` must follow.
+  Statements add_product(Staged left, Staged right, bool from_zero = false) const;
+  /// The same, with sums of the same rows for the left operand.
+  Statements add_product(const Sums& left, Staged right) const;
+  Statements await(int64_t pending = 0) const;
+
+  /// Adds to `body` the sum over the tile's slices, and returns where that leaves it.
+  Sums merge_slices(Statements& body) const;
+
+  /// Runs `stores` for each sum that lies inside the result.
+  Statements store(const Slot& in_rows, const Slot& in_columns, const Stores& stores) const;
+
+ private:
+  /// `left` is a tile, or the buffer of its fragments.
+  using Left = std::variant<Staged, int>;
+  Statements by_warps(const Left& left, Staged right) const;
+  Statements by_warpgroups(const Left& left, Staged right, bool from_zero) const;
+
+  Grid* grid_;
+  Tile tile_;
+  DType dtype_;
+  int buffer_;
+  Index offset_, slice_;
+  /// On tensor cores: the corner of the unit's part at `rows[0]`, and the first of its columns.
+  Index first_row_, first_column_;
+};
 
 }  // namespace weft::codegen::nvptx

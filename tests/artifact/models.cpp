@@ -86,7 +86,7 @@ TEST_CASE("attention over symbolic lengths") {
                                             {"values", {batch, dim("known"), 20}}}),
                            {3, 17, 2500});
   Dice dice(2);
-  for (const auto [count, asked, known] :
+  for (const auto& [count, asked, known] :
        {std::array<int64_t, 3>{1, 1, 1}, {3, 17, 70}, {2, 0, 5}, {1, 9, 2500}}) {
     CAPTURE(count, asked, known);
     check_against_lazy(loaded, attend, dice.tensor({count, asked, 24}),
@@ -176,7 +176,7 @@ TEST_CASE("a loop over a symbolic size") {
                       {x, tensor(0)});
   };
   const LoadedModel loaded(compile(halve, {{"x", {dim("count")}}}), {100});
-  for (const auto [count, trips] : {std::pair{100, 7}, {1, 0}, {0, 0}, {3, 2}})
+  for (const auto& [count, trips] : {std::pair{100, 7}, {1, 0}, {0, 0}, {3, 2}})
     check_close(loaded.run({ones({count})}, 2), {ones({count}) / (1 << trips), tensor(trips)});
 }
 

@@ -37,17 +37,23 @@ void check_streams(const Tensor& q, const Tensor& k, const Tensor& v, const Weig
   CHECK_THAT(mismatch(values_of(streamed), expected, tolerance), Catch::Equals(""));
 }
 
-TEST_CASE("causal attention streams, whatever its blocks leave over") {
+TEST_CASE("causal attention streams, whatever its blocks leave over", "[products]") {
   const auto [rows, keys, depth, columns, dtype] =
       GENERATE(table<int, int, int, int, DType>({{128, 128, 32, 32, kFloat32},
                                                  {70, 197, 5, 19, kFloat32},
                                                  {17, 16, 64, 1, kFloat32},
                                                  {131, 131, 8, 8, kFloat64},
                                                  {20, 40, 8, 200, kFloat64},
-                                                 {70, 140, 40, 24, kFloat16}}));
+                                                 {70, 140, 40, 24, kFloat16},
+{300, 290, 64, 64, kFloat16},
+{140, 400, 128, 104, kFloat16},
+{20, 70, 600, 256, kFloat16},
+{20, 70, 600, 256, kFloat64}}));
   CAPTURE(rows, keys, depth, columns, dtype);
   Dice dice(1);
-  check_streams(dice.tensor({3, rows, depth}, dtype), dice.tensor({3, keys, depth}, dtype),
+  // Large scores would lose more in float16.
+  const Tensor queries = stored(dice.tensor({3, rows, depth}, dtype) / (1 + (depth / 64)));
+  check_streams(queries, dice.tensor({3, keys, depth}, dtype),
                 dice.tensor({3, keys, columns}, dtype),
                 [rows = rows, keys = keys](const Tensor& scores) {
                   return (scores * 2)
@@ -77,6 +83,17 @@ TEST_CASE("a mask may hide the first keys of a row, or all of them") {
   check_streams(
       dice.tensor({2, 20, 8}), dice.tensor({2, 200, 8}), dice.tensor({200, 8}).expand({2, 200, 8}),
       [&](const Tensor& scores) { return (scores + mask.to(scores.device())).softmax(-1); });
+}
+
+TEST_CASE("a sliding window hides keys on both sides", "[products]") {
+  const int64_t reach = GENERATE(1, 150);
+  Dice dice(5);
+  const Tensor x = dice.tensor({2, 400, 8});
+  check_streams(x, x, x, [&](const Tensor& scores) {
+    const Tensor position = arange(400, scores.device());
+    const Tensor behind = position.unsqueeze(1) - position;
+    return scores.masked_fill(~((behind >= 0) & (behind < reach)), -kInfinity).softmax(-1);
+  });
 }
 
 TEST_CASE("attention over a growing length is right when the length becomes symbolic") {

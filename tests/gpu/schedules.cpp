@@ -155,7 +155,7 @@ TEST_CASE("a value for each row is stored beside the row") {
   CHECK(mismatch(values_of(shifted.to(kCPU)), values_of(x - x.amax({1}, true))) == "");
 }
 
-TEST_CASE("products of ragged sizes in each layout") {
+TEST_CASE("products of ragged sizes in each layout", "[products]") {
   Dice dice(11);
   const DType dtype = GENERATE(kFloat32, kFloat64, kFloat16, kBFloat16);
   const IntList sizes = GENERATE(IntList{37, 9, 21}, IntList{72, 104, 136});
@@ -173,21 +173,24 @@ TEST_CASE("products of ragged sizes in each layout") {
               schedule);
 }
 
-TEST_CASE("products with many results use the largest tiles") {
+TEST_CASE("products with many results use large tiles, in each layout", "[products]") {
   Dice dice(12);
   const DType dtype = GENERATE(kFloat32, kBFloat16);
+  const int64_t depth = dtype == kFloat32 ? 72 : 328;
   check_close([](const Tensors& x) { return matmul(x[0], x[1]); },
-              {dice.tensor({1400, 64}, dtype), dice.tensor({64, 1528}, dtype)}, "128x128");
+              {dice.tensor({1400, depth}, dtype), dice.tensor({depth, 1528}, dtype)}, " in 128x");
+  check_close([](const Tensors& x) { return matmul(x[0].t(), (x[1] * 2).t()); },
+              {dice.tensor({depth, 1400}, dtype), dice.tensor({1528, depth}, dtype)}, "product of");
 }
 
-TEST_CASE("products with few results split their depth") {
+TEST_CASE("products with few results split their depth", "[products]") {
   Dice dice(13);
   const DType dtype = GENERATE(kFloat32, kFloat16);
   check_close([](const Tensors& x) -> Tensor { return matmul(x[0], x[1]) * 2; },
               {dice.tensor({20, 5003}, dtype), dice.tensor({5003, 12}, dtype)}, "pieces");
 }
 
-TEST_CASE("the padding of a tile adds nothing to a sum") {
+TEST_CASE("the padding of a tile adds nothing to a sum", "[products]") {
   Dice dice(14);
   const int64_t depth = GENERATE(19, 45);
   const Tensors inputs{dice.tensor({50, 1, depth}), dice.tensor({1, 30, depth})};
@@ -197,7 +200,7 @@ TEST_CASE("the padding of a tile adds nothing to a sum") {
               {stored(ones({9, depth}))});
 }
 
-TEST_CASE("convolutions and their gradients") {
+TEST_CASE("convolutions and their gradients", "[products]") {
   Dice dice(15);
   const int64_t stride = GENERATE(1, 2);
   const Tensors inputs{dice.tensor({2, 9, 11, 10}), dice.tensor({12, 9, 3, 3}),

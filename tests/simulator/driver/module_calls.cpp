@@ -46,13 +46,14 @@ void check_target(const syntax::Module& source, const Device& device) {
           device.capability);
 }
 
-void check_limits(const Kernel& kernel, int version) {
+void check_limits(const Kernel& kernel, const syntax::Module& source, const Device& device) {
   const auto check = [&](const Segment& segment, uint64_t most, const char* noun) {
     require(segment.bytes <= most, kInvalidPtx, kernel.name, " has ", segment.bytes, " bytes of ",
             noun, ", and the limit is ", most);
   };
-  check(kernel.parameters, version >= 81 ? 32764 : 4096, "parameters");
-  check(kernel.shared, Device::kDefaultSharedBytes, "static shared memory");
+  check(kernel.parameters, source.version >= 81 ? 32764 : 4096, "parameters");
+  check(kernel.shared,
+        source.target.ends_with('a') ? device.most_shared_bytes() : Device::kDefaultSharedBytes, "static shared memory");
   check(kernel.local, kMostLocalBytes, "local memory");
 }
 
@@ -94,10 +95,10 @@ Handle load(Context& context, const void* image) {
     Kernel& kernel = kernels[function.name] =
         KernelBuilder(source, module->globals).build(function);
     kernel.text = module->text;
-    check_limits(kernel, source.version);
+    check_limits(kernel, source, context.device);
   }
   for (auto& [name, kernel] : kernels) {
-    const int spare = Device::kDefaultSharedBytes - kernel.shared.bytes;
+    const int spare = std::max<int>(Device::kDefaultSharedBytes - kernel.shared.bytes, 0);
     module->functions[name] =
         context.functions.add(std::make_shared<Function>(Function{std::move(kernel), spare}));
   }
