@@ -55,6 +55,8 @@ struct Scheduler {
   /// operands and its result. With none, the routine itself is called.
   std::function<std::vector<Phase>(Formula&, llvm::StringRef routine, const Shape& integers)>
       generate_routine{};
+  /// Whether kernels that need nothing of each other can run at once.
+  bool overlaps_kernels = false;
 };
 
 /// `port_names` name the function's first arguments. `symbols` come first among those that a caller

@@ -59,7 +59,8 @@ void walk(
 }
 
 /// The primitive: runs `step` on the carried values while the first, a 0-d bool, is true.
-Values loop(const Values& initial, const std::function<Values(const Values&)>& step) {
+/// `trips` says how often that is, if it is known.
+Values loop(const Values& initial, const Shape& trips, const std::function<Values(const Values&)>& step) {
   graph::Inputs inputs;
   for (const Value& value : initial) inputs.push_back(value.node);
   int64_t scope = 0;
@@ -72,7 +73,7 @@ Values loop(const Values& initial, const std::function<Values(const Values&)>& s
     inputs.insert(inputs.end(), trace.roots.begin(), trace.roots.end());
     for (const Value& next : step(carried)) inputs.push_back(next.node);
   }
-  const NodeRef node = make(Op::kLoop, kBool, {}, std::move(inputs)).node;
+  const NodeRef node = make(Op::kLoop, kBool, {}, std::move(inputs), trips).node;
   node->scopes &= ~bit(scope);
 
   Values results;
@@ -261,12 +262,12 @@ LoopBody::Copier LoopBody::copier_at(const Value& position) const {
 }
 
 Values LoopBody::run_forward(const Value& starts, const Value& steps, const SymInt& rows,
-                             const Nodes& stacked) const {
+                             const Nodes& stacked, const Shape& trips) const {
   Values first{starts, size_value(0)};
   first.insert(first.end(), initial_.begin(), initial_.end());
   for (const NodeRef& node : stacked) first.push_back(empty_stack(rows, *node));
 
-  Values last = loop(first, [&](const Values& now) {
+  Values last = loop(first, trips, [&](const Values& now) {
     const Value& position = now[1];
     Copier copy = copier_at(position);
     for (size_t i = 0; i < initial_.size(); ++i) copy.bind(inputs_[i], now[2 + i]);
@@ -282,7 +283,7 @@ Values LoopBody::run_forward(const Value& starts, const Value& steps, const SymI
 }
 
 Values LoopBody::run_backward(const Saved& saved, const Values& result_grads) const {
-  const auto& [steps, rows, residual_stacks] = saved;
+  const auto& [steps, rows, residual_stacks, trips] = saved;
   const size_t carried = initial_.size();
   std::unordered_map<NodeRef, Value> stacks;
   for (size_t i = 0; i < residuals_.size(); ++i) stacks[residuals_[i]] = residual_stacks[i];
@@ -313,7 +314,7 @@ Values LoopBody::run_backward(const Saved& saved, const Values& result_grads) co
   for (const NodeRef& node : stacked) first.push_back(empty_stack(rows, *node));
   for (const NodeRef& node : summed) first.push_back(zeros_of(node->shape, node->dtype));
 
-  const Values last = loop(first, [&](const Values& now) {
+  const Values last = loop(first, trips, [&](const Values& now) {
     const Value position = plus(now[1], -1);
     Copier copy = copier_at(position);
     for (size_t i = 0; i < residuals_.size(); ++i)
@@ -386,12 +387,14 @@ Values LoopBody::with_gradient(Values results, std::function<Saved()> saved) {
   return results;
 }
 
-Values LoopBody::repeat(const Value& steps, const SymInt& rows) {
+Values LoopBody::repeat(const SymInt& rows, const Value& fewer) {
+  const Value steps = fewer.node ? fewer : size_value(rows);
+  const Shape trips = fewer.node ? Shape() : Shape{rows};
   Nodes stacked(results_.begin() + std::ssize(initial_), results_.end());
   stacked.insert(stacked.end(), residuals_.begin(), residuals_.end());
-  const Values all = run_forward(is_less(size_value(0), steps), steps, rows, stacked);
+  const Values all = run_forward(is_less(size_value(0), steps), steps, rows, stacked, trips);
   const auto first_residual = all.end() - std::ssize(residuals_);
-  Saved saved{steps, rows, {first_residual, all.end()}};
+  Saved saved{steps, rows, {first_residual, all.end()}, trips};
   return with_gradient({all.begin() + 1, first_residual},
                        [saved = std::move(saved)] { return saved; });
 }

@@ -26,9 +26,9 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
   /// Step `i` reads row `i` of each sequence.
   LoopBody(const char* op, Values initial, Values sequences, const Function& function);
 
-  /// The last carried values, then the outputs in stacks of `rows`. `steps` is a 0-d int64 of at
-  /// most that; the rows beyond it are zeros.
-  Values repeat(const Value& steps, const SymInt& rows);
+  /// The last carried values, then the outputs in stacks of `rows`. It takes that many steps, or
+  /// `fewer`, a 0-d int64; the rows beyond are then zeros.
+  Values repeat(const SymInt& rows, const Value& fewer = {});
   /// The last carried values, if `starts` and then each step says to go on.
   Values repeat_while(const Value& starts);
 
@@ -41,6 +41,8 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
     Value steps;
     SymInt rows;
     Values residual_stacks;
+    /// The steps as a size, if they are one.
+    Shape trips{};
   };
 
   void differentiate(const std::vector<TapeRef>& input_tapes, const Values& results);
@@ -49,7 +51,7 @@ class LoopBody : public std::enable_shared_from_this<LoopBody> {
 
   /// The number of steps taken, the last carried values, and a stack for each of `stacked`.
   Values run_forward(const Value& starts, const Value& steps, const SymInt& rows,
-                     const Nodes& stacked) const;
+                     const Nodes& stacked, const Shape& trips = {}) const;
   /// The gradients of the initial values, of the sequences and of what the body captures.
   Values run_backward(const Saved& saved, const Values& result_grads) const;
   Values with_gradient(Values results, std::function<Saved()> saved);

@@ -29,6 +29,7 @@ constexpr int kMostCombiningCost = 4;
 /// A sum this short is computed again sooner than it is stored and read.
 constexpr double kLongestUnstored = 32;
 constexpr double kMostStoredSums = 1 << 27;
+constexpr double kShallowestReordered = 128;
 constexpr int64_t kAssumedBatch = 2048;
 /// Blocks that run together take this many tiles of rows, so that they share operands in the cache.
 constexpr int64_t kRowTilesTogether = 16;
@@ -77,7 +78,18 @@ std::optional<Product> match(const Formula& formula, const Nest& nest) {
       std::ssize(left) + std::ssize(right) > kMostOperands)
     return std::nullopt;
 
-  product.is_last =
+  // In a deep product, reading an operand in its own order matters more than storing in order.
+  const Flattened stored_columns = product.columns;
+  for (auto [side, operand] : {std::pair(&product.rows, left[0]), {&product.columns, right[0]}}) {
+    const Expr* load = largest_load(formula, operand);
+    if (load == nullptr || depth < kShallowestReordered) continue;
+    const Shape order = order_by_stride(formula, side->counters, load->index);
+    if (distance(formula, load->index, order.back()) == 1 &&
+        estimate_extent(order.back()) >= kShortestSide)
+      side->counters = order;
+  }
+
+  product.is_last = product.columns.counters.back() == stored_columns.counters.back() &&
       sum->free == variables.used_by(nest.variables) && llvm::count_if(expressions, reduces) == 1 &&
       llvm::all_of(nest.stores,
                    [&](const Store& store) { return counters_of(formula, store) == sum->free; });

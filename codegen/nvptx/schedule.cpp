@@ -35,7 +35,7 @@ Scheduler scheduler(const std::string& architecture) {
     for (const Nest& nest : formula.nests) schedule_nest(formula, nest, chip, phases);
     return phases;
   };
-  return {architecture, schedule, generate_routine};
+  return {architecture, schedule, generate_routine, overlaps_kernels(architecture)};
 }
 
 }  // namespace weft::codegen::nvptx

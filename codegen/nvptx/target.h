@@ -14,7 +14,10 @@ passes::Machine machine();
 /// `architecture` is a name such as "sm_90".
 Scheduler scheduler(const std::string& architecture);
 
-/// PTX with one entry for each phase. Its parameters are the kernel's buffers, then its symbols.
+inline bool overlaps_kernels(const std::string& architecture) { return architecture == "sm_90a"; }
+
+/// PTX with one entry for each phase. Its parameters are the kernel's buffers, its symbols and, if
+/// kernels overlap, whether it is `Overlap::kWaiting`.
 std::string compile(const NamedKernel& kernel, const std::string& architecture);
 
 /// All the kernels of a plan in one module.

@@ -35,7 +35,7 @@ Tensors run_if(const Tensor& flag, const Branch& branch, const Tensors& operands
     return LoopBody::Step{{}, values_of(branch(tensors_of(rows)))};
   };
   Tensors results = tensors_of(std::make_shared<LoopBody>("cond", Values(), sequences, step)
-                                   ->repeat(flag.to(kInt64).value(), 1));
+                                   ->repeat(1, flag.to(kInt64).value()));
   for (Tensor& result : results) result = result.squeeze(0);
   return results;
 }
@@ -75,7 +75,7 @@ ScanResults scan(const std::function<ScanResults(const Tensors&, const Tensors&)
     return LoopBody::Step{values_of(next), values_of(outputs)};
   };
   const Values results = std::make_shared<LoopBody>("scan", values_of(init), sequences, step_values)
-                             ->repeat(detail::size_value(length), length);
+                             ->repeat(length);
   Tensors stacks = tensors_of(std::span(results).subspan(init.size()));
   for (Tensor& stack : stacks) stack = movedim(in_order(stack), 0, axis < stack.dim() ? axis : 0);
   return {tensors_of(std::span(results).first(init.size())), stacks};

@@ -148,7 +148,7 @@ class Importer {
                               both.take_back(all.size() / 2));
       }
       case Op::kLoop:
-        return loop(in);
+        return loop(in, node.attributes);
       case Op::kLoopResult:
         return in[0].getDefiningOp()->getResult(node.attribute(0));
       case Op::kReadSize:
@@ -307,12 +307,13 @@ class Importer {
                             reaching, llvm::ArrayRef<int64_t>(node.rank()));
   }
 
-  Value loop(llvm::ArrayRef<Value> operands) {
+  Value loop(llvm::ArrayRef<Value> operands, const Shape& trips) {
     const mlir::ValueRange initial = operands.take_front(operands.size() / 3);
     WEFT_CHECK(llvm::equal(open_loops_.back().second->getArguments(),
                            operands.slice(initial.size(), initial.size())),
                kLeaked);
     auto op = LoopOp::create(builder_, initial.getTypes(), initial);
+    if (!trips.empty()) op->setAttr(kTrips, attribute(trips));
     op.getBody().push_back(open_loops_.back().second.release());
     open_loops_.pop_back();
     builder_.setInsertionPointToEnd(&op.getBody().front());

@@ -8,6 +8,8 @@
 namespace weft::ir {
 
 inline constexpr llvm::StringLiteral kMainFunction = "main";
+/// On a loop, how often it runs, if that is known (`IndicesAttr`).
+inline constexpr llvm::StringLiteral kTrips = "weft.trips";
 
 /// Translates a graph to a module with one function, which returns the entries at `results`. Its
 /// arguments are the placeholders of the outermost trace, the data and the scalars, in graph order.

@@ -25,7 +25,7 @@ std::optional<int64_t> size_in_literal(const Node& node) {
 
 /// Where the attributes that are sizes start.
 size_t first_size_attribute(const Graph::Entry& entry) {
-  if (entry.op == Op::kSize) return 0;
+  if (entry.op == Op::kSize || entry.op == Op::kLoop) return 0;
   return entry.op == Op::kCall ? 1 : entry.node->attributes.size();
 }
 

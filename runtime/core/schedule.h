@@ -69,7 +69,15 @@ struct Step {
     kCopy,        ///< Copies `amount` bytes to the first argument from the second.
     kReadSize,    ///< Sets symbol `target` to the int64 at the argument.
     kJump,        ///< Continues at step `target`.
-    kJumpUnless,  ///< The same, if the bool at the argument is false.
+    /// The same, if the bool at the argument is false. Unless it is negative, `amount` says how
+    /// often that is true first.
+    kJumpUnless,
+  };
+  /// How a GPU's kernel may start while the one before it is still running.
+  enum class Overlap : int64_t {
+    kNever,
+    kWaiting,  ///< It waits for all earlier kernels before it touches memory.
+    kWorking,  ///< It needs nothing since the last one that waited.
   };
   Kind kind;
   int64_t target = 0;
@@ -78,6 +86,7 @@ struct Step {
   Range checks{};  ///< The message of each check, in `texts`.
   /// Of a routine, the bytes of each input, of its result and of its workspace, in `sizes`.
   Range operand_bytes{};
+  Overlap overlap = Overlap::kNever;
 };
 
 struct Port {

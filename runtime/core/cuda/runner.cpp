@@ -10,16 +10,16 @@ namespace weft::core::cuda {
 namespace {
 
 /// Fewer launches than this gain nothing from a graph.
-constexpr size_t kShortestGraph = 3;
+constexpr int64_t kShortestGraph = 3;
+/// A longer one would take more time to build, and more memory, than it is worth.
+constexpr int64_t kLongestGraph = 16384;
 
 struct Free {
   void operator()(void* memory) const { free(memory); }
 };
 bool is_routine(const Step& step) { return step.operand_bytes.count > 0; }
 
-bool is_queued(const Step& step) {
-  return step.kind == Step::Kind::kCopy || (step.kind == Step::Kind::kLaunch && !is_routine(step));
-}
+bool is_loop(const Step& step) { return step.kind == Step::Kind::kJumpUnless; }
 
 }  // namespace
 
@@ -53,37 +53,85 @@ std::byte* Runner::fault_slot(const Execution& execution, size_t step) const {
   return execution.scratch(0) + (step * sizeof(Fault));
 }
 
-/// Kernels carry on after a fault, with harmless values. Only a step after the last check may
-/// overwrite an input, so one look at the faults there is soon enough.
+/// One past the step at `position`, or past its whole loop, if the host need not wait for that.
+/// Otherwise `position`.
+size_t Runner::after_queued(size_t position) const {
+  const Step& step = steps_[position];
+  if (step.kind == Step::Kind::kCopy || (step.kind == Step::Kind::kLaunch && !is_routine(step)))
+    return position + 1;
+  if (!is_loop(step) || step.amount.value < 0) return position;
+  const size_t jump_back = step.target - 1;
+  for (size_t inner = position + 1; inner < jump_back;) {
+    const size_t next = after_queued(inner);
+    if (std::exchange(inner, next) == next) return position;
+  }
+  return step.target;
+}
+
+/// Kernels carry on after a fault, with harmless values. Only a step after the last check, and
+/// after its loop, may overwrite an input, so one look at the faults there is soon enough.
 size_t Runner::end_of_batch(size_t first) const {
-  size_t end = first + 1;
-  while (end < steps_.size() && end != checks_end_ && is_queued(steps_[end])) ++end;
+  size_t end = first;
+  while (end < steps_.size() && (first >= checks_end_ || end < checks_end_)) {
+    const size_t next = after_queued(end);
+    if (std::exchange(end, next) == next) break;
+  }
   return end;
 }
 
-void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const {
-  for (size_t i = first; i < end; ++i) {
+int64_t Runner::count_launches(const Execution& execution, size_t first, size_t end) const {
+  int64_t count = 0;
+  for (size_t i = first; i < end; i = after_queued(i)) {
     const Step& step = steps_[i];
-    if (step.kind == Step::Kind::kCopy) {
-      queue.copy(execution.address(step, 0), execution.address(step, 1), execution[step.amount]);
-      continue;
+    count += is_loop(step) ? execution[step.amount] * count_launches(execution, i + 1, step.target - 1) : 1;
+  }
+  return count;
+}
+
+void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const {
+  // A kernel with no blocks is not launched, so the next one must wait in its place.
+  bool has_waited = false;
+  for (size_t i = first; i < end; i = after_queued(i)) {
+    const Step& step = steps_[i];
+    const int64_t amount = execution[step.amount];
+    has_waited &= step.overlap == Step::Overlap::kWorking;
+    if (is_loop(step)) {
+      for (int64_t trip = 0; trip < amount && queue.ok(); ++trip)
+        enqueue(queue, execution, i + 1, step.target - 1);
+    } else if (step.kind == Step::Kind::kCopy) {
+      queue.copy(execution.address(step, 0), execution.address(step, 1), amount);
+    } else if (amount > 0) {
+      launch(queue, execution, i, !std::exchange(has_waited, true));
     }
-    int64_t words[kMaxKernelArguments];
-    void* arguments[kMaxKernelArguments];
-    for (int position = 0;
-         const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
-      words[position] = argument.base == Argument::kScratch
-                            ? reinterpret_cast<int64_t>(fault_slot(execution, i))
-                            : execution.resolve(argument, 0);
-      arguments[position] = &words[position];
-      ++position;
-    }
-    queue.launch(functions_[step.target], execution[step.amount], arguments);
   }
 }
 
+void Runner::launch(Queue& queue, const Execution& execution, size_t position, bool waits) const {
+  const Step& step = steps_[position];
+  static const int mode = getenv("X_SERIAL") ? atoi(getenv("X_SERIAL")) : 0;  // SWEEP
+  waits |= mode == 2;  // SWEEP
+  int64_t words[kMaxKernelArguments + 1];
+  void* arguments[kMaxKernelArguments + 1];
+  int count = 0;
+  const auto add = [&](int64_t word) {
+    words[count] = word;
+    arguments[count] = &words[count];
+    ++count;
+  };
+  for (const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
+    add(argument.base == Argument::kScratch
+            ? reinterpret_cast<int64_t>(fault_slot(execution, position))
+            : execution.resolve(argument, 0));
+  }
+  const bool starts_early = step.overlap != Step::Overlap::kNever;
+  if (starts_early) add(waits ? 1 : 0);
+  queue.launch(functions_[step.target], execution[step.amount], arguments, starts_early && mode != 1);
+}
+
 void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {
-  if (end - first < kShortestGraph) return enqueue(queue, execution, first, end);
+  const int64_t launches = count_launches(execution, first, end);
+  if (launches < kShortestGraph || launches > kLongestGraph)
+    return enqueue(queue, execution, first, end);
   const auto key_of = [&](const Repeat* repeat) {
     return std::span(keys_ + ((repeat - repeats_) * key_words_), key_words_);
   };
@@ -156,8 +204,8 @@ bool Runner::run(Queue& queue, Execution& execution) {
   for (size_t next = 0; next < steps_.size() && queue.ok();) {
     const size_t first = next;
     const Step& step = steps_[next++];
-    if (is_queued(step)) {
-      next = end_of_batch(first);
+    if (const size_t end = end_of_batch(first); end > first) {
+      next = end;
       run_batch(queue, execution, first, next);
       const auto has_checks = [](const Step& each) { return each.checks.count > 0; };
       if (std::ranges::any_of(steps_.subspan(first, next - first), has_checks) &&

@@ -6,7 +6,7 @@
 namespace weft::core::cuda {
 
 /// Runs one schedule on a GPU. It waits for the GPU only where the host must see a value: a size,
-/// a loop's flag, the operands of a routine, or whether the checks have passed.
+/// the flag of a loop that is not counted, the operands of a routine, or whether the checks have passed.
 class Runner {
  public:
   /// Each of `functions` is a kernel's handle or, for a routine, its `KernelFunction`.
@@ -35,7 +35,10 @@ class Runner {
   };
   static constexpr int kMostRepeats = 16;
 
+  size_t after_queued(size_t position) const;
   size_t end_of_batch(size_t first) const;
+  int64_t count_launches(const Execution& execution, size_t first, size_t end) const;
+  void launch(Queue& queue, const Execution& execution, size_t position, bool waits) const;
   void enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const;
   void run_batch(Queue& queue, const Execution& execution, size_t first, size_t end);
   bool call_routine(Queue& queue, const Execution& execution, const Step& step) const;

@@ -266,4 +266,11 @@ Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, unsigned 
   });
 }
 
+/// Attributes only allow kernels to overlap, which they never do here.
+Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parameters, void** extra) {
+  const auto& [grid, block, shared_bytes, stream, attributes, attribute_count] = *config;
+  return cuLaunchKernel(handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        shared_bytes, stream, parameters, extra);
+}
+
 }  // namespace weft::simulator
