@@ -22,9 +22,10 @@ function(weft_install_header path)
 endfunction()
 
 weft_install_header(weft.h)
+weft_install_header(runtime.h)
 weft_install_header(frontend/files/dlpack_structs.h)
 weft_install_header(nn/distributed/mpi.h)
-install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS weft weft_loader EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS weft-opt)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)

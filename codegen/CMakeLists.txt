@@ -4,7 +4,8 @@ weft_layer(codegen
     emit_tiles.cpp    emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
     plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp split_at_guards.cpp split_reductions.cpp
     vector_memory.cpp waves.cpp
-    aot/artifact.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/unused_targets.cpp
+    aot/artifact.cpp aot/data.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/tables.cpp
+    aot/unused_targets.cpp
     cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
     cpu/target.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp
@@ -20,20 +21,16 @@ add_library(weft_codegen_interface INTERFACE)
 weft_expose(weft_codegen_interface codegen/compiler.h)
 target_link_libraries(weft_codegen_interface INTERFACE weft_graph $<LINK_ONLY:weft_codegen>)
 
-set(core_object ${CMAKE_CURRENT_BINARY_DIR}/core.o)
+set(core ${PROJECT_BINARY_DIR}/runtime/core)
 set(abi_header ${PROJECT_SOURCE_DIR}/runtime/core/abi.h)
-add_custom_command(
-  OUTPUT ${core_object}
-  COMMAND ${WEFT_LLVM_ROOT}/bin/ld.lld -r $<TARGET_OBJECTS:weft_core> -o ${core_object}
-  DEPENDS weft_core $<TARGET_OBJECTS:weft_core>
-  COMMAND_EXPAND_LISTS)
+add_dependencies(weft_codegen weft_core_objects)
 set_source_files_properties(aot/embedded.cpp PROPERTIES
-  OBJECT_DEPENDS "${core_object};${abi_header}"
-  COMPILE_DEFINITIONS "WEFT_CORE_OBJECT=\"${core_object}\";WEFT_ABI_HEADER=\"${abi_header}\""
+  OBJECT_DEPENDS "${core}-x86-64.o;${core}-aarch64.o;${abi_header}"
+  COMPILE_DEFINITIONS "WEFT_CORE=\"${core}\";WEFT_ABI_HEADER=\"${abi_header}\""
   SKIP_PRECOMPILE_HEADERS ON)
 
 file(STRINGS ${WEFT_LLVM_ROOT}/include/llvm/Config/Targets.def unused REGEX "^LLVM_TARGET\\(")
-list(FILTER unused EXCLUDE REGEX "\\((X86|NVPTX)\\)")
+list(FILTER unused EXCLUDE REGEX "\\((X86|AArch64|NVPTX)\\)")
 list(TRANSFORM unused REPLACE LLVM_TARGET WEFT_OMIT)
 list(JOIN unused "\n" unused)
 set(generated ${PROJECT_BINARY_DIR}/generated/weft_codegen)

@@ -22,8 +22,11 @@ class Backend {
   /// The size of a vector register; zero where threads take the place of lanes.
   virtual int64_t vector_bytes() const { return 0; }
 
-  /// The letter for the instruction set in the names of the vector function ABI.
+  /// The letter for the instruction set in the names of the vector function ABI; zero if the C
+  /// library has no vector functions.
   virtual char vector_abi() const { return 0; }
+
+  virtual int long_double_bits() const { return 80; }
 
   /// Whether `fma` rounds once. Otherwise it is a product and a sum.
   virtual bool has_fma() const { return true; }

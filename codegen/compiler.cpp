@@ -5,7 +5,6 @@
 
 #include "weft/codegen/disk_cache.h"
 #include "weft/codegen/float_mode.h"
-#include "weft/codegen/nvptx/target.h"
 #include "weft/codegen/platform.h"
 #include "weft/codegen/recent_cache.h"
 #include "weft/codegen/settings.h"
@@ -74,7 +73,7 @@ Plan plan_outputs(const graph::Graph& graph, const Platform& platform,
   for (const auto [position, entry] : llvm::enumerate(graph.entries())) {
     if (entry.is_output) outputs.push_back(static_cast<int32_t>(position));
   }
-  return make_plan(Optimized(graph, outputs, false, platform.machine).main(), platform.scheduler,
+  return make_plan(Optimized(graph, outputs, std::nullopt, platform.machine).main(), platform.scheduler,
                    {}, symbols);
 }
 
@@ -192,7 +191,9 @@ Explanation explain(const graph::Graph& graph) {
 
 std::string emit_ptx(const graph::Graph& graph, const std::string& architecture) {
   const DefaultFloatMode mode;
-  return nvptx::compile(plan_outputs(graph, Platform::gpu(architecture)), architecture);
+  const Platform platform = Platform::gpu(architecture);
+  const Plan plan = plan_outputs(graph, platform);
+  return platform.print(llvm::to_vector(llvm::make_pointer_range(plan.kernels)), Output::kAssembly);
 }
 
 CompileStats compile_stats() { return {programs_compiled, kernels_compiled(), programs_loaded}; }

@@ -28,20 +28,31 @@ std::string emit_ptx(const graph::Graph& graph, const std::string& architecture)
 
 CompileStats compile_stats();
 
-/// The last `result_count` roots of a graph, compiled ahead of time. The first roots are its
-/// placeholders, one for each name.
+/// One function of an artifact. The roots of its graph start with its inputs and the states that it
+/// reads, and end with the next values of those that it writes and with its outputs.
+struct EntryPoint {
+  std::string name;
+  std::vector<std::string> inputs, outputs;
+  /// Positions among the artifact's states.
+  std::vector<int64_t> read{}, written{};
+};
+
+/// Graphs compiled ahead of time, which share their weights and their state.
 class Artifact {
  public:
-  Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
-           size_t result_count, const std::string& target);
+  Artifact(const std::string& target, const std::vector<BufferRef>& initial_states);
   ~Artifact();
   Artifact(const Artifact&) = delete;
   Artifact& operator=(const Artifact&) = delete;
 
-  const Explanation& explanation() const;
+  void add(const EntryPoint& entry, const graph::Graph& graph);
 
-  /// Writes a shared library to `path`, and its C header beside it.
-  void save(const std::string& path) const;
+  const Explanation& explanation() const;
+  /// `form` is "mlir", "llvm", "asm" or "ptx".
+  std::string emit(const std::string& form) const;
+
+  /// Writes a shared or a static library to `path`, and its C header beside it.
+  void save(const std::string& path, bool embeds_weights) const;
 
  private:
   struct Parts;

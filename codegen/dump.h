@@ -15,8 +15,7 @@ inline void dump(const std::string& name, llvm::function_ref<void(llvm::raw_ostr
   write(out);
   (void)llvm::sys::fs::create_directories(*folder);
   llvm::Error error = write_file(*folder + "/" + name, text);
-  WEFT_CHECK(!error, "cannot write to WEFT_DUMP_DIR (", *folder,
-             "): ", llvm::toString(std::move(error)));
+  WEFT_CHECK(!error, "cannot write to WEFT_DUMP_DIR: ", llvm::toString(std::move(error)));
 }
 
 }  // namespace weft::codegen

@@ -11,6 +11,7 @@
 
 #include "weft/codegen/backend.h"
 #include "weft/codegen/loops.h"
+#include "weft/codegen/output.h"
 
 /// From a scheduled kernel down to LLVM, for any target.
 namespace weft::codegen {
@@ -35,8 +36,7 @@ llvm::Function* wrap(
         arguments);
 
 /// Runs a short pipeline, since the loops are already scheduled, and then the code generator.
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
-                          llvm::CodeGenFileType type);
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output);
 
 void register_targets();
 std::unique_ptr<llvm::TargetMachine> create_target_machine(const std::string& triple,

@@ -100,12 +100,18 @@ llvm::Function* wrap(
 }
 
 std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
-                          llvm::CodeGenFileType type) {
+                          Output output) {
   allow_unfused_fma(module);
   optimize(module, machine);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
+  if (output == Output::kLlvm) {
+    stream << module;
+    return std::string(code);
+  }
+  const bool is_text = output == Output::kAssembly || machine.getTargetTriple().isNVPTX();
+  const auto type = is_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
   llvm::legacy::PassManager passes;
   WEFT_ASSERT(!machine.addPassesToEmitFile(passes, stream, nullptr, type));
   passes.run(module);
@@ -119,6 +125,10 @@ void register_targets() {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();

@@ -11,8 +11,8 @@
 namespace weft::codegen {
 
 Optimized::Optimized(const graph::Graph& graph, std::span<const int32_t> results,
-                     bool data_are_weights, const passes::Machine& machine)
-    : module_(ir::import_graph(context_, graph, results, data_are_weights)) {
+                     std::optional<size_t> first_weight, const passes::Machine& machine)
+    : module_(ir::import_graph(context_, graph, results, first_weight)) {
   static std::atomic<int> programs = 0;
   const std::string name = concat("program", programs++);
   const auto print = [&](llvm::raw_ostream& out) { module_->print(out); };

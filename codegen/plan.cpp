@@ -92,19 +92,21 @@ class PlanBuilder {
         symbols_(symbols),
         writer_(writer_for(function, symbols_)) {}
 
-  Plan run(llvm::ArrayRef<std::string> names) && {
+  Plan run(PortNames names) && {
     for (const mlir::BlockArgument argument : function_.getArguments()) {
       const size_t position = argument.getArgNumber();
       places_[argument] = port(position);
       writer_.inputs.push_back(
-          describe_port(position < names.size() ? names[position] : "", argument));
+          describe_port(position < names.inputs.size() ? names.inputs[position] : "", argument));
     }
     add_steps(function_.front());
 
     for (const auto [position, result] :
          llvm::enumerate(function_.front().getTerminator()->getOperands())) {
       copy(port(function_.getNumArguments() + position), result);
-      writer_.outputs.push_back(describe_port(concat("output ", position), result));
+      const size_t unnamed = function_.getNumResults() - names.outputs.size();
+      writer_.outputs.push_back(
+          describe_port(position < unnamed ? "" : names.outputs[position - unnamed], result));
       if (auto reused =
               function_.getResultAttrOfType<mlir::IntegerAttr>(position, passes::kReuses)) {
         writer_.outputs.back().reuses = reused.getInt();
@@ -354,7 +356,7 @@ class PlanBuilder {
 }  // namespace
 
 Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               llvm::ArrayRef<std::string> port_names, llvm::ArrayRef<std::string> symbols) {
+               PortNames port_names, llvm::ArrayRef<std::string> symbols) {
   return PlanBuilder(function, scheduler, symbols).run(port_names);
 }
 

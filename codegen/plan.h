@@ -19,7 +19,7 @@ namespace weft::codegen {
 /// A graph after all the passes.
 class Optimized {
  public:
-  Optimized(const graph::Graph& graph, std::span<const int32_t> results, bool data_are_weights,
+  Optimized(const graph::Graph& graph, std::span<const int32_t> results, std::optional<size_t> first_weight,
             const passes::Machine& machine);
 
   mlir::func::FuncOp main() const;
@@ -59,10 +59,15 @@ struct Scheduler {
   bool overlaps_kernels = false;
 };
 
-/// `port_names` name the function's first arguments. `symbols` come first among those that a caller
+/// What messages call the function's first arguments, and its last results.
+struct PortNames {
+  llvm::ArrayRef<std::string> inputs, outputs;
+};
+
+/// `symbols` come first among those that a caller
 /// sets.
 Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               llvm::ArrayRef<std::string> port_names = {},
+               PortNames port_names = {},
                llvm::ArrayRef<std::string> symbols = {});
 
 }  // namespace weft::codegen

@@ -5,7 +5,6 @@
 #include <exception>
 #include <sstream>
 
-#include "weft/codegen/cpu/target.h"
 #include "weft/codegen/disk_cache.h"
 #include "weft/codegen/float_mode.h"
 #include "weft/codegen/jit.h"
@@ -41,16 +40,31 @@ const Platform& Platform::of(DeviceType device) {
         *new Platform(gpu(chip == 90 ? "sm_90a" : chip > 90 ? "sm_90" : "sm_80"));
     return own;
   }
-  const cpu::Target& target = cpu::Target::host();
-  static const Platform& host =
-      *new Platform{kCPU, "", target.machine, {target.key(), [&target](Formula& formula) {
-                                                 return cpu::schedule(formula, target.machine);
-                                               }}};
+  static const Platform& host = *new Platform(for_cpu(cpu::Target::host()));
   return host;
 }
 
+Platform Platform::for_cpu(const cpu::Target& target) {
+  const auto schedule = [machine = target.machine](Formula& formula) {
+    return cpu::schedule(formula, machine);
+  };
+  return {kCPU, target, "", target.machine, {target.key(), schedule}};
+}
+
 Platform Platform::gpu(const std::string& architecture) {
-  return {kCUDA, architecture, nvptx::machine(), nvptx::scheduler(architecture)};
+  nvptx::check_architecture(architecture);
+  return {kCUDA, cpu::Target::generic(2), architecture, nvptx::machine(),
+          nvptx::scheduler(architecture)};
+}
+
+std::string Platform::print(llvm::ArrayRef<const NamedKernel*> kernels, Output output) const {
+  const DefaultFloatMode mode;
+  if (device == kCUDA) return nvptx::compile(kernels, architecture, output);
+  cpu::KernelCompiler compiler(target);
+  std::string text;
+  for (const NamedKernel* kernel : kernels)
+    text += compiler.compile(kernel->scheduled, kernel->name, output);
+  return text;
 }
 
 std::vector<std::string> Platform::compile(llvm::ArrayRef<const NamedKernel*> kernels) const {
@@ -67,9 +81,9 @@ std::vector<std::string> Platform::compile(llvm::ArrayRef<const NamedKernel*> ke
           objects[i] = *std::move(cached);
           continue;
         }
-        if (device == kCPU && !compiler) compiler.emplace(cpu::Target::host());
+        if (device == kCPU && !compiler) compiler.emplace(target);
         objects[i] = compiler ? compiler->compile(kernel.scheduled, kernel.name)
-                              : nvptx::compile(kernel, architecture);
+                              : nvptx::compile(&kernel, architecture);
         ++compiled_count;
         write_cache(kernel.name, objects[i]);
       } catch (...) {

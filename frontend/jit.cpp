@@ -32,7 +32,7 @@ class FirstCall {
     try {
       trace(function);
     } catch (...) {
-      restore_grads();
+      recording_.restore_grads();
       throw;
     }
     for (Value& result : results_) {
@@ -64,7 +64,7 @@ class FirstCall {
     auto replay = std::make_shared<Replay>(arguments_, recording_);
     if (earlier != nullptr) replay->confirm_by(*earlier);
     if (recording_.is_repeatable && !is_differentiable_) {
-      restore_grads();
+      recording_.restore_grads();
       results_.clear();
       replay->compile(std::exchange(recording_.inputs, {}), std::move(targets_));
       kept = replay;
@@ -74,7 +74,7 @@ class FirstCall {
       replay->check_unshared(arguments_);
       commit_lazily();
     } catch (...) {
-      restore_grads();
+      recording_.restore_grads();
       throw;
     }
     if (is_differentiable_) kept = replay;
@@ -97,13 +97,6 @@ class FirstCall {
       argument_tapes_.push_back(input.written ? now.tape : nullptr);
     }
     recording_.finish();
-  }
-
-  void restore_grads() {
-    for (size_t i = 0; i < recording_.old_grads.size(); ++i) {
-      if (const TapeRef leaf = recording_.captures.leaves[i].tape.lock())
-        leaf->grad = recording_.old_grads[i];
-    }
   }
 
   int64_t add_grad_targets() {

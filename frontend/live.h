@@ -6,6 +6,10 @@
 
 #include "weft/frontend/scalar.h"
 
+namespace weft {
+class Tensor;
+}
+
 /// How state outside any tensor, such as an optimiser's settings, stays live under `jit`. Outside
 /// it, these cost a test.
 namespace weft::detail {
@@ -13,6 +17,11 @@ namespace weft::detail {
 class Recording;
 
 bool is_recording();
+
+/// Whether that is for an artifact, where no host runs beside the program. What `live` would ask
+/// the host for must then be a tensor, which `computed_number` makes an operand of.
+bool is_compiling_state();
+Scalar computed_number(const Tensor& value);
 
 /// While it lives, this thread sees tensors as they really are, and what it creates counts as
 /// captured.

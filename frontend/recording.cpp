@@ -63,6 +63,8 @@ Value Recording::add_argument(const Tensor& argument) {
 
 Value Recording::read(Scalar live_number, DType dtype) {
   const auto position = static_cast<size_t>(live_number.source());
+  if (recording->computed_numbers_.contains(position))
+    return cast(Value{recording->computed_numbers_[position]}, dtype);
   const Value value = scalar(recording->numbers[position], dtype);
   return {recording->add_input({Kind::kNumber, position}, value.node).placeholder};
 }
@@ -122,6 +124,23 @@ void Recording::finish() {
   std::erase_if(captures.handles, [](const auto& handle) { return handle.state.use_count() == 1; });
   for (const auto& [state, required_grad] : std::exchange(touched_, {}))
     is_repeatable &= state.use_count() == 1 || state->requires_grad() == required_grad;
+}
+
+void Recording::restore_grads() const {
+  for (size_t i = 0; i < old_grads.size(); ++i) {
+    if (const TapeRef leaf = captures.leaves[i].tape.lock()) leaf->grad = old_grads[i];
+  }
+}
+
+bool is_compiling_state() {
+  return Recording::current() != nullptr && Recording::current()->draw_count.defined();
+}
+
+Scalar computed_number(const Tensor& value) { return recording->add_number(value.value()); }
+
+Scalar Recording::add_number(const Value& value) {
+  computed_numbers_[numbers.size()] = value.node;
+  return add_number([] { return Scalar(0.0); });
 }
 
 bool is_recording() { return Recording::current() != nullptr; }

@@ -39,7 +39,7 @@ struct Captures {
   std::vector<std::function<void()>> effects;
 };
 
-/// For as long as it lives, this thread runs a function for `jit`. Each tensor from outside reads
+/// For as long as it lives, this thread runs a function for `jit`, or for `compile`. Each tensor from outside reads
 /// as a placeholder, and writes to it are held back.
 class Recording {
  public:
@@ -77,10 +77,13 @@ class Recording {
 
   Value add_argument(const Tensor& argument);
   Scalar add_number(std::function<Scalar()> source);
+  /// A number that the program computes as `value`.
+  Scalar add_number(const Value& value);
 
   /// Ends the recording, and gives the placeholders their values: all that was built is now an
   /// ordinary pending graph.
   void finish();
+  void restore_grads() const;
 
   Captures captures;
   std::vector<Input> inputs;
@@ -91,6 +94,8 @@ class Recording {
   /// False once the function has done something that a replay would not do.
   bool is_repeatable = true;
   bool ran_backward = false;
+  /// Only for `compile`, whose programs have no host to count their random draws.
+  Tensor draw_count;
 
  private:
   static Recording* of_this_thread();
@@ -105,6 +110,7 @@ class Recording {
   std::unordered_map<const Storage*, size_t> positions_;
   std::unordered_map<const Storage*, size_t> grad_owners_;
   std::vector<std::weak_ptr<graph::Node>> nodes_;
+  std::unordered_map<size_t, graph::NodeRef> computed_numbers_;
 };
 
 }  // namespace weft::detail

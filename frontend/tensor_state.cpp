@@ -115,7 +115,8 @@ void Storage::set_node(graph::NodeRef node) {
 }
 
 bool Storage::is_writable() const {
-  return Trace::current() == nullptr || trace == Trace::current_id();
+  if (Trace::current() == nullptr || trace == Trace::current_id()) return true;
+  return Trace::current()->scope() == 0 && recorded() != nullptr;
 }
 
 Scalar Storage::read_element(int64_t offset) const {

@@ -1,28 +1,29 @@
 #include <filesystem>
 
-#include <llvm/IR/Constants.h>
+#include <llvm/ADT/StringSet.h>
 
+#include "weft/codegen/aot/embedded.h"
 #include "weft/codegen/aot/header.h"
 #include "weft/codegen/aot/link.h"
-#include "weft/codegen/compiler.h"
-#include "weft/codegen/cpu/target.h"
+#include "weft/codegen/aot/tables.h"
 #include "weft/codegen/files.h"
 #include "weft/codegen/float_mode.h"
-#include "weft/codegen/lower.h"
-#include "weft/codegen/platform.h"
+#include "weft/ir/graph/sym_algebra.h"
 #include "weft/runtime/check.h"
-#include "weft/runtime/linalg/routines.h"
 
 namespace weft::codegen {
 namespace {
 
+/// Code reaches its constants, which lie beyond the weights, by 32-bit offsets.
+constexpr size_t kMostEmbeddedBytes = size_t{2000} << 20;
+
 /// Folds and packs the weights, by running the prologue in this process.
-std::vector<BufferRef> prepare_weights(const graph::Graph& graph, mlir::func::FuncOp prologue) {
+std::vector<BufferRef> prepare_weights(const graph::Graph& graph, size_t states, mlir::func::FuncOp prologue) {
   if (!prologue) return {};
   std::vector<Program::Input> inputs;
   std::vector<BufferRef> downloads;
-  for (const graph::Graph::Entry& entry : graph.entries()) {
-    if (!entry.is_argument()) continue;
+  for (size_t arguments = 0; const graph::Graph::Entry& entry : graph.entries()) {
+    if (!entry.is_argument() || ++arguments <= states) continue;
     const BufferRef& buffer = entry.node->buffer;
     const bool is_on_gpu = buffer && buffer->device() == kCUDA;
     inputs.push_back(
@@ -36,131 +37,148 @@ std::vector<BufferRef> prepare_weights(const graph::Graph& graph, mlir::func::Fu
   return weights;
 }
 
-/// An object with the symbols that `runtime/core/engine.h` expects. `ptx` is for a GPU, and holds
-/// the code of each kernel that is no routine.
-std::string data_object(const Plan& plan, const std::vector<BufferRef>& weights, DeviceType device,
-                        llvm::ArrayRef<std::string> ptx) {
-  const std::unique_ptr<llvm::TargetMachine> machine = cpu::Target::host().create_machine();
-  llvm::LLVMContext context;
-  llvm::Module module("data", context);
-  module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
-  llvm::IRBuilder<> types(context);
-
-  const auto define = [&](const std::string& name, llvm::Constant* value) {
-    llvm::GlobalVariable* global =
-        module.getOrInsertGlobal("weft_artifact_" + name, value->getType());
-    global->setInitializer(value);
-    global->setConstant(true);
-    global->setAlignment(llvm::Align(core::kAlignment));
-    return global;
-  };
-  const auto define_table = [&](const std::string& name,
-                                llvm::ArrayRef<llvm::Constant*> addresses) {
-    define(name, llvm::ConstantArray::get(llvm::ArrayType::get(types.getPtrTy(), addresses.size()),
-                                          addresses));
-  };
-
-  const auto external = [&](const std::string& name) {
-    return module.getOrInsertGlobal(name, types.getInt8Ty());
-  };
-  const auto text = [&](const std::string& contents) {
-    return types.CreateGlobalString(contents, "", 0, &module);
-  };
-
-  std::vector<llvm::Constant*> functions;
-  std::vector<llvm::Constant*> modules;
-  for (const auto& [name, kernel, is_routine] : plan.kernels) {
-    const bool is_linked = device == kCPU || is_routine;
-    llvm::Constant* code =
-        is_linked ? llvm::Constant::getNullValue(types.getPtrTy()) : text(ptx.consume_front());
-    for (size_t phase = 0; phase < kernel.phases.size(); ++phase) {
-      const std::string symbol = phase_symbol(name, phase);
-      functions.push_back(is_linked ? external(symbol) : text(symbol));
-      modules.push_back(code);
-    }
+std::vector<Platform> platforms_of(llvm::StringRef target) {
+  const auto generic = [](int level) { return Platform::for_cpu(cpu::Target::generic(level)); };
+  if (target == "native") return {Platform::of(kCPU)};
+  if (target == "x86-64") return {generic(4), generic(3), generic(2)};
+  if (target == "x86-64-v2" || target == "x86-64-v3" || target == "x86-64-v4")
+    return {generic(target.back() - '0')};
+  if (target == "aarch64") {
+    WEFT_CHECK(!aot::core_object(/*is_aarch64=*/true).empty(),
+               "compile: the target aarch64 needs a Weft that was built with aarch64-linux-gnu-g++");
+    return {generic(cpu::Target::kAArch64)};
   }
-  std::vector<llvm::Constant*> addresses;
-  for (const BufferRef& weight : weights) {
-    const llvm::ArrayRef bytes(reinterpret_cast<const uint8_t*>(weight->data()), weight->size());
-    addresses.push_back(
-        define(concat("weight", addresses.size()), llvm::ConstantDataArray::get(context, bytes)));
-  }
-  define("schedule", llvm::ConstantDataArray::get(context, plan.schedule));
-  define("engine", external(device == kCPU ? "weft_cpu_engine" : "weft_cuda_engine"));
-  define_table("functions", functions);
-  define_table("modules", modules);
-  define("function_count", types.getInt64(functions.size()));
-  define_table("weights", addresses);
-  define("weight_count", types.getInt64(weights.size()));
-  define("cpu_level", types.getInt64(cpu::Target::host().level));
-  return generate_code(module, *machine, llvm::CodeGenFileType::ObjectFile);
+  WEFT_CHECK(target.consume_front("cuda:"), "compile: there is no target '", target.str(),
+             "'; there are x86-64, x86-64-v2, x86-64-v3, x86-64-v4, native, aarch64 and cuda:sm_NN");
+  return {Platform::gpu(target.str())};
 }
 
-Platform platform_named(llvm::StringRef target) {
-  if (target == "native") return Platform::of(kCPU);
-  WEFT_CHECK(target.consume_front("cuda:"),
-             "compile: the target must be native or cuda:sm_NN, not '", target.str(), "'");
-  return Platform::gpu(target.str());
+/// Adds the named dimensions of `inputs` to `all`, which has those of other entry points.
+void add_dimensions(std::vector<std::string>& all, llvm::ArrayRef<aot::PortDescription> inputs,
+                    mlir::func::FuncOp function) {
+  llvm::StringSet own;
+  for (const aot::PortDescription& input : inputs) {
+    for (const SymInt& size : input.shape) {
+      const sym::Atom* atom = sym::as_atom(size);
+      if (atom == nullptr || atom->kind != sym::Atom::Kind::kSymbol) continue;
+      own.insert(atom->name);
+      if (!llvm::is_contained(all, atom->name)) all.push_back(atom->name);
+    }
+  }
+  ir::for_each_symbol(function, [&](const std::string& name) {
+    WEFT_CHECK(own.contains(name) || !llvm::is_contained(all, name), "the dimension '", name,
+               "' is the size of no input");
+  });
+}
+
+/// Those that code is generated for, once each.
+std::vector<const NamedKernel*> kernels_of(const aot::Contents& contents, size_t platform) {
+  std::vector<const NamedKernel*> kernels;
+  llvm::StringSet seen;
+  for (const aot::CompiledEntry& entry : contents.entries) {
+    for (const NamedKernel& kernel : entry.plans[platform].kernels) {
+      if (!kernel.is_routine && seen.insert(kernel.name).second) kernels.push_back(&kernel);
+    }
+  }
+  return kernels;
 }
 
 }  // namespace
 
 struct Artifact::Parts {
-  Plan plan;
-  std::vector<std::string> objects;
-  std::vector<aot::PortDescription> inputs, outputs;
+  aot::Contents contents;
+  Explanation explanation;
+  std::string mlir;
 };
 
-Artifact::Artifact(const graph::Graph& graph, const std::vector<std::string>& input_names,
-                   size_t result_count, const std::string& target)
+Artifact::Artifact(const std::string& target, const std::vector<BufferRef>& initial_states)
     : parts_(std::make_unique<Parts>()) {
-  const DefaultFloatMode mode;
-  const auto describe = [&](const std::string& name, int32_t position) {
-    const graph::Node& node = *graph.entries()[position].node;
-    return aot::PortDescription{name, node.shape, node.dtype};
-  };
-  const std::span<const int32_t> results = graph.roots().last(result_count);
-  for (const auto [name, position] : llvm::zip(input_names, graph.roots()))
-    parts_->inputs.push_back(describe(name, position));
-  for (const int32_t position : results)
-    parts_->outputs.push_back(describe(concat(parts_->outputs.size()), position));
-
-  const Platform platform = platform_named(target);
-  const Optimized optimized(graph, results, true, platform.machine);
-  parts_->plan = make_plan(optimized.main(), platform.scheduler, input_names);
-  std::vector<const NamedKernel*> generated;
-  for (const NamedKernel& kernel : parts_->plan.kernels) {
-    if (!kernel.is_routine) generated.push_back(&kernel);
-  }
-  std::vector<std::string> code = platform.compile(generated);
-  std::string data = data_object(parts_->plan, prepare_weights(graph, optimized.prologue()),
-                                 platform.device, code);
-  if (platform.device == kCPU) parts_->objects = std::move(code);
-  parts_->objects.push_back(std::move(data));
+  aot::Contents& contents = parts_->contents;
+  contents.platforms = platforms_of(target);
+  for (const BufferRef& state : initial_states)
+    contents.states.append_range(std::array{contents.data.add(*state), state->size()});
 }
 
 Artifact::~Artifact() = default;
 
-const Explanation& Artifact::explanation() const { return parts_->plan.explanation; }
-
-void Artifact::save(const std::string& path) const {
-  std::filesystem::path library(path);
-  WEFT_CHECK(library.extension() == ".so",
-             "save: the path of a compiled model must end in .so, but is '", path, "'");
-  const std::string name = aot::identifier(library.stem());
-  const auto& schedule = *reinterpret_cast<const core::Schedule*>(parts_->plan.schedule.data());
-  const bool needs_openblas = llvm::any_of(parts_->plan.kernels, [](const NamedKernel& kernel) {
-    return kernel.name.starts_with(lapack::kRoutinePrefix);
-  });
-
-  const auto write = [](const std::string& to, const std::string& contents) {
-    llvm::Error error = write_file(to, contents);
-    WEFT_CHECK(!error, "save: cannot write ", to, ": ", llvm::toString(std::move(error)));
+void Artifact::add(const EntryPoint& entry, const graph::Graph& graph) {
+  const DefaultFloatMode mode;
+  aot::Contents& contents = parts_->contents;
+  const auto describe = [&](const std::vector<std::string>& names, std::span<const int32_t> roots) {
+    std::vector<aot::PortDescription> ports;
+    for (const auto [name, root] : llvm::zip(names, roots)) {
+      const graph::Node& node = *graph.entries()[root].node;
+      WEFT_CHECK(node.rank() <= WEFT_MAX_RANK, "compile: '", name, "' has ", node.rank(),
+                 " dimensions, and the limit is ", int{WEFT_MAX_RANK});
+      ports.push_back({name, node.shape, node.dtype});
+    }
+    return ports;
   };
-  write(library, aot::link_library(parts_->objects, name + "_model"));
-  write(library.replace_extension(".h"),
-        aot::write_header(name, parts_->inputs, parts_->outputs, schedule, needs_openblas));
+  aot::CompiledEntry& compiled = contents.entries.emplace_back(
+      entry.name, describe(entry.inputs, graph.roots()),
+      describe(entry.outputs, graph.roots().last(entry.outputs.size())), entry.read, entry.written);
+
+  const Optimized optimized(graph, graph.roots().last(entry.written.size() + entry.outputs.size()),
+                            entry.inputs.size() + entry.read.size(), contents.platforms[0].machine);
+  add_dimensions(contents.dimensions, compiled.inputs, optimized.main());
+  for (const Platform& platform : contents.platforms) {
+    compiled.plans.push_back(make_plan(optimized.main(), platform.scheduler,
+                                       {entry.inputs, entry.outputs}, contents.dimensions));
+  }
+  for (BufferRef& weight : prepare_weights(graph, entry.read.size(), optimized.prologue()))
+    compiled.weights.push_back(contents.data.add(*std::exchange(weight, nullptr)));
+
+  const Explanation& own = compiled.plans[0].explanation;
+  parts_->explanation.kernels.append_range(own.kernels);
+  parts_->explanation.arena_bytes = sym::envelope(parts_->explanation.arena_bytes, own.arena_bytes);
+  llvm::raw_string_ostream out(parts_->mlir);
+  optimized.main()->getParentOp()->print(out, mlir::OpPrintingFlags().assumeVerified());
+}
+
+const Explanation& Artifact::explanation() const { return parts_->explanation; }
+
+std::string Artifact::emit(const std::string& form) const {
+  if (form == "mlir") return parts_->mlir;
+  const Platform& platform = parts_->contents.platforms[0];
+  WEFT_CHECK(form == "llvm" || form == "asm" || form == "ptx", "emit: there is no form '", form,
+             "'; there are mlir, llvm, asm and ptx");
+  WEFT_CHECK(form != "ptx" || platform.device == kCUDA, "emit: ptx needs a target such as cuda:sm_90");
+  return platform.print(kernels_of(parts_->contents, 0),
+                        form == "llvm" ? Output::kLlvm : Output::kAssembly);
+}
+
+void Artifact::save(const std::string& path, bool embeds_weights) const {
+  const aot::Contents& contents = parts_->contents;
+  const std::filesystem::path library(path);
+  const auto beside = [&](const char* extension) {
+    return std::filesystem::path(library).replace_extension(extension);
+  };
+  const bool is_static = library.extension() == ".a";
+  WEFT_CHECK(is_static || library.extension() == ".so",
+             "save: the path of a compiled model must end in .so or .a, but is '", path, "'");
+  WEFT_CHECK(embeds_weights || !is_static, "save: a static library must embed its weights");
+  WEFT_CHECK(!embeds_weights || contents.data.bytes().size() <= kMostEmbeddedBytes, "save: ",
+             contents.data.bytes().size(), " bytes of weights are too many to embed; keep them in a file");
+
+  std::vector<std::string> objects;
+  llvm::StringMap<std::string> ptx;
+  for (const auto [position, platform] : llvm::enumerate(contents.platforms)) {
+    const std::vector<const NamedKernel*> kernels = kernels_of(contents, position);
+    for (auto [kernel, code] : llvm::zip(kernels, platform.compile(kernels)))
+      (platform.device == kCUDA ? ptx[kernel->name] : objects.emplace_back()) = std::move(code);
+  }
+  objects.push_back(aot::tables_object(
+      contents, ptx,
+      embeds_weights ? std::nullopt : std::optional(beside(".weights").filename().string())));
+
+  const std::string name = aot::identifier(library.stem());
+  const bool is_aarch64 = contents.platforms[0].target.level == cpu::Target::kAArch64;
+  const std::string linked = aot::link_library(std::move(objects), {name + "_model", is_aarch64, is_static});
+  const std::string header = aot::write_header(name, contents);
+  std::vector<FileContents> files{{library, linked}, {beside(".h"), header}};
+  if (!embeds_weights) files.push_back({beside(".weights"), contents.data.bytes()});
+  llvm::Error error = write_files(files);
+  WEFT_CHECK(!error, "save: cannot write ", llvm::toString(std::move(error)));
 }
 
 }  // namespace weft::codegen

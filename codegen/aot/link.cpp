@@ -2,6 +2,9 @@
 
 #include <lld/Common/Driver.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/ObjCopy/ConfigManager.h>
+#include <llvm/ObjCopy/ObjCopy.h>
+#include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
@@ -19,8 +22,11 @@ namespace {
 
 struct Lld;
 
-void run_lld(const std::vector<std::string>& arguments) {
-  std::vector<const char*> argv{"ld.lld", "--threads=1", "-shared", "-m", "elf_x86_64"};
+constexpr llvm::StringLiteral kModelFunction = "weft_artifact_model";
+
+void run_lld(bool is_aarch64, const std::vector<std::string>& arguments) {
+  std::vector<const char*> argv{"ld.lld", "--threads=1", "-m",
+                                is_aarch64 ? "aarch64linux" : "elf_x86_64"};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   std::string messages;
   llvm::raw_string_ostream out(messages);
@@ -36,9 +42,31 @@ bool calls_vector_library(const std::string& object) {
   });
 }
 
+/// An archive of `object` in which only the model's own name is global, so that one program can
+/// link several.
+std::string as_archive(llvm::MemoryBufferRef object, const std::string& entry) {
+  namespace objcopy = llvm::objcopy;
+  objcopy::ConfigManager config;
+  config.Common.SymbolsToRename[kModelFunction] = entry;
+  llvm::cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(objcopy::NameOrPattern::create(
+      kModelFunction, objcopy::MatchStyle::Literal, [](llvm::Error error) { return error; })));
+  std::string hidden;
+  llvm::raw_string_ostream out(hidden);
+  llvm::cantFail(objcopy::executeObjcopyOnBinary(
+      config, *llvm::cantFail(llvm::object::createBinary(object)), out));
+
+  const llvm::NewArchiveMember member(llvm::MemoryBufferRef(hidden, "model.o"));
+  return llvm::cantFail(llvm::writeArchiveToBuffer(member, llvm::SymtabWritingMode::NormalSymtab,
+                                                   llvm::object::Archive::K_GNU,
+                                                   /*Deterministic=*/true, /*Thin=*/false))
+      ->getBuffer()
+      .str();
+}
+
 }  // namespace
 
-std::string link_library(const std::vector<std::string>& objects, const std::string& entry) {
+std::string link_library(std::vector<std::string> objects, const LinkOptions& options) {
+  const auto& [entry, is_aarch64, is_static] = options;
   llvm::SmallString<128> prefix;
   llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, prefix);
   llvm::SmallString<128> created;
@@ -49,36 +77,38 @@ std::string link_library(const std::vector<std::string>& objects, const std::str
 
   const auto file = [&](const std::string& name, llvm::StringRef contents) {
     llvm::Error error = write_file(folder + name, contents);
-    WEFT_CHECK(!error, "cannot write ", folder, name, ": ", llvm::toString(std::move(error)));
+    WEFT_CHECK(!error, "cannot write ", llvm::toString(std::move(error)));
     return folder + name;
   };
 
-  std::vector<std::string> arguments{
-      "-o",
-      folder + "model.so",
-      "--gc-sections",
-      "--eh-frame-hdr",
-      "-z",
-      "now",
-      "-z",
-      "noexecstack",
-      "--defsym=" + entry + "=weft_artifact_model",
-      "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };"),
-      file("core.o", core_object())};
-  for (const std::string& object : objects)
-    arguments.push_back(file(concat(arguments.size(), ".o"), object));
   std::vector<std::string> libraries{"libc.so.6", "libm.so.6"};
   if (llvm::any_of(objects, calls_vector_library)) libraries.emplace_back(maths::kVectorLibrary);
-  // Empty stand-ins record the dependency on the C library without one being at hand.
-  for (const std::string& library : libraries) {
-    run_lld({"-soname", library, "-o", folder + library, "--format=binary", file("empty", "")});
-    arguments.push_back(folder + library);
-  }
-  run_lld(arguments);
 
-  const auto linked = llvm::MemoryBuffer::getFile(folder + "model.so");
+  // A loader finds the model's function as the library's entry point, whatever the file is called.
+  std::vector<std::string> arguments{"-o", folder + "linked", "--gc-sections",
+                                     "--entry=" + kModelFunction.str(),
+                                     file("core.o", core_object(is_aarch64))};
+  for (std::string& object : objects)
+    arguments.push_back(file(concat(arguments.size(), ".o"), std::exchange(object, {})));
+  if (is_static) {
+    arguments.insert(arguments.end(), {"-r", "--force-group-allocation"});
+  } else {
+    arguments.insert(arguments.end(),
+                     {"-shared", "--eh-frame-hdr", "-znow", "-znoexecstack",
+                      "--defsym=" + entry + "=" + kModelFunction.str(),
+                      "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };")});
+    // Empty stand-ins record the dependency on the C library without one being at hand.
+    for (const std::string& library : libraries) {
+      run_lld(is_aarch64, {"-shared", "-soname", library, "-o", folder + library, "--format=binary",
+                           file("empty", "")});
+      arguments.push_back(folder + library);
+    }
+  }
+  run_lld(is_aarch64, arguments);
+
+  const auto linked = llvm::MemoryBuffer::getFile(folder + "linked");
   WEFT_CHECK(linked, "cannot read the linked model: ", linked.getError().message());
-  return (*linked)->getBuffer().str();
+  return is_static ? as_archive(**linked, entry) : (*linked)->getBuffer().str();
 }
 
 }  // namespace weft::codegen::aot

@@ -5,8 +5,13 @@
 
 namespace weft::codegen::aot {
 
-/// Links `objects` with the runtime's core, and returns a shared library that exports the model as
-/// `entry` and nothing else. It needs no system toolchain.
-std::string link_library(const std::vector<std::string>& objects, const std::string& entry);
+struct LinkOptions {
+  /// The one symbol that the library shows.
+  std::string entry;
+  bool is_aarch64, is_static;
+};
+
+/// The bytes of a library made of `objects` and the runtime's core.
+std::string link_library(std::vector<std::string> objects, const LinkOptions& options);
 
 }  // namespace weft::codegen::aot

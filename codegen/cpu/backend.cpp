@@ -6,6 +6,12 @@
 namespace weft::codegen::cpu {
 namespace {
 
+class NeonBackend : public Backend {
+ public:
+  int64_t vector_bytes() const override { return 16; }
+  int long_double_bits() const override { return 128; }
+};
+
 class Sse4Backend : public Backend {
  public:
   int64_t vector_bytes() const override { return 16; }
@@ -95,6 +101,8 @@ const Backend& backend_for(const Target& target) {
   static const Backend& sse4 = *new Sse4Backend;
   static const Backend& avx2 = *new Avx2Backend;
   static const Backend& avx512 = *new Avx512Backend;
+  static const Backend& neon = *new NeonBackend;
+  if (target.level == Target::kAArch64) return neon;
   if (target.level >= 4) return avx512;
   return target.level == 3 ? avx2 : sse4;
 }

@@ -84,7 +84,7 @@ class ProductScheduler {
 
     context_.phase.summary = concat(
         "product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_, "x",
-        panel_width_, " register tiles",
+        tile_vectors_ * lanes_, " register tiles",
         packed_width(formula_, operands_.right[0], product_.columns) > 0 ? ", on packed weights"
                                                                          : "");
     return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(body));
@@ -96,7 +96,9 @@ class ProductScheduler {
     panel_width_ = packed_width(formula_, operands_.right[0], product_.columns);
     if (panel_width_ == 0) panel_width_ = machine.panel_width(sym::estimate(columns_), dtype_);
 
-    const int64_t vectors = panel_width_ / lanes_;
+    // A panel that was packed for wider registers holds several tiles side by side.
+    int64_t& vectors = tile_vectors_ = std::min(panel_width_ / lanes_, machine.vector_registers / 8);
+    while (panel_width_ % (vectors * lanes_) != 0) --vectors;
     const int64_t spare =
         (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
     // More than eight rows would run out of registers for their addresses.
@@ -378,7 +380,7 @@ class ProductScheduler {
     }
 
     Statements body{Stores{{sums_, offset, value}}};
-    body = loop(lane_, 0, panel_width_, std::move(body), {lanes_, panel_width_ / lanes_});
+    body = loop(lane_, 0, panel_width_, std::move(body), {lanes_, tile_vectors_});
     body = loop(tile_row_, 0, tile_height_, std::move(body), {.unroll = tile_height_});
     return over_panels(
         loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body)));
@@ -420,7 +422,7 @@ class ProductScheduler {
   SymInt rows_, columns_;
   ProductOperands operands_;
 
-  int64_t panel_width_ = 0, tile_height_ = 0, strip_height_ = 0;
+  int64_t panel_width_ = 0, tile_vectors_ = 0, tile_height_ = 0, strip_height_ = 0;
   SymInt group_width_;
   llvm::SmallVector<Range, 2> depth_ranges_;
 

@@ -29,10 +29,10 @@ Target detect_host() {
     level = std::min(level, name->back() - '0');
   }
   WEFT_CHECK(level >= 2, "Weft needs a CPU with SSE4.2");
-  const int64_t l2_bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), int64_t{256} << 10);
-  return {level,
-          llvm::sys::getHostCPUName().str(),
-          {int64_t{4} << level, level == 4 ? 32 : 16, l2_bytes}};
+  Target host = Target::generic(level);
+  host.tuned_for = llvm::sys::getHostCPUName();
+  host.machine.l2_bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), int64_t{256} << 10);
+  return host;
 }
 
 /// Gives a phase the signature of `core::KernelFunction`.
@@ -51,7 +51,7 @@ void add_entry(llvm::Function* phase, const Target& target, bool streams) {
         arguments.append({wrapper->getArg(1), wrapper->getArg(2)});
         return arguments;
       });
-  if (streams) {
+  if (streams && target.level != Target::kAArch64) {
     // Streamed stores are not ordered with the release that ends the worker's share.
     for (llvm::BasicBlock& block : *entry) {
       if (llvm::isa<llvm::ReturnInst>(block.getTerminator()))
@@ -70,11 +70,18 @@ const Target& Target::host() {
   return target;
 }
 
+Target Target::generic(int level) {
+  if (level == kAArch64) return {level, "generic", {16, 32, int64_t{512} << 10}};
+  const bool has_avx512 = level == 4;
+  return {level, "generic", {int64_t{4} << level, has_avx512 ? 32 : 16, int64_t{has_avx512 ? 1024 : 512} << 10}};
+}
+
 std::string Target::key() const {
-  return concat("x86-64-v", level, ' ', tuned_for, ' ', machine.l2_bytes);
+  return concat("level ", level, ' ', tuned_for, ' ', machine.l2_bytes);
 }
 
 std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
+  if (level == kAArch64) return create_target_machine("aarch64-unknown-linux-gnu", "generic", "+neon");
   return create_target_machine("x86_64-unknown-linux-gnu", concat("x86-64-v", level),
                                level >= 3 ? "+prfchw" : "");
 }
@@ -100,7 +107,7 @@ KernelCompiler::KernelCompiler(const Target& target)
   context_.loadDialect<mlir::LLVM::LLVMDialect>();
 }
 
-std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name) {
+std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name, Output output) {
   const mlir::OwningOpRef<mlir::ModuleOp> loops =
       emit_kernel(context_, kernel, name, backend_for(target_));
   dump(name + ".mlir", [&](llvm::raw_ostream& out) { loops.get().print(out); });
@@ -113,9 +120,9 @@ std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::st
               !kernel.phases[phase].streamed.empty());
   dump(name + ".s", [&](llvm::raw_ostream& out) {
     out << generate_code(*llvm::CloneModule(*module), *machine_,
-                         llvm::CodeGenFileType::AssemblyFile);
+                         Output::kAssembly);
   });
-  return generate_code(*module, *machine_, llvm::CodeGenFileType::ObjectFile);
+  return generate_code(*module, *machine_, output);
 }
 
 }  // namespace weft::codegen::cpu

@@ -8,17 +8,23 @@
 
 #include "weft/codegen/backend.h"
 #include "weft/codegen/loops.h"
+#include "weft/codegen/output.h"
 #include "weft/passes/machine.h"
 
 namespace weft::codegen::cpu {
 
-/// An x86-64 CPU to generate code for.
+/// A CPU to generate code for.
 struct Target {
-  int level;  ///< Of the psABI: 2 has SSE4.2, 3 has AVX2 and FMA, 4 has AVX-512.
+  static constexpr int kAArch64 = 0;
+
+  /// That, or a level of the x86-64 psABI: 2 has SSE4.2, 3 has AVX2 and FMA, 4 has AVX-512.
+  int level;
   std::string tuned_for;
   passes::Machine machine;
 
   static const Target& host();
+  /// Any CPU of the level.
+  static Target generic(int level);
 
   /// Everything about the target that the generated code depends on.
   std::string key() const;
@@ -33,7 +39,8 @@ std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine);
 class KernelCompiler {
  public:
   explicit KernelCompiler(const Target& target);
-  std::string compile(const ScheduledKernel& kernel, const std::string& name);
+  std::string compile(const ScheduledKernel& kernel, const std::string& name,
+                      Output output = Output::kCode);
 
  private:
   const Target& target_;

@@ -85,7 +85,7 @@ Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend, Fun
 Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend) {
   const std::string name =
       concat(backend.library_prefix(), info(op).name, operands[0].dtype() == kFloat32 ? "f" : "");
-  if (backend.vector_bytes() == 0 || !llvm::is_contained(kVectorFunctions, info(op).name))
+  if (backend.vector_abi() == 0 || !llvm::is_contained(kVectorFunctions, info(op).name))
     return by_lanes(operands, [&](llvm::ArrayRef<Number> lane) { return call(name, lane); });
   return by_registers(operands, backend, [&](llvm::ArrayRef<Number> whole) {
     // N stands for no mask, and each v for a vector operand.
@@ -95,11 +95,12 @@ Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend&
   });
 }
 
-Number call_extended_library(ScalarOp op, Number x) {
+Number call_extended_library(ScalarOp op, Number x, const Backend& backend) {
   mlir::ImplicitLocOpBuilder& builder = x.builder();
+  const mlir::Type type = backend.long_double_bits() == 80 ? builder.getF80Type() : builder.getF128Type();
   return by_lanes(x, [&](llvm::ArrayRef<Number> lane) -> Number {
     const mlir::Value wide =
-        mlir::arith::ExtFOp::create(builder, builder.getF80Type(), lane[0].value());
+        mlir::arith::ExtFOp::create(builder, type, lane[0].value());
     const Number result = call(concat(info(op).name, 'l'), Number(builder, wide, kFloat64));
     return {builder, mlir::arith::TruncFOp::create(builder, builder.getF64Type(), result.value()),
             kFloat64};

@@ -18,7 +18,7 @@ Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend, Fun
 Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend);
 
 /// Calls the `long double` function of `op`'s name for each lane of the float64 `x`.
-Number call_extended_library(ScalarOp op, Number x);
+Number call_extended_library(ScalarOp op, Number x, const Backend& backend);
 
 /// `usual`, except in the lanes where `is_rare` holds: those are the library's.
 Number library_where(Number is_rare, ScalarOp op, llvm::ArrayRef<Number> operands, Number usual,

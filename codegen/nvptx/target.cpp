@@ -85,11 +85,17 @@ void link_libdevice(llvm::Module& module) {
   }
 }
 
-std::string compile_all(llvm::ArrayRef<const NamedKernel*> kernels,
-                        const std::string& architecture) {
-  WEFT_CHECK(
-      create_target_machine(kTriple, "", "")->getMCSubtargetInfo()->isCPUStringValid(architecture),
-      "'", architecture, "' is no GPU architecture; try sm_80 or sm_90");
+}  // namespace
+
+void check_architecture(const std::string& name) {
+  const bool is_known =
+      create_target_machine(kTriple, "", "")->getMCSubtargetInfo()->isCPUStringValid(name);
+  WEFT_CHECK(is_known && std::stoi(name.substr(3)) >= 80, "'", name,
+             "' is no GPU architecture that Weft supports; try sm_80 or sm_90");
+}
+
+std::string compile(llvm::ArrayRef<const NamedKernel*> kernels,
+                        const std::string& architecture, Output output) {
   const std::unique_ptr<llvm::TargetMachine> machine =
       create_target_machine(kTriple, architecture, "");
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
@@ -115,20 +121,10 @@ std::string compile_all(llvm::ArrayRef<const NamedKernel*> kernels,
     WEFT_ASSERT(!llvm::Linker::linkModules(all, std::move(module)));
   }
   link_libdevice(all);
-  std::string ptx = generate_code(all, *machine, llvm::CodeGenFileType::AssemblyFile);
+  std::string ptx = generate_code(all, *machine, output);
   if (!kernels.empty())
     dump(kernels[0]->name + ".ptx", [&](llvm::raw_ostream& out) { out << ptx; });
   return ptx;
-}
-
-}  // namespace
-
-std::string compile(const NamedKernel& kernel, const std::string& architecture) {
-  return compile_all({&kernel}, architecture);
-}
-
-std::string compile(const Plan& plan, const std::string& architecture) {
-  return compile_all(llvm::to_vector(llvm::make_pointer_range(plan.kernels)), architecture);
 }
 
 }  // namespace weft::codegen::nvptx

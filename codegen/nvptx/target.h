@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "weft/codegen/output.h"
 #include "weft/codegen/plan.h"
 #include "weft/runtime/core/schedule.h"
 
@@ -11,16 +12,16 @@ using core::kBlockThreads;
 
 passes::Machine machine();
 
-/// `architecture` is a name such as "sm_90".
+/// Throws unless `name` is one such as "sm_90".
+void check_architecture(const std::string& name);
+
 Scheduler scheduler(const std::string& architecture);
 
 inline bool overlaps_kernels(const std::string& architecture) { return architecture == "sm_90a"; }
 
 /// PTX with one entry for each phase. Its parameters are the kernel's buffers, its symbols and, if
 /// kernels overlap, whether it is `Overlap::kWaiting`.
-std::string compile(const NamedKernel& kernel, const std::string& architecture);
-
-/// All the kernels of a plan in one module.
-std::string compile(const Plan& plan, const std::string& architecture);
+std::string compile(llvm::ArrayRef<const NamedKernel*> kernels, const std::string& architecture,
+                    Output output = Output::kCode);
 
 }  // namespace weft::codegen::nvptx

@@ -13,6 +13,7 @@
 #include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
 #include "weft/frontend/random_state.h"
+#include "weft/frontend/recording.h"
 #include "weft/frontend/trace.h"
 
 namespace weft {
@@ -23,15 +24,25 @@ using detail::significant_bits;
 std::atomic<uint64_t> current_seed = 67280421310721;
 std::atomic<int64_t> draws = 0;
 
+/// Of the next draw.
+Tensor next_key(const char* op) {
+  using detail::express;
+  const detail::Trace* trace = detail::Trace::current();
+  const bool is_in_artifact = detail::is_compiling_state() && trace->scope() == 0;
+  WEFT_CHECK(trace == nullptr || is_in_artifact, op,
+             ": a compiled function or a loop's body would repeat one draw forever; call eval() on "
+             "the model, pass the random numbers in, or compile with keeps_state");
+  const Tensor seed(detail::scalar(detail::live([] { return current_seed.load(); }), kInt64));
+  if (!is_in_artifact)
+    return express<ScalarOp::kRandomBits>(seed, detail::live([] { return ++draws; }));
+  return express<ScalarOp::kRandomBits>(
+      seed, detail::Recording::current()->draw_count.add_(1) + draws.load());
+}
+
 Tensor random_bits(const char* op, const Shape& shape) {
   detail::check_sizes(op, shape);
-  WEFT_CHECK(detail::Trace::current() == nullptr, op,
-             ": a compiled function or a loop's body would repeat one draw forever; call eval() on "
-             "the model, or pass the random numbers in");
-  using detail::express;
-  const Tensor seed(detail::scalar(detail::live([] { return current_seed.load(); }), kInt64));
-  const Tensor key = express<ScalarOp::kRandomBits>(seed, detail::live([] { return ++draws; }));
-  return express<ScalarOp::kRandomBits>(
+  const Tensor key = next_key(op);
+  return detail::express<ScalarOp::kRandomBits>(
       key, arange(element_count(shape), detail::unplaced()).reshape(shape));
 }
 

@@ -21,8 +21,8 @@ constexpr const char* kLeaked = "a tensor from inside a loop's body was used aft
 
 class Importer {
  public:
-  Importer(mlir::MLIRContext& context, const Graph& graph, bool data_are_weights)
-      : builder_(builder_for(context)), graph_(graph), data_are_weights_(data_are_weights) {}
+  Importer(mlir::MLIRContext& context, const Graph& graph, std::optional<size_t> first_weight)
+      : builder_(builder_for(context)), graph_(graph), first_weight_(first_weight.value_or(SIZE_MAX)) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> run(std::span<const int32_t> results) {
     module_ = mlir::ModuleOp::create(builder_.getLoc());
@@ -164,7 +164,7 @@ class Importer {
     if (block == main_) {
       mlir::NamedAttrList marks;
       if (entry.is_reusable) marks.append(kReusable, builder_.getUnitAttr());
-      if (data_are_weights_ && entry.is_argument()) marks.append(kWeight, builder_.getUnitAttr());
+      if (block->getNumArguments() >= first_weight_) marks.append(kWeight, builder_.getUnitAttr());
       argument_attributes_.push_back(marks.getDictionary(builder_.getContext()));
     }
     return block->addArgument(type, builder_.getLoc());
@@ -323,7 +323,7 @@ class Importer {
 
   mlir::ImplicitLocOpBuilder builder_;
   const Graph& graph_;
-  bool data_are_weights_;
+  size_t first_weight_;
   mlir::OwningOpRef<mlir::ModuleOp> module_;  // Outlives the open loops, which use its values.
   mlir::Block* main_ = nullptr;
   std::vector<std::pair<int, std::unique_ptr<mlir::Block>>> open_loops_;
@@ -335,8 +335,8 @@ class Importer {
 
 mlir::OwningOpRef<mlir::ModuleOp> import_graph(mlir::MLIRContext& context, const Graph& graph,
                                                std::span<const int32_t> results,
-                                               bool data_are_weights) {
-  return Importer(context, graph, data_are_weights).run(results);
+                                               std::optional<size_t> first_weight) {
+  return Importer(context, graph, first_weight).run(results);
 }
 
 }  // namespace weft::ir

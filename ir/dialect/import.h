@@ -13,9 +13,10 @@ inline constexpr llvm::StringLiteral kTrips = "weft.trips";
 
 /// Translates a graph to a module with one function, which returns the entries at `results`. Its
 /// arguments are the placeholders of the outermost trace, the data and the scalars, in graph order.
+/// Those from `first_weight` on are the same in every call.
 mlir::OwningOpRef<mlir::ModuleOp> import_graph(mlir::MLIRContext& context,
                                                const graph::Graph& graph,
                                                std::span<const int32_t> results,
-                                               bool data_are_weights);
+                                               std::optional<size_t> first_weight);
 
 }  // namespace weft::ir

@@ -15,9 +15,8 @@ Settings AdagradRule::settings(Options& options) {
 
 void AdagradRule::update(const Options& options, ParameterStep& step) {
   step.narrow_to_rows();
-  const Scalar rate = step.number([&](int64_t steps) {
-    return options.lr / (1 + static_cast<double>(steps) * options.lr_decay);
-  });
+  const Scalar rate =
+      step.number([&](const auto& steps) { return options.lr / (1 + steps * options.lr_decay); });
   const Tensor g = step.grad(options.maximize, options.weight_decay);
   const Tensor squares = step.state("sum", options.initial_accumulator_value) + g * g;
   step.set_state("sum", squares);

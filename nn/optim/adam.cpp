@@ -3,14 +3,17 @@
 #include <cmath>
 
 #include "weft/frontend/expression.h"
+#include "weft/frontend/ops/pointwise.h"
 #include "weft/runtime/check.h"
 
 namespace weft::optim {
 namespace {
 
 /// What undoes a moving average's bias towards its start at zero.
-double unbiasing(double beta, int64_t steps_before) {
-  return 1 / (1 - std::pow(beta, static_cast<double>(steps_before + 1)));
+template <class Number>
+Number unbiasing(double beta, const Number& steps_before) {
+  using std::pow;
+  return 1 / (1 - pow(beta, steps_before + 1));
 }
 
 /// Updates the moving averages of the gradient and of its square, and returns them.
@@ -48,9 +51,11 @@ void AdamRule<Kind>::check(const Options& options) {
 template <class Kind>
 void AdamRule<Kind>::update(const Options& options, ParameterStep& step) {
   const Scalar step_size = step.number(
-      [&](int64_t steps) { return options.lr * unbiasing(options.betas.first, steps); });
-  const Scalar correction =
-      step.number([&](int64_t steps) { return std::sqrt(unbiasing(options.betas.second, steps)); });
+      [&](const auto& steps) { return options.lr * unbiasing(options.betas.first, steps); });
+  const Scalar correction = step.number([&](const auto& steps) {
+    using std::sqrt;
+    return sqrt(unbiasing(options.betas.second, steps));
+  });
 
   if constexpr (kIsSparse) {
     WEFT_CHECK(step.is_sparse(), "SparseAdam: the parameter of shape ",
@@ -70,7 +75,7 @@ void AdamRule<Kind>::update(const Options& options, ParameterStep& step) {
     }
     Tensor start = step.parameter();
     if (kIsDecoupled && options.weight_decay != 0)
-      start = start * step.number([&](int64_t) { return 1 - options.lr * options.weight_decay; });
+      start = start * step.number([&](double) { return 1 - options.lr * options.weight_decay; });
     step.set_parameter(start - mean * step_size / (sqrt(square) * correction + options.eps));
   }
 }

@@ -67,6 +67,7 @@ void Optimizer::enter_recording() {
 }
 
 void Optimizer::note_schedule_step() {
+  WEFT_CHECK(!detail::is_compiling_state(), name_, ": a schedule cannot step in a compiled function");
   enter_recording();
   has_pending_rate_ = true;
 }
@@ -90,7 +91,11 @@ void Optimizer::step() {
     update_group(group, steps);
   }
   eval_updates(updates);
-  for (State* state : stepped) ++state->uncounted;
+  for (State* state : stepped) {
+    ++state->uncounted;
+    if (detail::is_compiling_state() && state->compiled_steps.defined())
+      state->compiled_steps.add_(1);
+  }
   detail::on_success([stepped = std::move(stepped)] {
     for (State* state : stepped) ++state->steps;
   });
@@ -178,6 +183,14 @@ Tensor ParameterStep::state(const std::string& name, double initial) {
     found = state_->tensors.emplace(name, start).first;
   }
   return read(found->second);
+}
+
+Tensor ParameterStep::compiled_steps() const {
+  if (!state_->compiled_steps.defined()) {
+    const detail::Unrecorded outside;
+    state_->compiled_steps = zeros({}, kFloat64);
+  }
+  return state_->compiled_steps + state_->steps;
 }
 
 Tensor ParameterStep::read(const Tensor& whole) const {

@@ -81,6 +81,8 @@ class Optimizer {
     TensorMap tensors;
     /// `jit` counts a call's steps only when it has succeeded. These are the ones before that.
     int64_t uncounted = 0;
+    /// Stands for the steps that an artifact has taken.
+    Tensor compiled_steps{};
   };
   struct Group {
     size_t begin, end;  ///< Among the parameters.
@@ -121,11 +123,15 @@ class ParameterStep {
   Tensor grad(bool maximize, double weight_decay = 0) const;
   /// It starts out filled with `initial`.
   Tensor state(const std::string& name, double initial = 0);
-  /// `formula(steps before this one)`, as a number that stays live under `jit`.
+  /// `formula(steps before this one)`, as a number that stays live under `jit`. A formula that
+  /// depends on the steps takes them as a double or, for `compile`, as a tensor.
   template <class Formula>
   Scalar number(Formula formula) const {
+    if constexpr (std::is_invocable_v<Formula, Tensor>) {
+      if (detail::is_compiling_state()) return detail::computed_number(formula(compiled_steps()));
+    }
     return detail::live([formula, &steps = state_->steps, uncounted = state_->uncounted] {
-      return formula(steps + uncounted);
+      return formula(static_cast<double>(steps + uncounted));
     });
   }
 
@@ -135,6 +141,7 @@ class ParameterStep {
   }
 
  private:
+  Tensor compiled_steps() const;
   Tensor read(const Tensor& whole) const;
   void write(const Tensor& whole, const Tensor& next);
 

@@ -31,7 +31,7 @@ void RMSpropRule::update(const Options& options, ParameterStep& step) {
     step.set_state("momentum_buffer", direction);
   }
   step.set_parameter(step.parameter() -
-                     direction * step.number([&](int64_t) { return options.lr; }));
+                     direction * step.number([&](double) { return options.lr; }));
 }
 
 }  // namespace weft::optim

@@ -1,6 +1,9 @@
 #include "weft/nn/optim/sgd.h"
 
+#include <cmath>
+
 #include "weft/frontend/expression.h"
+#include "weft/frontend/ops/pointwise.h"
 #include "weft/runtime/check.h"
 
 namespace weft::optim {
@@ -23,14 +26,17 @@ void SGDRule::update(const Options& options, ParameterStep& step) {
   if (options.momentum == 0) step.narrow_to_rows();
   Tensor direction = step.grad(options.maximize, options.weight_decay);
   if (options.momentum != 0) {
-    const Scalar share =
-        step.number([&](int64_t steps) { return steps == 0 ? 1 : 1 - options.dampening; });
+    // The first step is not dampened, and only then is the power one.
+    const Scalar share = step.number([&](const auto& steps) {
+      using std::pow;
+      return 1 - options.dampening * (1 - pow(0.0, steps));
+    });
     const Tensor velocity = step.state("momentum_buffer") * options.momentum + direction * share;
     step.set_state("momentum_buffer", velocity);
     direction = options.nesterov ? Tensor(direction + velocity * options.momentum) : velocity;
   }
   step.set_parameter(step.parameter() -
-                     direction * step.number([&](int64_t) { return options.lr; }));
+                     direction * step.number([&](double) { return options.lr; }));
 }
 
 }  // namespace weft::optim

@@ -1,5 +1,6 @@
+#include <algorithm>
 #include <cinttypes>
-#include <new>
+#include <optional>
 
 #include "weft/runtime/core/cpu_level.h"
 #include "weft/runtime/core/engine.h"
@@ -7,42 +8,50 @@
 namespace weft::core {
 namespace {
 
-struct State {
-  Team team;
-  int64_t memory_bytes = 0;
-  std::byte* memory = nullptr;
+class CpuEngine final : public Engine {
+ public:
+  weft_status prepare(const Setup& setup, char* message) override {
+    const int level = cpu_level();
+    const List<Variant>& variants = weft_artifact.variants;
+    const Variant* best =
+        std::ranges::find_if(variants, [&](const Variant& each) { return each.level <= level; });
+    if (best == variants.end()) {
+      return refuse(WEFT_UNSUPPORTED_CPU, message,
+                    "the model was compiled for x86-64-v%" PRId64 ", but this CPU is x86-64-v%d",
+                    variants[variants.count - 1].level, level);
+    }
+    codes = best->codes;
+    data = setup.data;
+
+    const int workers = team_.emplace(setup.threads, setup.pool).size();
+    for (const Code& code : std::span(codes, weft_artifact.description.entry_count))
+      bytes_ = std::max(bytes_, setup.largest(code).memory_bytes(workers));
+    return memory_.allocate(bytes_) ? WEFT_OK : refuse_for_memory(message);
+  }
+
+  void destroy() override { unmake(this); }
+
+  void* allocate(int64_t bytes) override { return allocate_touched(bytes); }
+  void release(void* memory) override { free(memory); }
+  weft_status copy(void* to, const void* from, int64_t bytes, char* /*message*/) override {
+    memmove(to, from, bytes);
+    return WEFT_OK;
+  }
+
+  weft_status run(int64_t entry, Execution& execution, void* const* ports, char* message) override {
+    Team& team = *team_;  // NOLINT(bugprone-unchecked-optional-access)
+    if (execution.memory_bytes(team.size()) > bytes_) return refuse_sizes(message);
+    execution.bind(ports, memory_.data());
+    return execution.run(codes[entry].functions.items, &team, message) ? WEFT_OK : WEFT_BAD_VALUE;
+  }
+
+ private:
+  std::optional<Team> team_;
+  int64_t bytes_ = 0;
+  Block<std::byte> memory_;
 };
-
-weft_status create(const Execution& largest, int threads, void** result, char* message) {
-  if (cpu_level() < weft_artifact_cpu_level) {
-    return refuse(WEFT_UNSUPPORTED_CPU, message,
-                  "the model was compiled for x86-64-v%" PRId64 ", but this CPU is x86-64-v%d",
-                  weft_artifact_cpu_level, cpu_level());
-  }
-  *result = allocate_touched<State>(1);
-  if (*result == nullptr) return refuse_for_memory(message);
-  State& state = *new (*result) State{Team(threads)};
-  state.memory_bytes = largest.memory_bytes(state.team.size());
-  state.memory = allocate_touched<std::byte>(state.memory_bytes);
-  return state.memory != nullptr ? WEFT_OK : refuse_for_memory(message);
-}
-
-weft_status run(void* own, Execution& execution, void* const* ports, char* message) {
-  State& state = *static_cast<State*>(own);
-  if (execution.memory_bytes(state.team.size()) > state.memory_bytes) return refuse_sizes(message);
-  execution.bind(ports, state.memory);
-  return execution.run(weft_artifact_functions, &state.team, message) ? WEFT_OK : WEFT_BAD_VALUE;
-}
-
-void destroy(void* own) {
-  if (auto* state = static_cast<State*>(own)) {
-    free(state->memory);
-    state->~State();
-  }
-  free(own);
-}
 
 }  // namespace
 }  // namespace weft::core
 
-const weft::core::Engine weft_cpu_engine{weft::core::create, weft::core::run, weft::core::destroy};
+weft::core::Engine* weft_make_cpu_engine() { return weft::core::make<weft::core::CpuEngine>(); }

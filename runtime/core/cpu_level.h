@@ -1,11 +1,15 @@
 #pragma once
 
-#include <cpuid.h>
-#include <immintrin.h>
-
 #include <cstdint>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <immintrin.h>
+#endif
+
 namespace weft::core {
+
+#ifdef __x86_64__
 
 /// The level of the x86-64 psABI that this CPU and its operating system support, from 1 to 4.
 __attribute__((target("xsave"))) inline int cpu_level() {
@@ -30,5 +34,11 @@ __attribute__((target("xsave"))) inline int cpu_level() {
   const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL;
   return has(saved_state, kZmmState) && has(structured.b, avx512) ? 4 : 3;
 }
+
+#else
+
+inline int cpu_level() { return 0; }
+
+#endif
 
 }  // namespace weft::core

@@ -5,12 +5,13 @@
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <new>
+
+#include "weft/runtime/core/processor.h"
 
 namespace weft::core {
 namespace {
@@ -47,7 +48,7 @@ struct alignas(128) Team::Helper {
     while (true) {
       for (int spin = 0; spin < kSpinsBeforeSleep; ++spin) {
         if (const uint32_t seen = state.load(std::memory_order_acquire); seen != kIdle) return seen;
-        _mm_pause();
+        pause_spinning();
       }
       asleep = true;
       syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, kIdle, nullptr);
@@ -58,7 +59,7 @@ struct alignas(128) Team::Helper {
   void await_idle() const {
     for (int64_t spin = 0; state.load(std::memory_order_acquire) != kIdle; ++spin) {
       if (spin < kSpinsBeforeSleep) {
-        _mm_pause();
+        pause_spinning();
       } else {
         sched_yield();
       }
@@ -69,7 +70,7 @@ struct alignas(128) Team::Helper {
     auto& helper = *static_cast<Helper*>(self);
     while (helper.await_signal() != kQuit) {
       if (!helper.claim(kRunning)) continue;
-      _mm_setcsr(helper.float_mode);
+      set_float_mode(helper.float_mode);
       helper.job(helper.context, helper.share, helper.shares);
       helper.state.store(kIdle, std::memory_order_release);
     }
@@ -77,8 +78,13 @@ struct alignas(128) Team::Helper {
   }
 };
 
-Team::Team(int size) : owner_process_(getpid()) {
+Team::Team(int size, const weft_pool* pool) : owner_process_(getpid()) {
   if (size <= 1) return;
+  if (pool != nullptr) {
+    pool_ = *pool;
+    lent_threads_ = size - 1;
+    return;
+  }
   helpers_ = static_cast<Helper*>(aligned_alloc(alignof(Helper), sizeof(Helper) * (size - 1)));
   if (helpers_ == nullptr) return;
 
@@ -117,10 +123,11 @@ void Team::keep_helpers_off(int cpu) {
 }
 
 void Team::run(int64_t shares, Job job, const void* context) {
+  if (lent_threads_ > 0) return pool_.run(pool_.self, shares, job, context);
   if (const int cpu = sched_getcpu(); cpu != callers_cpu_) keep_helpers_off(cpu);
   for (int64_t share = 1; share < shares; ++share) {
     Helper& helper = helpers_[share - 1];
-    helper.float_mode = _mm_getcsr();
+    helper.float_mode = float_mode();
     helper.job = job;
     helper.context = context;
     helper.share = share;

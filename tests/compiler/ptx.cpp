@@ -60,7 +60,7 @@ TEST_CASE("only 16-bit products use tensor cores") {
     return ptx_of(matmul(input({256, 256}, dtype), input({256, 256}, dtype)));
   };
   const std::string mma = "mma.sync.aligned.m16n8k16.row.col.f32.";
-  CHECK_THAT(product(kFloat16), Contains(mma + "f16") && Contains("ld.global.v4"));
+  CHECK_THAT(product(kFloat16), Contains(mma + "f16") && Contains("cp.async.cg"));
   CHECK_THAT(product(kBFloat16), Contains(mma + "bf16") && Contains("ldmatrix"));
   CHECK_THAT(product(kFloat32), !Contains("mma.sync") && Contains("fma.rn.f32"));
 }
