@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 4.4)
 project(weft VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A lazy tensor compiler for C++20")
 
 option(WEFT_BUILD_TESTS "Build the tests, which need Catch2 2" ${PROJECT_IS_TOP_LEVEL})
-option(WEFT_BUILD_BENCHMARKS "Build weft-bench, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCHMARKS "Build weft-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 # Clang 22 serves too, over GCC 16's standard library.

@@ -8,6 +8,7 @@
 #include "weft/frontend/files/dlpack.h"
 #include "weft/frontend/files/files.h"
 #include "weft/frontend/jit.h"
+#include "weft/frontend/onnx/onnx.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/print.h"
 #include "weft/frontend/tensor.h"

@@ -25,7 +25,7 @@ weft_install_header(weft.h)
 weft_install_header(frontend/files/dlpack_structs.h)
 weft_install_header(nn/distributed/mpi.h)
 install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS weft-opt)
+install(TARGETS weft-cli weft-opt)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder})

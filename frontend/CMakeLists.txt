@@ -31,3 +31,13 @@ target_sources(weft_frontend PRIVATE
 # GCC 16 misjudges how Boost's small_vector moves its inline elements.
 set_source_files_properties(tensor_state.cpp ops/reductions.cpp ops/views.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+
+# ONNX.
+target_sources(weft_frontend PRIVATE
+  onnx/call.cpp onnx/fold.cpp onnx/known.cpp onnx/link.cpp onnx/number.cpp onnx/onnx.cpp
+  onnx/operators.cpp onnx/parse.cpp onnx/scope.cpp onnx/sizes.cpp onnx/tensor_reader.cpp
+  onnx/ops/activation.cpp onnx/ops/arithmetic.cpp onnx/ops/attention.cpp onnx/ops/control_flow.cpp
+  onnx/ops/creation.cpp onnx/ops/detection.cpp onnx/ops/indexing.cpp onnx/ops/loss.cpp
+  onnx/ops/normalization.cpp onnx/ops/pooling.cpp onnx/ops/product.cpp onnx/ops/quantization.cpp
+  onnx/ops/recurrent.cpp onnx/ops/reduction.cpp onnx/ops/resampling.cpp onnx/ops/sequence.cpp
+  onnx/ops/shape.cpp onnx/ops/signal.cpp onnx/ops/slicing.cpp onnx/ops/window.cpp)

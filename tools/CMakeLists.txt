@@ -1,2 +1,10 @@
 add_executable(weft-opt weft_opt.cpp)
 target_link_libraries(weft-opt PRIVATE weft_passes)
+
+find_package(CLI11 REQUIRED)
+add_executable(weft-cli cli/artifact.cpp cli/compile.cpp cli/main.cpp cli/progress.cpp cli/run.cpp)
+target_link_libraries(weft-cli PRIVATE weft::weft CLI11::CLI11 nlohmann_json::nlohmann_json
+                                       Threads::Threads ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(weft-cli PROPERTIES OUTPUT_NAME weft INSTALL_RPATH $ORIGIN/${libdir_from_bindir})
+target_compile_definitions(weft-cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

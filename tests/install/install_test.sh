@@ -31,6 +31,7 @@ grep -q '^weft::eval' symbols || fail "the library does not export Weft"
 ! ldd "$library" | grep libmpi || fail "the library needs MPI"
 ! grep -rE 'include <(llvm|mlir)/' prefix/include || fail "a public header needs LLVM"
 [[ ! -e prefix/include/weft/frontend/evaluator.h ]] || fail "a private header is installed"
+prefix/bin/weft --help >/dev/null
 prefix/bin/weft-opt --help >/dev/null
 
 read -ra flags < <(PKG_CONFIG_PATH=$scratch/prefix/$libdir/pkgconfig pkg-config --cflags --libs weft)

@@ -1,0 +1,99 @@
+// `weft run` and `weft bench`.
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <print>
+
+#include <weft/frontend/eval.h>
+#include <weft/runtime/threads.h>
+
+#include "artifact.h"
+#include "commands.h"
+#include "progress.h"
+#include "staging.h"
+
+namespace weft::cli {
+namespace {
+
+TensorMap read_inputs(const std::vector<std::string>& sources) {
+  TensorMap inputs;
+  const auto add = [&](const std::string& name, const Tensor& tensor) {
+    WEFT_CHECK(inputs.emplace(name, tensor).second, "the input '", name, "' is given twice");
+  };
+  for (const std::string& source : sources) {
+    const size_t equals = source.find('=');
+    if (equals != std::string::npos && !std::filesystem::exists(source)) {
+      add(source.substr(0, equals), load(source.substr(equals + 1)));
+    } else {
+      WEFT_CHECK(!source.ends_with(".npy"), "'", source,
+                 "' holds no name; write --input NAME=", source);
+      for (const auto& [name, tensor] : load_file(source)) add(name, tensor);
+    }
+  }
+  return inputs;
+}
+
+TensorMap outputs_of(const std::string& model, const TensorMap& inputs) {
+  // Lazily, shapes may also depend on the inputs' values.
+  if (!is_artifact(model)) return load_onnx(model)(inputs);
+  ArtifactCall call(model, inputs);
+  call.run();
+  return call.outputs();
+}
+
+/// An ONNX model is compiled for these very shapes.
+ArtifactCall prepared(const std::string& path, const TensorMap& inputs) {
+  if (is_artifact(path)) return {path, inputs};
+  const OnnxModel model = load_onnx(path);
+  const std::vector<std::string> names = model.input_names();
+  std::vector<InputSpec> specs;
+  for (const Tensor& input : detail::in_order(inputs, names))
+    specs.push_back({names[specs.size()], input.sym_sizes(), input.dtype()});
+  const Staging staging;
+  save_artifact(compile_with_progress(model, specs), specs, model.output_names(),
+                staging / "model.so");
+  return {staging / "model.so", inputs};
+}
+
+/// In microseconds and in rising order.
+std::vector<double> time_calls(ArtifactCall& call, double seconds, size_t fewest) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> times;
+  for (double total = 0; total < seconds * 1e6 || times.size() < fewest; total += times.back()) {
+    const Clock::time_point start = Clock::now();
+    call.run();
+    times.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+}  // namespace
+
+void run_model(const RunArguments& arguments) {
+  const TensorMap outputs = outputs_of(arguments.model, read_inputs(arguments.inputs));
+  eval(Tensors(std::from_range, std::views::values(outputs)));
+  if (!arguments.output.empty()) return save(outputs, arguments.output);
+  for (const auto& [name, tensor] : outputs) std::cout << name << ":\n" << tensor << '\n';
+}
+
+void bench_model(const RunArguments& arguments) {
+  constexpr double kWarmUpShare = 0.1;
+  constexpr size_t kFewestCalls = 10;
+  ArtifactCall call = prepared(arguments.model, read_inputs(arguments.inputs));
+  time_calls(call, arguments.seconds * kWarmUpShare, 1);
+  const std::vector<double> times = time_calls(call, arguments.seconds, kFewestCalls);
+  const double median = times[times.size() / 2];
+  const double p99 = times[times.size() * 99 / 100];
+  if (arguments.as_json) {
+    std::println(
+        R"({{"median_us": {:.3f}, "p99_us": {:.3f}, "max_us": {:.3f}, "calls": {}, "threads": {}}})",
+        median, p99, times.back(), times.size(), get_num_threads());
+  } else {
+    std::println("median {:.1f} us, p99 {:.1f} us, max {:.1f} us ({} calls, {} threads)", median,
+                 p99, times.back(), times.size(), get_num_threads());
+  }
+}
+
+}  // namespace weft::cli
