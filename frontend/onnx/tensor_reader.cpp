@@ -132,9 +132,8 @@ StoredTensor TensorReader::read(std::string_view message) {
   if (!dtype) return {fields.name, fields.type, {}};
   try {
     const int64_t expected = files::checked_byte_count(*dtype, fields.sizes);
-    BufferRef buffer = fields.is_external
-                           ? files::buffer_with(external_bytes(fields.external, expected))
-                           : inline_elements(fields, *dtype);
+    BufferRef buffer = fields.is_external ? external_elements(fields.external, *dtype, expected)
+                                          : inline_elements(fields, *dtype);
     WEFT_CHECK(buffer->size() == expected, *dtype, ' ', IntList(fields.sizes), " takes ", expected,
                " bytes, but there are ", buffer->size());
     const Tensor tensor = files::adopt(*dtype, fields.sizes, std::move(buffer));
@@ -144,10 +143,10 @@ StoredTensor TensorReader::read(std::string_view message) {
   }
 }
 
-std::string_view TensorReader::external_bytes(Keys keys, int64_t expected) {
+BufferRef TensorReader::external_elements(Keys keys, DType dtype, int64_t expected) {
   const std::string& location = keys["location"];
   try {
-    BufferRef& file = opened_[location];
+    auto& [file, lent_until] = opened_[location];
     if (file == nullptr) file = files::read_or_map(locate(location));
     const std::string_view all = files::text_of(*file);
     const size_t offset = keys.contains("offset") ? parse_count("offset", keys["offset"]) : 0;
@@ -155,7 +154,10 @@ std::string_view TensorReader::external_bytes(Keys keys, int64_t expected) {
         keys.contains("length") ? parse_count("length", keys["length"]) : expected;
     WEFT_CHECK(offset <= all.size() && length <= all.size() - offset, "it has ", all.size(),
                " bytes, too few for ", length, " from offset ", offset);
-    return all.substr(offset, length);
+    if (offset % size_of(dtype) != 0 || offset < lent_until)
+      return files::buffer_with(all.substr(offset, length));
+    lent_until = offset + length;
+    return std::make_shared<Buffer>(file->data() + offset, length, [file](void*) {});
   } catch (const Error& error) {
     fail("its external data ", excerpt(location), ": ", error.what());
   }

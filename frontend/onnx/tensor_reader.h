@@ -26,11 +26,17 @@ class TensorReader {
  private:
   using Keys = std::map<std::string, std::string>;
 
-  std::string_view external_bytes(Keys keys, int64_t expected);
+  struct DataFile {
+    BufferRef bytes;
+    /// Tensors share no bytes, since one may be overwritten after its last use.
+    size_t lent_until = 0;
+  };
+
+  BufferRef external_elements(Keys keys, DType dtype, int64_t expected);
   std::filesystem::path locate(const std::string& location) const;
 
   std::filesystem::path file_;
-  std::map<std::string, BufferRef> opened_;
+  std::map<std::string, DataFile> opened_;
 };
 
 }  // namespace weft::onnx

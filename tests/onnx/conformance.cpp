@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -24,8 +25,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum Outcome : uint8_t { kPassed, kRefused, kWrong, kCrashed };
-constexpr std::array kOutcomeNames{"passed", "refused", "wrong", "crashed"};
+/// From best to worst. A noisy case differs only where Weft has zero, and the recorded answer has
+/// what float32's rounding left of one. It is no pass.
+enum Outcome : uint8_t { kPassed, kNoisy, kRefused, kWrong, kCrashed };
+using Verdict = std::pair<Outcome, std::string>;
+constexpr std::array kOutcomeNames{"passed", "noisy", "refused", "wrong", "crashed"};
 
 // ONNX's own runner has these tolerances.
 constexpr double kAbsoluteTolerance = 1e-7;
@@ -43,44 +47,59 @@ Tensors read_tensors(const fs::path& prefix) {
   return tensors;
 }
 
-/// Empty if there is none.
-std::string difference(const Tensor& actual, const Tensor& expected) {
-  if (actual.dtype() != expected.dtype() || actual.sizes() != expected.sizes()) {
-    return concat(actual.dtype(), ' ', actual.sizes(), " instead of ", expected.dtype(), ' ',
-                  expected.sizes());
-  }
-  return with_element_type_of(actual.dtype(), [&]<class T>(T) -> std::string {
-    const std::vector<T> got = actual.to_vector<T>();
-    const std::vector<T> wanted = expected.to_vector<T>();
-    for (size_t i = 0; i < got.size(); ++i) {
-      const Scalar a = static_cast<T>(got[i]);
-      const Scalar b = static_cast<T>(wanted[i]);
-      const double tolerance =
-          kAbsoluteTolerance + (relative_tolerance(actual.dtype()) * std::abs(b.real()));
-      const bool agrees = !b.isFloatingPoint()   ? a.integer() == b.integer()
-                          : std::isnan(b.real()) ? std::isnan(a.real())
-                          : std::isinf(b.real()) ? a.real() == b.real()
-                                                 : std::abs(a.real() - b.real()) <= tolerance;
-      if (!agrees) return concat("element ", i, " is ", a, " instead of ", b);
-    }
-    return "";
+std::vector<Scalar> elements_of(const Tensor& tensor) {
+  return with_element_type_of(tensor.dtype(), [&]<class T>(T) {
+    std::vector<Scalar> elements;
+    for (const T element : tensor.to_vector<T>()) elements.emplace_back(element);
+    return elements;
   });
 }
 
-std::pair<Outcome, std::string> judge(const fs::path& folder) try {
+/// `noise` is float32's resolution at the largest element of the recorded tensor.
+Outcome compare(Scalar actual, Scalar expected, DType dtype, double noise) {
+  if (!is_floating(dtype)) return actual.integer() == expected.integer() ? kPassed : kWrong;
+  const double a = actual.real();
+  const double b = expected.real();
+  if (!std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b)) ? kPassed : kWrong;
+  if (std::abs(a - b) <= kAbsoluteTolerance + (relative_tolerance(dtype) * std::abs(b)))
+    return kPassed;
+  return std::abs(a) <= kAbsoluteTolerance && std::abs(b) <= noise ? kNoisy : kWrong;
+}
+
+Verdict compare(const Tensor& actual, const Tensor& expected) {
+  if (actual.dtype() != expected.dtype() || actual.sizes() != expected.sizes()) {
+    return {kWrong, concat(actual.dtype(), ' ', actual.sizes(), " instead of ", expected.dtype(),
+                           ' ', expected.sizes())};
+  }
+  const std::vector<Scalar> got = elements_of(actual);
+  const std::vector<Scalar> wanted = elements_of(expected);
+  double noise = 0;
+  for (const Scalar& element : wanted) {
+    if (std::isfinite(element.real()))
+      noise = std::max(noise, std::abs(element.real()) * FLT_EPSILON);
+  }
+  Verdict worst;
+  for (size_t i = 0; i < got.size(); ++i) {
+    const Outcome outcome = compare(got[i], wanted[i], actual.dtype(), noise);
+    if (outcome > worst.first)
+      worst = {outcome, concat("element ", i, " is ", got[i], " instead of ", wanted[i])};
+  }
+  return worst;
+}
+
+Verdict judge(const fs::path& folder) try {
   const OnnxModel model = load_onnx(folder / "model.onnx");
+  std::vector<Verdict> verdicts;
   for (const fs::path& set : fs::directory_iterator(folder)) {
     if (!fs::is_directory(set)) continue;
     const Tensors actual = model(read_tensors(set / "input"));
     const Tensors expected = read_tensors(set / "output");
     if (actual.size() != expected.size()) return {kWrong, concat(actual.size(), " outputs")};
     eval(actual);
-    for (size_t i = 0; i < actual.size(); ++i) {
-      const std::string found = difference(actual[i], expected[i]);
-      if (!found.empty()) return {kWrong, concat("output ", i, ": ", found)};
-    }
+    for (size_t i = 0; i < actual.size(); ++i) verdicts.push_back(compare(actual[i], expected[i]));
   }
-  return {kPassed, ""};
+  WEFT_CHECK(!verdicts.empty(), "it has no data");
+  return std::ranges::max(verdicts);
 } catch (const Error& error) {
   const std::string message = error.what();
   return {message.contains("internal error") ? kCrashed : kRefused, message};
@@ -111,8 +130,8 @@ Outcome run_apart(const fs::path& folder, bool is_in_scope) {
 using Tally = std::array<int, kOutcomeNames.size()>;
 
 void summarise(const char* label, const Tally& tally) {
-  std::println("{}: {} passed, {} refused, {} wrong, {} crashed", label, tally[kPassed],
-               tally[kRefused], tally[kWrong], tally[kCrashed]);
+  std::println("{}: {} passed, {} noisy, {} refused, {} wrong, {} crashed", label, tally[kPassed],
+               tally[kNoisy], tally[kRefused], tally[kWrong], tally[kCrashed]);
 }
 
 int run_cases(const fs::path& root, std::span<char*> filters) {

@@ -108,17 +108,16 @@ Tensor rotary_embedding(const Call& call) {
         call.has(3) ? taken(call.of_rank(position, 2), 0, call[3]) : call.of_rank(position, 3);
     return widened(sliced(rows, rows.dim() - 1, 0, pairs)).unsqueeze(1);
   };
-  const Tensor cosines = table(1);
-  const Tensor sines = table(2);
-
   const bool is_interleaved = call.flag("interleaved");
   const int64_t step = is_interleaved ? 2 : 1;
-  const Tensor real = sliced(x, 3, 0, pairs, step);
-  const Tensor imaginary = sliced(x, 3, is_interleaved ? 1 : pairs, pairs, step);
+  const Tensors all =
+      broadcastable({sliced(x, 3, 0, pairs, step),
+                     sliced(x, 3, is_interleaved ? 1 : pairs, pairs, step), table(1), table(2)});
+  const auto& [real, imaginary, cosines, sines] = std::tie(all[0], all[1], all[2], all[3]);
   const Tensor turned =
       stack({real * cosines - imaginary * sines, real * sines + imaginary * cosines},
             is_interleaved ? 4 : 3);
-  const Tensor result = cat({turned.flatten(3), x.slice(3, 2 * pairs)}, 3).type_as(call[0]);
+  const Tensor result = joined({turned.flatten(3), x.slice(3, 2 * pairs)}, 3).type_as(call[0]);
   return call[0].dim() == 3 ? merge_heads(result) : result;
 }
 

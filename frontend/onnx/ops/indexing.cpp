@@ -22,13 +22,12 @@ Tensor gather_elements(const Call& call) {
 /// Writes `updates`, or combines them as the attribute "reduction" says.
 Tensor write_at(const Call& call, const Tensor& x, int64_t axis, const Tensor& indices,
                 const Tensor& updates) {
-  const std::string_view how = call.choice("reduction", {"none", "add", "mul", "max", "min"});
+  const std::string_view how =
+      call.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
   if (how == "none") return x.scatter(axis, indices, updates);
-  return x.scatter_reduce(axis, indices, updates,
-                          how == "add"   ? "sum"
-                          : how == "mul" ? "prod"
-                          : how == "max" ? "amax"
-                                         : "amin");
+  static const std::map<std::string_view, std::string_view> in_pytorch{
+      {"add", "sum"}, {"mul", "prod"}, {"max", "amax"}, {"min", "amin"}, {"mean", "mean"}};
+  return x.scatter_reduce(axis, indices, updates, in_pytorch.at(how));
 }
 
 Tensor scatter_elements(const Call& call) {

@@ -12,8 +12,8 @@ namespace {
 
 Tensor gemm(const Call& call) {
   const auto operand = [&](int position, const char* transposes) {
-    const Tensor matrix = widened(call.of_rank(position, 2));
-    return call.flag(transposes) ? matrix.t() : matrix;
+    const Tensor matrix = widened(position == 0 ? call[0] : call.of_rank(1, 2));
+    return call.flag(transposes) && matrix.dim() > 1 ? matrix.mT() : matrix;
   };
   const auto scaled = [&](const Tensor& term, const char* factor) {
     return call.real(factor, 1) == 1 ? term : term.mul(literal(call.real(factor)));

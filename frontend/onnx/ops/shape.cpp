@@ -76,7 +76,9 @@ Tensor depth_to_space(const Call& call) {
 
 Tensor space_to_depth(const Call& call) {
   const int64_t block = call.count("blocksize");
-  const Tensor x = pixel_unshuffle(call.of_rank(0, 4), block);
+  Tensor x = call.of_rank(0, 4);
+  for (const int64_t axis : {2, 3}) x = with_equal_size(x, axis, x.sym_size(axis) / block * block);
+  x = pixel_unshuffle(x, block);
   return is_channel_last(call) ? x.unflatten(1, {-1, block * block}).transpose(1, 2).flatten(1, 2)
                                : x;
 }

@@ -74,6 +74,16 @@ Tensor sources(const SymInt& size, const SymInt& low, const SymInt& high, std::s
   return last - abs(place.remainder(size_scalar(sym::max((size - 1) * 2, 1))) - last);
 }
 
+/// Negative amounts crop before the others copy.
+Tensor padded_from_within(const Tensor& x, int64_t axis, const SymInt& low, const SymInt& high,
+                          std::string_view mode) {
+  const Tensor kept = padded(x, axis, sym::min(low, 0), sym::min(high, 0));
+  const SymInt before = sym::max(low, 0);
+  const SymInt after = sym::max(high, 0);
+  return before + after == 0 ? kept
+                             : taken(kept, axis, sources(kept.sym_size(axis), before, after, mode));
+}
+
 Tensor pad_axes(const Call& call) {
   const Shape pads = call.sizes("pads", 1);
   const int64_t count = pads.ssize() / 2;
@@ -83,11 +93,8 @@ Tensor pad_axes(const Call& call) {
   const std::string_view mode = call.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const auto pad_with = [&](Tensor x, Scalar fill) {
     for (const auto& [i, axis] : std::views::enumerate(axes)) {
-      const SymInt& low = pads[i];
-      const SymInt& high = pads[count + i];
-      if (low == 0 && high == 0) continue;
-      x = mode == "constant" ? padded(x, axis, low, high, fill)
-                             : taken(x, axis, sources(x.sym_size(axis), low, high, mode));
+      x = mode == "constant" ? padded(x, axis, pads[i], pads[count + i], fill)
+                             : padded_from_within(x, axis, pads[i], pads[count + i], mode);
     }
     return x;
   };
