@@ -55,9 +55,9 @@ void Scope::define(std::string_view name, const Value& value) {
 Values Scope::build(const Graph& graph, const Values& inputs) {
   WEFT_CHECK(inputs.size() == graph.inputs.size(), "its graph takes ", graph.inputs.size(),
              " inputs, but is given ", inputs.size());
-  *frame_->nodes_built += std::ssize(graph.nodes) + 1;
-  WEFT_CHECK(*frame_->nodes_built <= 2 * kMostNodes, "unrolled, the model has more than ",
-             kMostNodes, " nodes");
+  *frame_->nodes_built += std::max<int64_t>(std::ssize(graph.nodes), 1);
+  WEFT_CHECK(*frame_->nodes_built <= kMostNodes, "unrolled, the model has more than ", kMostNodes,
+             " nodes");
   for (const auto& [name, value] : graph.initializers) define(name, Tensor(value));
   for (const auto& [port, value] : std::views::zip(graph.inputs, inputs)) define(port.name, value);
   for (const Node& node : graph.nodes) {

@@ -135,9 +135,13 @@ Tensor sliced(const Tensor& x, int64_t axis, const SymInt& start, const SymInt& 
 }
 
 Tensor padded(const Tensor& x, int64_t axis, const SymInt& low, const SymInt& high, Scalar fill) {
+  const auto is_modest = [](const SymInt& amount) {
+    return amount.constant() >= -kLargestCount && amount.constant() <= kLargestCount;
+  };
+  WEFT_CHECK(
+      is_modest(low) && is_modest(high) && !sym::provably_less(x.sym_size(axis) + low + high, 0),
+      "cannot add ", low, " and ", high, " to dimension ", axis, " of shape ", x.sym_sizes());
   const SymInt size = x.sym_size(axis) + low + high;
-  WEFT_CHECK(!sym::provably_less(size, 0), "cannot add ", low, " and ", high, " to dimension ",
-             axis, " of shape ", x.sym_sizes());
   return Tensor(detail::pad(x.value(), axis, low, size, literal(fill)));
 }
 
@@ -150,7 +154,10 @@ Tensor taken(const Tensor& x, int64_t axis, const Tensor& indices) {
   return Tensor(detail::take_slices(x.value(), axis, checked_indices(indices, x, axis).value()));
 }
 
-Tensors cut_into(const Tensor& x, int64_t axis, const Shape& lengths) {
+Tensors cut_into(const Tensor& x, int64_t axis, Shape lengths) {
+  detail::check_sizes("split", lengths);
+  // If one turns out negative, the sum is then too large, and so no part starts outside `x`.
+  for (SymInt& length : lengths) length = sym::max(length, 0);
   const Tensor whole =
       with_equal_size(x, axis, std::ranges::fold_left(lengths, SymInt(), std::plus()));
   Tensors parts;

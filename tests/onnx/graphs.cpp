@@ -22,6 +22,17 @@ void check_all_sizes(const Bytes& bytes, const std::vector<IntList>& shapes,
   }
 }
 
+/// Why the artifact of a model from one vector to another fails.
+std::string refusal_to_run(const Bytes& bytes, int64_t input_size, int64_t output_size) {
+  const LoadedModel artifact(compile(loaded(bytes)), {32});
+  const Tensor x = ones({input_size});
+  const Tensor y = empty({output_size});
+  const weft_tensor in = as_argument(x);
+  weft_tensor out = as_argument(y);
+  CHECK(artifact.abi->run(artifact.context, &in, &out) == WEFT_BAD_VALUE);
+  return artifact.error();
+}
+
 /// Defines `name` as a vector with the size of x along `axis`.
 Bytes size_along(int64_t axis, const std::string& name) {
   return node("Shape", {"x"}, {name}, integer("start", axis) + integer("end", axis + 1));
@@ -56,14 +67,17 @@ TEST_CASE("a table that is cut to the input's length is checked when the model r
   check_all_sizes(bytes, {{1}, {5}, {8}},
                   [&](const Tensor& x) { return x.add(table.narrow(0, 0, x.size(0))); });
 
-  const LoadedModel artifact(compile(loaded(bytes)), {32});
-  const Tensor x = ones({9});
-  const Tensor y = empty({9});
-  const weft_tensor in = as_argument(x);
-  weft_tensor out = as_argument(y);
-  CHECK(artifact.abi->run(artifact.context, &in, &out) == WEFT_BAD_VALUE);
-  CHECK_THAT(artifact.error(),
+  CHECK_THAT(refusal_to_run(bytes, 9, 9),
              Contains("the model needs the sizes min(length, 8) and length to be equal"));
+}
+
+TEST_CASE("parts that turn out not to fit are an error") {
+  const Bytes graph = input("x", {"n"}) + size_along(0, "n") + list("five", {5}) +
+                      node("Sub", {"n", "five"}, {"rest"}) +
+                      node("Concat", {"rest", "five"}, {"lengths"}, integer("axis", 0)) +
+                      node("Split", {"x", "lengths"}, {"front", "y"}) + output("y");
+  check_all_sizes(model(graph), {{5}, {8}}, [](const Tensor& x) { return x.slice(0, -5); });
+  CHECK_THAT(refusal_to_run(model(graph), 2, 5), Contains("to be equal"));
 }
 
 TEST_CASE("slices clamp to a named dimension") {

@@ -96,9 +96,10 @@ inline Bytes initializer(const std::string& name, const IntList& shape, int64_t 
   return field(5, repeated(1, shape.vec()) + field(2, type) + field(8, name) + elements);
 }
 
-/// Of float32.
+/// Of float32 or int64.
 inline Bytes weight(const std::string& name, const Tensor& tensor) {
-  return initializer(name, tensor.sizes(), kFloat, field(9, elements_of(tensor)));
+  return initializer(name, tensor.sizes(), tensor.is_floating_point() ? kFloat : kLong,
+                     field(9, elements_of(tensor)));
 }
 inline Bytes list(const std::string& name, const std::vector<int64_t>& values) {
   return initializer(name, std::ssize(values), kLong, repeated(7, values));

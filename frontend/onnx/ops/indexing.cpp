@@ -32,7 +32,15 @@ Tensor write_at(const Call& call, const Tensor& x, int64_t axis, const Tensor& i
 
 Tensor scatter_elements(const Call& call) {
   const int64_t axis = call.axis(0);
-  return write_at(call, call[0], axis, checked_indices(call[1], call[0], axis), call[2]);
+  const Tensor& x = call[0];
+  Tensor indices = call.of_rank(1, x.dim());
+  Tensor updates = call.of_rank(2, x.dim());
+  for (int64_t other = 0; other < x.dim(); ++other) {
+    if (other != axis && !sym::provably_nonnegative(x.sym_size(other) - indices.sym_size(other)))
+      indices = with_equal_size(indices, other, x.sym_size(other));
+    updates = with_equal_size(updates, other, indices.sym_size(other));
+  }
+  return write_at(call, x, axis, checked_indices(indices, x, axis), updates);
 }
 
 /// `x` with the axes that some coordinates address merged into one, and their rows in that.

@@ -22,12 +22,18 @@ Tensor slice_axis(const Tensor& x, int64_t axis, const SymInt& start, const SymI
   WEFT_CHECK(step != 0, "the step is zero");
   const SymInt size = x.sym_size(axis);
   const int64_t stride = std::abs(std::clamp<int64_t>(step, -INT32_MAX, INT32_MAX));
-  const auto cut = [&](const Tensor& from, const SymInt& first, const SymInt& last) {
-    return sliced(from, axis, first, sym::ceil_divide(sym::max(last - first, 0), stride), stride);
+  const auto count = [&](const SymInt& span) {
+    return sym::ceil_divide(sym::max(span, 0), stride);
   };
-  if (step > 0) return cut(x, clamped(start, size, 0), clamped(end, size, 0));
+  if (step > 0) {
+    const SymInt first = clamped(start, size, 0);
+    // A start past the end leaves nothing either way, and gives a simpler formula as it is.
+    const SymInt span = clamped(end, size, 0) - (sym::provably_nonnegative(start) ? start : first);
+    return sliced(x, axis, first, count(span), stride);
+  }
   const SymInt first = sym::max(clamped(start, size, -1), sym::min(size - 1, 0));
-  return cut(x.flip(axis), size - 1 - first, size - 1 - clamped(end, size, -1));
+  return sliced(x.flip(axis), axis, size - 1 - first, count(first - clamped(end, size, -1)),
+                stride);
 }
 
 /// The axes that are named, or else the first `count`.
