@@ -26,7 +26,7 @@ Scalar constant_of(const Number& number) {
   return *constant;
 }
 
-const Tensor& lone(const Tensor& x) {
+Tensor lone(const Tensor& x) {
   WEFT_CHECK(element_count(x.sym_sizes()) == 1, "expected one number, got shape ", x.sym_sizes());
   return x;
 }

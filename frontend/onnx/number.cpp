@@ -224,7 +224,7 @@ std::optional<Number> apply(ScalarOp op, DType dtype, std::span<const Number> op
     const std::optional<Scalar> result = are_reals ? on_reals(op, a->real(), b->real())
                                                    : on_integers(op, a->integer(), b->integer());
     if (!result) return std::nullopt;
-    const Number number = as_number(*result, dtype);
+    Number number = as_number(*result, dtype);
     if (may_saturate && std::get<Fraction>(number).numerator != result->integer())
       return std::nullopt;
     return number;

@@ -232,7 +232,7 @@ class Parser {
     std::string name;
     std::string reference;
     Attribute value;
-    const auto list_of = [&]<class T>(T) -> std::vector<T>& {
+    const auto list_of = [&]<class T>(const T&) -> std::vector<T>& {
       auto* list = std::get_if<std::vector<T>>(&value);
       return list != nullptr ? *list : value.emplace<std::vector<T>>();
     };

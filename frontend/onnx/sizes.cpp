@@ -79,9 +79,7 @@ Tensor with_equal_size(const Tensor& x, int64_t axis, const SymInt& size) {
   return reindexed(x, axis, size, Ones::kMustMatch);
 }
 
-const SymInt& simpler(const SymInt& a, const SymInt& b) {
-  return count_atoms(b) < count_atoms(a) ? b : a;
-}
+SymInt simpler(const SymInt& a, const SymInt& b) { return count_atoms(b) < count_atoms(a) ? b : a; }
 
 Tensors broadcastable(Tensors tensors, int64_t spared) {
   for (int64_t from_end = spared + 1; from_end <= kMaxRank; ++from_end) {

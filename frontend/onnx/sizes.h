@@ -32,7 +32,7 @@ Tensor along_axis(const Tensor& vector, int64_t axis, int64_t rank);
 /// `x`, whose size along `axis` must turn out to be `size`.
 Tensor with_equal_size(const Tensor& x, int64_t axis, const SymInt& size);
 /// Of two sizes that must be equal, the one to go on with.
-const SymInt& simpler(const SymInt& a, const SymInt& b);
+SymInt simpler(const SymInt& a, const SymInt& b);
 /// The same tensors, with shapes that Weft's ops can broadcast. The last `spared` axes stay apart.
 Tensors broadcastable(Tensors tensors, int64_t spared = 0);
 /// As `matmul`.

@@ -144,7 +144,7 @@ inline OnnxModel loaded(const Bytes& bytes) {
 inline void check_close(const Tensor& actual, const Tensor& expected) {
   REQUIRE(actual.dtype() == expected.dtype());
   REQUIRE(actual.sizes() == expected.sizes());
-  CHECK(mismatch(values_of(actual), values_of(expected), 1e-5) == "");
+  CHECK_THAT(mismatch(values_of(actual), values_of(expected), 1e-5), Catch::Equals(""));
 }
 
 }  // namespace weft::test::onnx

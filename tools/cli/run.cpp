@@ -60,7 +60,8 @@ ArtifactCall prepared(const std::string& path, const TensorMap& inputs) {
 std::vector<double> time_calls(ArtifactCall& call, double seconds, size_t fewest) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; total < seconds * 1e6 || times.size() < fewest; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (times.size() < fewest || Clock::now() < end) {
     const Clock::time_point start = Clock::now();
     call.run();
     times.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());

@@ -2,6 +2,8 @@
 
 // What every file of operators uses.
 
+#include <limits>
+
 #include "weft/frontend/checks.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/onnx/known.h"

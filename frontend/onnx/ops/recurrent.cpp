@@ -15,7 +15,8 @@ enum Input : uint8_t {
   kBiases,
   kLengths,
   kFirstState,
-  kPeepholes = 7
+  kFirstMemory,
+  kPeepholes
 };
 
 /// One direction's weights and functions.

@@ -92,9 +92,9 @@ Tensor coordinates(const Call& call, const Stretch& stretch) {
     const Tensor fraction = where(is_lone, literal(0.5), place / real(stretch.to - 1));
     return (stretch.start + fraction * (stretch.end - stretch.start)) * last;
   }
-  const Tensor centre = (place + literal(0.5)) / stretch.scale;
+  Tensor centre = (place + literal(0.5)) / stretch.scale;
   if (mode == "tf_half_pixel_for_nn") return centre;
-  const Tensor point = centre - literal(0.5);
+  Tensor point = centre - literal(0.5);
   if (mode == "pytorch_half_pixel") return where(is_lone, literal(0), point);
   if (mode == "half_pixel") return point;
   return point + real(stretch.from) / literal(2) * (literal(1) - real(stretch.to) / unrounded);
