@@ -2,6 +2,7 @@ include(CMakeFindDependencyMacro)
 find_dependency(Boost 1.74)
 
 include(${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/weft-model.cmake)
 
 if("mpi" IN_LIST weft_FIND_COMPONENTS)
   include(${CMAKE_CURRENT_LIST_DIR}/weft-mpi.cmake)

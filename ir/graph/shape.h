@@ -20,6 +20,12 @@ namespace detail {
 [[noreturn]] void refuse_list_slice(int64_t start, int64_t count, int64_t size);
 }
 
+// GCC takes small_vector's move of its inline elements for a read past their end.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
+
 /// A short list that converts from one integer, from a brace list and from any range of integers.
 template <class T>
 class SmallList : public boost::container::small_vector<T, 5> {
@@ -71,6 +77,10 @@ class SmallList : public boost::container::small_vector<T, 5> {
     return static_cast<const Base&>(a) == static_cast<const Base&>(b);
   }
 };
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 using Shape = SmallList<SymInt>;
 using IntList = SmallList<int64_t>;

@@ -56,6 +56,7 @@ class View {
     return std::reduce(shape().begin(), shape().end(), int64_t{1}, std::multiplies());
   }
   const void* data() const { return tensor_.data; }
+  const weft_tensor& abi() const { return tensor_; }
 
   template <class T>
   std::span<const T> values() const {
