@@ -9,6 +9,7 @@ function(weft_add_example name)
 endfunction()
 
 weft_add_example(alexnet)
+add_subdirectory(streaming)
 
 find_package(PkgConfig)
 if(PkgConfig_FOUND)

@@ -74,7 +74,8 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
       if (llvm::isa<ir::ConvOp>(op)) layout = {.order = filter_order(type.rank()), .panel_axis = 1};
       const SymInt& columns = type.shape()[layout.panel_axis];
       if (!columns.is_constant() || columns.constant() < kFewestColumns) return;
-      layout.panel_width = machine.panel_width(columns.constant(), type.dtype());
+      // The widest panels serve narrower registers as well, and tiles of few rows better.
+      layout.panel_width = Machine().panel_width(columns.constant(), type.dtype());
 
       mlir::ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
       builder.setInsertionPointAfterValue(weight);

@@ -35,12 +35,13 @@ find_program(WEFT_AARCH64_CXX aarch64-linux-gnu-g++ DOC "Without it, there is no
 if(WEFT_AARCH64_CXX)
   list(FILTER core_sources EXCLUDE REGEX cuda)
   list(TRANSFORM core_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-  # Whatever changes the core for one architecture changes it for the other.
+  # Whatever changes the core for one architecture changes it for the other. Kernels need the two
+  # helpers to convert long doubles.
   add_custom_command(
     OUTPUT core-aarch64.o
     COMMAND ${WEFT_AARCH64_CXX} -std=c++20 ${core_options} -fPIC -ffunction-sections -fdata-sections
             -mno-outline-atomics -I ${PROJECT_BINARY_DIR}/include/weft_core -r -nostdlib
-            ${core_sources} -o core-aarch64.o
+            ${core_sources} -u __extenddftf2 -u __trunctfdf2 -lgcc -o core-aarch64.o
     DEPENDS core-x86-64.o)
 else()
   add_custom_command(OUTPUT core-aarch64.o COMMAND ${CMAKE_COMMAND} -E touch core-aarch64.o)

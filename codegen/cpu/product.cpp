@@ -23,6 +23,8 @@ namespace {
 using passes::Substitution;
 
 constexpr int64_t kRowsThatHidePacking = 256;
+/// With fewer vectors of sums than this, each waits for its own last multiply-add.
+constexpr int64_t kSumsThatHideLatency = 8;
 
 class ProductScheduler {
  public:
@@ -91,14 +93,18 @@ class ProductScheduler {
   }
 
  private:
+  /// A panel that was packed for wider registers holds several tiles side by side.
+  int64_t vectors_up_to(int64_t most) const {
+    while (panel_width_ % (most * lanes_) != 0) --most;
+    return most;
+  }
+
   void choose_register_tile() {
     const Machine& machine = context_.machine;
     panel_width_ = packed_width(formula_, operands_.right[0], product_.columns);
     if (panel_width_ == 0) panel_width_ = machine.panel_width(sym::estimate(columns_), dtype_);
 
-    // A panel that was packed for wider registers holds several tiles side by side.
-    int64_t& vectors = tile_vectors_ = std::min(panel_width_ / lanes_, machine.vector_registers / 8);
-    while (panel_width_ % (vectors * lanes_) != 0) --vectors;
+    const int64_t vectors = tile_vectors_ = vectors_up_to(machine.vector_registers / 8);
     const int64_t spare =
         (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
     // More than eight rows would run out of registers for their addresses.
@@ -204,6 +210,10 @@ class ProductScheduler {
     const bool rows_are_plenty = sym::estimate(rows_ * product_.batch.extent()) >= 256;
     int64_t count = std::clamp<int64_t>(fitting, 1, std::min<int64_t>(panels, 16));
     if (left_stays_cached && !rows_are_plenty) count = 1;
+    // A tile of few rows spans several panels.
+    const int64_t fewest_rows = rows_.is_constant() ? tile_height_ : 1;
+    if (is_read_in_place(operands_.right[0]))
+      count = std::max(count, std::min(kSumsThatHideLatency * lanes_ / fewest_rows / panel_width_, panels));
     while (panels % count != 0 && panels < 8 * count) --count;
     group_width_ = count * panel_width_;
   }
@@ -301,8 +311,9 @@ class ProductScheduler {
     return is_one_run ? joined : block;
   }
 
-  Statements over_panels(Statements body) const {
-    return loop(panel_, 0, sym::ceil_divide(valid_columns_, panel_width_), std::move(body));
+  Statements over_panels(Statements body, int64_t at_once = 1) const {
+    return loop(panel_, 0, sym::ceil_divide(valid_columns_, panel_width_), std::move(body),
+                {.unroll = at_once});
   }
 
   /// A left operand that is transposed, or more than a load, is computed into scratch memory, a
@@ -379,11 +390,25 @@ class ProductScheduler {
       value = formula_.apply(ScalarOp::kWhere, dtype_, {is_later, total, value});
     }
 
-    Statements body{Stores{{sums_, offset, value}}};
-    body = loop(lane_, 0, panel_width_, std::move(body), {lanes_, tile_vectors_});
-    body = loop(tile_row_, 0, tile_height_, std::move(body), {.unroll = tile_height_});
-    return over_panels(
-        loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body)));
+    const Stores sums{{sums_, offset, value}};
+    Statements body = tiles_of(sums, tile_height_);
+    // Where only the running program knows the rows, a short strip must not cost a whole tile.
+    for (int64_t height = tile_height_ - 1; !rows_.is_constant() && height >= 1; --height) {
+      if (height <= 2 || height == (tile_height_ + 2) / 2)
+        body = {If{{height - valid_rows_}, tiles_of(sums, height), std::move(body)}};
+    }
+    return body;
+  }
+
+  Statements tiles_of(const Stores& sums, int64_t height) const {
+    const int64_t wanted = std::max(tile_vectors_, kSumsThatHideLatency / height);
+    const int64_t vectors = vectors_up_to(wanted);
+    const int64_t panels =
+        panel_.is_constant() ? 1 : std::clamp<int64_t>(wanted * lanes_ / panel_width_, 1, estimate_extent(panel_));
+    Statements body = loop(lane_, 0, panel_width_, {sums}, {lanes_, vectors});
+    body = loop(tile_row_, 0, height, std::move(body), {.unroll = height});
+    body = loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body));
+    return over_panels(std::move(body), panels);
   }
 
   Statements epilogue() {

@@ -1,4 +1,4 @@
-// What a user writes. It must compile without warnings, also with GCC; it is never run.
+// What a user writes. It must compile as C++20 without warnings; it is never run.
 
 #include <iostream>
 

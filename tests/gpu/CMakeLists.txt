@@ -4,7 +4,9 @@ function(weft_simulate test)
                LD_LIBRARY_PATH=$<TARGET_FILE_DIR:weft_simulator> ${ARGN})
 endfunction()
 
-weft_add_test(gpu artifact.cpp runtime.cpp training.cpp)
+weft_add_test(gpu artifact.cpp runtime.cpp training.cpp ../artifact/state.cpp)
+target_link_libraries(test_gpu PRIVATE weft::runtime)
+target_compile_definitions(test_gpu PRIVATE WEFT_TEST_ON_GPU)
 weft_simulate(gpu)
 
 weft_add_test(gpu_schedules schedules.cpp ../compiler/attention.cpp)

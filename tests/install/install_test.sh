@@ -5,7 +5,7 @@ set -euo pipefail
 build=$1 libdir=$2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -r "$(dirname "$0")/consumer" "$scratch"
+cp -r "$(dirname "$0")/consumer" "$(dirname "$0")/../../examples/streaming" "$scratch"
 cd "$scratch"
 unset LD_LIBRARY_PATH
 
@@ -41,3 +41,10 @@ check_program ./with-pkg-config
 "$CMAKE" -S consumer -B with-cmake -DCMAKE_PREFIX_PATH="$scratch/prefix"
 "$CMAKE" --build with-cmake
 check_program with-cmake/consumer
+
+"$CMAKE" -S streaming -B streamed -DCMAKE_PREFIX_PATH="$scratch/prefix"
+"$CMAKE" --build streamed
+(($(head -c 1000 /dev/zero | streamed/stream | wc -c) == 1000)) || fail "stream lost samples"
+streamed/effect-generator effect.so
+[[ $(with-cmake/host effect.so) == "64 samples" ]] || fail "weft::runtime did not run the artifact"
+! ldd streamed/stream with-cmake/host | grep libweft || fail "a host links the compiler"

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include <weft/frontend/ops/creation.h>
+#include <weft/runtime/check.h>
 #include <weft/runtime/threads.h>
 
 namespace weft::cli {

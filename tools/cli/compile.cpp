@@ -8,6 +8,7 @@
 
 #include <weft/frontend/files/disk.h>
 #include <weft/frontend/onnx/onnx.h>
+#include <weft/runtime/check.h>
 
 #include "commands.h"
 #include "progress.h"

@@ -6,6 +6,7 @@
 #include <print>
 
 #include <weft/frontend/eval.h>
+#include <weft/runtime/check.h>
 #include <weft/runtime/threads.h>
 
 #include "artifact.h"

@@ -1,9 +1,11 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 find_package(weft 0.1 REQUIRED OPTIONAL_COMPONENTS mpi)
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE weft::weft)
+add_executable(host host.cpp)
+target_link_libraries(host PRIVATE weft::runtime)
 if(TARGET weft::mpi)
   add_executable(replica replica.cpp)
   target_link_libraries(replica PRIVATE weft::mpi)
