@@ -9,9 +9,12 @@
 
 namespace weft::codegen {
 
+/// Bytes that follow one another.
+using Pieces = llvm::SmallVector<llvm::StringRef, 1>;
+
 struct FileContents {
   std::string path;
-  llvm::StringRef contents;
+  Pieces contents;
 };
 
 /// Replaces each file atomically, once all have been written. Unlike `llvm::writeToOutput`, this
@@ -32,7 +35,7 @@ inline llvm::Error write_files(llvm::ArrayRef<FileContents> files) {
     if (error) return llvm::createFileError(path, error);
     temporaries.push_back(temporary);
     llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-    out << contents;
+    for (const llvm::StringRef piece : contents) out << piece;
     out.close();
     error = out.error();
     out.clear_error();
@@ -47,7 +50,7 @@ inline llvm::Error write_files(llvm::ArrayRef<FileContents> files) {
 }
 
 inline llvm::Error write_file(const std::string& path, llvm::StringRef contents) {
-  return write_files(FileContents{path, contents});
+  return write_files(FileContents{path, {contents}});
 }
 
 }  // namespace weft::codegen

@@ -14,9 +14,6 @@
 namespace weft::codegen {
 namespace {
 
-/// Code reaches its constants, which lie beyond the weights, by 32-bit offsets.
-constexpr size_t kMostEmbeddedBytes = size_t{2000} << 20;
-
 /// Folds and packs the weights, by running the prologue in this process.
 std::vector<BufferRef> prepare_weights(const graph::Graph& graph, size_t states, mlir::func::FuncOp prologue) {
   if (!prologue) return {};
@@ -96,7 +93,7 @@ Artifact::Artifact(const std::string& target, const std::vector<BufferRef>& init
   aot::Contents& contents = parts_->contents;
   contents.platforms = platforms_of(target);
   for (const BufferRef& state : initial_states)
-    contents.states.append_range(std::array{contents.data.add(*state), state->size()});
+    contents.states.append_range(std::array{contents.data.add(state), state->size()});
 }
 
 Artifact::~Artifact() = default;
@@ -125,8 +122,8 @@ void Artifact::add(const EntryPoint& entry, const graph::Graph& graph) {
     compiled.plans.push_back(make_plan(optimized.main(), platform.scheduler,
                                        {entry.inputs, entry.outputs}, contents.dimensions));
   }
-  for (BufferRef& weight : prepare_weights(graph, entry.read.size(), optimized.prologue()))
-    compiled.weights.push_back(contents.data.add(*std::exchange(weight, nullptr)));
+  for (const BufferRef& weight : prepare_weights(graph, entry.read.size(), optimized.prologue()))
+    compiled.weights.push_back(contents.data.add(weight));
 
   const Explanation& own = compiled.plans[0].explanation;
   parts_->explanation.kernels.append_range(own.kernels);
@@ -157,8 +154,6 @@ void Artifact::save(const std::string& path, bool embeds_weights) const {
   WEFT_CHECK(is_static || library.extension() == ".so",
              "save: the path of a compiled model must end in .so or .a, but is '", path, "'");
   WEFT_CHECK(embeds_weights || !is_static, "save: a static library must embed its weights");
-  WEFT_CHECK(!embeds_weights || contents.data.bytes().size() <= kMostEmbeddedBytes, "save: ",
-             contents.data.bytes().size(), " bytes of weights are too many to embed; keep them in a file");
 
   std::vector<std::string> objects;
   llvm::StringMap<std::string> ptx;
@@ -173,10 +168,12 @@ void Artifact::save(const std::string& path, bool embeds_weights) const {
 
   const std::string name = aot::identifier(library.stem());
   const bool is_aarch64 = contents.platforms[0].target.level == cpu::Target::kAArch64;
-  const std::string linked = aot::link_library(std::move(objects), {name + "_model", is_aarch64, is_static});
+  const Pieces data = contents.data.pieces();
+  const aot::Library linked = aot::link_library(
+      objects, {name + "_model", is_aarch64, is_static, embeds_weights ? data : Pieces{data[0]}});
   const std::string header = aot::write_header(name, contents);
-  std::vector<FileContents> files{{library, linked}, {beside(".h"), header}};
-  if (!embeds_weights) files.push_back({beside(".weights"), contents.data.bytes()});
+  std::vector<FileContents> files{{library, linked.pieces}, {beside(".h"), {header}}};
+  if (!embeds_weights) files.push_back({beside(".weights"), data});
   llvm::Error error = write_files(files);
   WEFT_CHECK(!error, "save: cannot write ", llvm::toString(std::move(error)));
 }

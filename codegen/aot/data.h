@@ -3,24 +3,29 @@
 #include <map>
 #include <string>
 
+#include "weft/codegen/files.h"
 #include "weft/runtime/buffer.h"
 
 namespace weft::codegen::aot {
 
-/// An artifact's weights and initial state as one block, in which equal tensors lie once.
+/// An artifact's weights and initial state as one block, in which equal tensors lie once. It is
+/// never put together in memory.
 class Data {
  public:
   Data();
 
   /// Returns the offset.
-  int64_t add(const Buffer& buffer);
+  int64_t add(const BufferRef& buffer);
 
-  const std::string& bytes() const { return bytes_; }
-  /// The start of `bytes`, which names the format and has a hash of the rest.
-  std::string_view identity() const;
+  int64_t size() const { return size_; }
+  /// The start of the block, which names the format and has a hash of the rest.
+  llvm::StringRef identity() const { return identity_; }
+  Pieces pieces() const;
 
  private:
-  std::string bytes_;
+  std::string identity_;
+  std::vector<BufferRef> buffers_;
+  int64_t size_;
   std::map<std::pair<uint64_t, uint64_t>, int64_t> offsets_;
 };
 

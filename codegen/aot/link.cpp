@@ -1,7 +1,9 @@
 #include "weft/codegen/aot/link.h"
 
+#include <format>
+
 #include <lld/Common/Driver.h>
-#include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ObjCopy/ConfigManager.h>
 #include <llvm/ObjCopy/ObjCopy.h>
 #include <llvm/Object/ArchiveWriter.h>
@@ -42,9 +44,29 @@ bool calls_vector_library(const std::string& object) {
   });
 }
 
+/// The linker leaves a hole for the data, which saves copying it several times.
+std::string hole_for(const Pieces& data) {
+  size_t bytes = 0;
+  for (const llvm::StringRef piece : llvm::drop_begin(data)) bytes += piece.size();
+  return std::format("SECTIONS {{ {0} : {{ *({0}) . += {1}; }} }} INSERT BEFORE .rodata;",
+                     kDataSection.data(), bytes);
+}
+
+Pieces fill_hole(llvm::MemoryBufferRef linked, const Pieces& data) {
+  const auto file = llvm::cantFail(llvm::object::ObjectFile::createObjectFile(linked));
+  const auto section = llvm::find_if(file->sections(), [](const llvm::object::SectionRef& each) {
+    return llvm::cantFail(each.getName()) == kDataSection;
+  });
+  const llvm::StringRef hole = llvm::cantFail(section->getContents());
+  Pieces all{linked.getBuffer().take_front(hole.begin() - linked.getBufferStart())};
+  all.append(data);
+  all.push_back(linked.getBuffer().take_back(linked.getBufferEnd() - hole.end()));
+  return all;
+}
+
 /// An archive of `object` in which only the model's own name is global, so that one program can
 /// link several.
-std::string as_archive(llvm::MemoryBufferRef object, const std::string& entry) {
+Library as_archive(const std::string& object, const std::string& entry) {
   namespace objcopy = llvm::objcopy;
   objcopy::ConfigManager config;
   config.Common.SymbolsToRename[kModelFunction] = entry;
@@ -53,20 +75,19 @@ std::string as_archive(llvm::MemoryBufferRef object, const std::string& entry) {
   std::string hidden;
   llvm::raw_string_ostream out(hidden);
   llvm::cantFail(objcopy::executeObjcopyOnBinary(
-      config, *llvm::cantFail(llvm::object::createBinary(object)), out));
+      config, *llvm::cantFail(llvm::object::createBinary({object, "model.o"})), out));
 
   const llvm::NewArchiveMember member(llvm::MemoryBufferRef(hidden, "model.o"));
-  return llvm::cantFail(llvm::writeArchiveToBuffer(member, llvm::SymtabWritingMode::NormalSymtab,
-                                                   llvm::object::Archive::K_GNU,
-                                                   /*Deterministic=*/true, /*Thin=*/false))
-      ->getBuffer()
-      .str();
+  auto archive = llvm::cantFail(llvm::writeArchiveToBuffer(
+      member, llvm::SymtabWritingMode::NormalSymtab, llvm::object::Archive::K_GNU,
+      /*Deterministic=*/true, /*Thin=*/false));
+  return {{archive->getBuffer()}, std::move(archive)};
 }
 
 }  // namespace
 
-std::string link_library(std::vector<std::string> objects, const LinkOptions& options) {
-  const auto& [entry, is_aarch64, is_static] = options;
+Library link_library(const std::vector<std::string>& objects, const LinkOptions& options) {
+  const auto& [entry, is_aarch64, is_static, data] = options;
   llvm::SmallString<128> prefix;
   llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, prefix);
   llvm::SmallString<128> created;
@@ -85,11 +106,11 @@ std::string link_library(std::vector<std::string> objects, const LinkOptions& op
   if (llvm::any_of(objects, calls_vector_library)) libraries.emplace_back(maths::kVectorLibrary);
 
   // A loader finds the model's function as the library's entry point, whatever the file is called.
-  std::vector<std::string> arguments{"-o", folder + "linked", "--gc-sections",
+  std::vector<std::string> arguments{"-o", folder + "linked", "--gc-sections", "--script=" + file("hole", hole_for(data)),
                                      "--entry=" + kModelFunction.str(),
                                      file("core.o", core_object(is_aarch64))};
-  for (std::string& object : objects)
-    arguments.push_back(file(concat(arguments.size(), ".o"), std::exchange(object, {})));
+  for (const std::string& object : objects)
+    arguments.push_back(file(concat(arguments.size(), ".o"), object));
   if (is_static) {
     arguments.insert(arguments.end(), {"-r", "--force-group-allocation"});
   } else {
@@ -106,9 +127,10 @@ std::string link_library(std::vector<std::string> objects, const LinkOptions& op
   }
   run_lld(is_aarch64, arguments);
 
-  const auto linked = llvm::MemoryBuffer::getFile(folder + "linked");
+  auto linked = llvm::MemoryBuffer::getFile(folder + "linked", /*IsText=*/false, /*RequiresNullTerminator=*/false);
   WEFT_CHECK(linked, "cannot read the linked model: ", linked.getError().message());
-  return is_static ? as_archive(**linked, entry) : (*linked)->getBuffer().str();
+  Pieces pieces = fill_hole(**linked, data);
+  return is_static ? as_archive(llvm::join(pieces, ""), entry) : Library{std::move(pieces), std::move(*linked)};
 }
 
 }  // namespace weft::codegen::aot

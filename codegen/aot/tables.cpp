@@ -4,6 +4,7 @@
 
 #include <llvm/IR/Constants.h>
 
+#include "weft/codegen/aot/link.h"
 #include "weft/codegen/lower.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/core/artifact.h"
@@ -21,7 +22,10 @@ class TableWriter {
 
   std::string write(const std::optional<std::string>& data_file) && {
     const bool is_for_gpu = contents_.platforms[0].device == kCUDA;
-    const std::string_view data = data_file ? contents_.data.identity() : contents_.data.bytes();
+    llvm::GlobalVariable* data = define(
+        llvm::ConstantDataArray::getString(context_, contents_.data.identity(), /*AddNull=*/false),
+        core::kAlignment);
+    data->setSection(kDataSection);
     const Words artifact{
         count(contents_.entries),
         count(contents_.dimensions),
@@ -33,9 +37,8 @@ class TableWriter {
         table(contents_.entries, [&](const CompiledEntry& each) { return bindings(each); }),
         integers(contents_.states),
         integer(std::ssize(contents_.states) / 2),
-        define(llvm::ConstantDataArray::getRaw(data, data.size(), types_.getInt8Ty()),
-               core::kAlignment),
-        count(contents_.data.bytes()),
+        data,
+        integer(contents_.data.size()),
         data_file ? text(*data_file) : integer(0)};
     WEFT_ASSERT(artifact.size() * sizeof(int64_t) == sizeof(core::Artifact));
     llvm::GlobalVariable* root = define(llvm::ConstantStruct::getAnon(artifact));

@@ -6,8 +6,8 @@
 
 namespace weft::codegen::aot {
 
-/// An object that defines `weft_artifact`. `ptx` has a GPU's kernels by name. With a `data_file`,
-/// the data is left out.
+/// An object that defines `weft_artifact`. `ptx` has a GPU's kernels by name. Of the data, it has
+/// only the identity.
 std::string tables_object(const Contents& contents, const llvm::StringMap<std::string>& ptx,
                           const std::optional<std::string>& data_file);
 
