@@ -73,8 +73,8 @@ Plan plan_outputs(const graph::Graph& graph, const Platform& platform,
   for (const auto [position, entry] : llvm::enumerate(graph.entries())) {
     if (entry.is_output) outputs.push_back(static_cast<int32_t>(position));
   }
-  return make_plan(Optimized(graph, outputs, std::nullopt, platform.machine).main(), platform.scheduler,
-                   {}, symbols);
+  return make_plan(Optimized(graph, outputs, std::nullopt, platform.machine).main(),
+                   platform.scheduler, {}, symbols);
 }
 
 ProgramRef load_or_compile(const graph::Graph& graph, const Key& key,

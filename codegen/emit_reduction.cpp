@@ -47,8 +47,8 @@ class Emitter::Reduction {
     const Binding* outer = emitter.vector_binding(expr->free);
     if (outer != nullptr && loops_.innermost.lanes > 1) loops_.innermost = {};
     // A loop of scalars that is unrolled whole has no latency to hide.
-    const bool is_straight =
-        loops_.innermost.lanes == 1 && !loops_.ranges.empty() && loops_.ranges.back().count == loops_.innermost.unroll;
+    const bool is_straight = loops_.innermost.lanes == 1 && !loops_.ranges.empty() &&
+                             loops_.ranges.back().count == loops_.innermost.unroll;
     accumulators_ = is_straight ? 1 : loops_.innermost.unroll;
     lanes_ = outer != nullptr ? outer->lanes : loops_.innermost.lanes;
     is_float_sum_ = expr->reducer() == Reducer::kSum && is_floating(expr->dtype);

@@ -84,7 +84,10 @@ Emitter::Point Emitter::point(const VariableSet& counters) const {
 }
 
 Number Emitter::emit_atom(const sym::AtomRef& atom) {
-  if (atom->kind == Atom::Kind::kSymbol) return symbols_.at(atom->name);
+  if (atom->kind == Atom::Kind::kSymbol) {
+    WEFT_ASSERT(symbols_.contains(atom->name));
+    return symbols_.at(atom->name);
+  }
   if (atom->kind == Atom::Kind::kVariable && formula_.definition(atom->id))
     return value(formula_.definition(atom->id));
 

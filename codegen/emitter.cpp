@@ -159,12 +159,14 @@ void Emitter::emit(const Let& let) {
 void Emitter::emit(const If& branch) {
   const Shape open = llvm::filter_to_vector(
       branch.guards, [](const Index& guard) { return !sym::provably_nonnegative(guard); });
-  for_each_pinned(formula_.variables.used_by(open),
-                  [&] { emit_if(emit_guards(open, {}), [&] { emit(branch.body); }, branch.otherwise); });
+  for_each_pinned(formula_.variables.used_by(open), [&] {
+    emit_if(emit_guards(open, {}), [&] { emit(branch.body); }, branch.otherwise);
+  });
 }
 
 /// A null `condition` always holds.
-void Emitter::emit_if(Number condition, llvm::function_ref<void()> body, const Statements& otherwise) {
+void Emitter::emit_if(Number condition, llvm::function_ref<void()> body,
+                      const Statements& otherwise) {
   if (!condition) return body();
   auto branch = mlir::scf::IfOp::create(builder_, condition.value(), !otherwise.empty());
   const auto fill = [&](mlir::Block* block, llvm::function_ref<void()> contents) {

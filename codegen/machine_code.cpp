@@ -99,8 +99,7 @@ llvm::Function* wrap(
   return wrapper;
 }
 
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
-                          Output output) {
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
   allow_unfused_fma(module);
   optimize(module, machine);
 
@@ -111,7 +110,8 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
     return std::string(code);
   }
   const bool is_text = output == Output::kAssembly || machine.getTargetTriple().isNVPTX();
-  const auto type = is_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  const auto type =
+      is_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
   llvm::legacy::PassManager passes;
   WEFT_ASSERT(!machine.addPassesToEmitFile(passes, stream, nullptr, type));
   passes.run(module);

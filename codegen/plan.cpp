@@ -355,8 +355,8 @@ class PlanBuilder {
 
 }  // namespace
 
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               PortNames port_names, llvm::ArrayRef<std::string> symbols) {
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, PortNames port_names,
+               llvm::ArrayRef<std::string> symbols) {
   return PlanBuilder(function, scheduler, symbols).run(port_names);
 }
 

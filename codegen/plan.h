@@ -19,8 +19,8 @@ namespace weft::codegen {
 /// A graph after all the passes.
 class Optimized {
  public:
-  Optimized(const graph::Graph& graph, std::span<const int32_t> results, std::optional<size_t> first_weight,
-            const passes::Machine& machine);
+  Optimized(const graph::Graph& graph, std::span<const int32_t> results,
+            std::optional<size_t> first_weight, const passes::Machine& machine);
 
   mlir::func::FuncOp main() const;
   /// Null unless the graph has weights.
@@ -66,8 +66,7 @@ struct PortNames {
 
 /// `symbols` come first among those that a caller
 /// sets.
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
-               PortNames port_names = {},
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, PortNames port_names = {},
                llvm::ArrayRef<std::string> symbols = {});
 
 }  // namespace weft::codegen

@@ -36,8 +36,9 @@ const Platform& Platform::of(DeviceType device) {
   if (device == kCUDA) {
     // The driver compiles the newest architecture's PTX for any later chip.
     const int chip = weft::gpu::compute_capability();
-    static const Platform& own =
-        *new Platform(gpu(chip == 90 ? "sm_90a" : chip > 90 ? "sm_90" : "sm_80"));
+    static const Platform& own = *new Platform(gpu(chip == 90  ? "sm_90a"
+                                                   : chip > 90 ? "sm_90"
+                                                               : "sm_80"));
     return own;
   }
   static const Platform& host = *new Platform(for_cpu(cpu::Target::host()));

@@ -129,10 +129,12 @@ void detail::refuse_input_count(size_t count) {
   fail("compile: the model does not take ", count, " tensors");
 }
 
-CompiledModel::CompiledModel(const std::vector<EntryPoint>& entries, const CompileOptions& options) {
+CompiledModel::CompiledModel(const std::vector<EntryPoint>& entries,
+                             const CompileOptions& options) {
   WEFT_CHECK(!entries.empty(), "compile: there is no entry point");
   WEFT_CHECK(Recording::current() == nullptr, "compile: cannot be called under jit");
-  check_distinct("entry points", {std::from_range, std::views::transform(entries, &EntryPoint::name)});
+  check_distinct("entry points",
+                 {std::from_range, std::views::transform(entries, &EntryPoint::name)});
   const NoGradGuard no_grad;
   const Tensor draw_count = zeros({}, kInt64);
   std::vector<Traced> traced;

@@ -25,8 +25,9 @@ struct InputSpec {
 };
 
 struct CompileOptions {
-  /// "x86-64" has code for SSE4.2, AVX2 and AVX-512, and picks one when a context is made. The others
-  /// are "x86-64-v2", "x86-64-v3", "x86-64-v4", "native", "aarch64", and GPUs such as "cuda:sm_90".
+  /// "x86-64" has code for SSE4.2, AVX2 and AVX-512, and picks one when a context is made. The
+  /// others are "x86-64-v2", "x86-64-v3", "x86-64-v4", "native", "aarch64", and GPUs such as
+  /// "cuda:sm_90".
   std::string target = "x86-64";
   /// Lets the function write to tensors from outside, draw random numbers, take gradients and step
   /// an optimiser. Each context keeps what that changes; here, nothing changes.

@@ -60,7 +60,8 @@ void walk(
 
 /// The primitive: runs `step` on the carried values while the first, a 0-d bool, is true.
 /// `trips` says how often that is, if it is known.
-Values loop(const Values& initial, const Shape& trips, const std::function<Values(const Values&)>& step) {
+Values loop(const Values& initial, const Shape& trips,
+            const std::function<Values(const Values&)>& step) {
   graph::Inputs inputs;
   for (const Value& value : initial) inputs.push_back(value.node);
   int64_t scope = 0;

@@ -39,8 +39,8 @@ struct Captures {
   std::vector<std::function<void()>> effects;
 };
 
-/// For as long as it lives, this thread runs a function for `jit`, or for `compile`. Each tensor from outside reads
-/// as a placeholder, and writes to it are held back.
+/// For as long as it lives, this thread runs a function for `jit`, or for `compile`. Each tensor
+/// from outside reads as a placeholder, and writes to it are held back.
 class Recording {
  public:
   /// The bit of `graph::Node::scopes` that the placeholders set.

@@ -163,7 +163,8 @@ void check_binary_target(const char* op, const Tensor& input, const Tensor& targ
 Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) {
   check_broadcast("mse_loss", input, target);
   if (!target.is_floating_point()) check_floating("mse_loss", input);
-  return reduce("mse_loss", square(input - target), options.reduction);
+  const DType dtype = result_type(input, target);
+  return reduce("mse_loss", square(input.to(dtype) - target.to(dtype)), options.reduction);
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& target, LossOptions options) {

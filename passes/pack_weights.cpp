@@ -44,7 +44,8 @@ void reorder_filter(ir::ConvOp conv) {
   mlir::ImplicitLocOpBuilder builder(conv.getLoc(), conv);
   const auto cast = [&](mlir::Value value, DType dtype) -> mlir::Value {
     if (ir::dtype_of(value) == dtype) return value;
-    return ir::ApplyOp::create(builder, ir::TensorType::get(builder.getContext(), type.shape(), dtype),
+    return ir::ApplyOp::create(builder,
+                               ir::TensorType::get(builder.getContext(), type.shape(), dtype),
                                info(ScalarOp::kCast).name, value);
   };
   const bool is_widened = compute_dtype(ir::dtype_of(stored)) == type.dtype();

@@ -78,7 +78,10 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
 class Planner {
  public:
   Planner(mlir::func::FuncOp function, const Machine& machine)
-      : function_(function), machine_(machine), builder_(function.getContext()), bounds_(function) {}
+      : function_(function),
+        machine_(machine),
+        builder_(function.getContext()),
+        bounds_(function) {}
 
   void run() {
     number_steps(function_.front());

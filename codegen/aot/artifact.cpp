@@ -15,7 +15,8 @@ namespace weft::codegen {
 namespace {
 
 /// Folds and packs the weights, by running the prologue in this process.
-std::vector<BufferRef> prepare_weights(const graph::Graph& graph, size_t states, mlir::func::FuncOp prologue) {
+std::vector<BufferRef> prepare_weights(const graph::Graph& graph, size_t states,
+                                       mlir::func::FuncOp prologue) {
   if (!prologue) return {};
   std::vector<Program::Input> inputs;
   std::vector<BufferRef> downloads;
@@ -41,12 +42,14 @@ std::vector<Platform> platforms_of(llvm::StringRef target) {
   if (target == "x86-64-v2" || target == "x86-64-v3" || target == "x86-64-v4")
     return {generic(target.back() - '0')};
   if (target == "aarch64") {
-    WEFT_CHECK(!aot::core_object(/*is_aarch64=*/true).empty(),
-               "compile: the target aarch64 needs a Weft that was built with aarch64-linux-gnu-g++");
+    WEFT_CHECK(
+        !aot::core_object(/*is_aarch64=*/true).empty(),
+        "compile: the target aarch64 needs a Weft that was built with aarch64-linux-gnu-g++");
     return {generic(cpu::Target::kAArch64)};
   }
-  WEFT_CHECK(target.consume_front("cuda:"), "compile: there is no target '", target.str(),
-             "'; there are x86-64, x86-64-v2, x86-64-v3, x86-64-v4, native, aarch64 and cuda:sm_NN");
+  WEFT_CHECK(
+      target.consume_front("cuda:"), "compile: there is no target '", target.str(),
+      "'; there are x86-64, x86-64-v2, x86-64-v3, x86-64-v4, native, aarch64 and cuda:sm_NN");
   return {Platform::gpu(target.str())};
 }
 
@@ -139,7 +142,8 @@ std::string Artifact::emit(const std::string& form) const {
   const Platform& platform = parts_->contents.platforms[0];
   WEFT_CHECK(form == "llvm" || form == "asm" || form == "ptx", "emit: there is no form '", form,
              "'; there are mlir, llvm, asm and ptx");
-  WEFT_CHECK(form != "ptx" || platform.device == kCUDA, "emit: ptx needs a target such as cuda:sm_90");
+  WEFT_CHECK(form != "ptx" || platform.device == kCUDA,
+             "emit: ptx needs a target such as cuda:sm_90");
   return platform.print(kernels_of(parts_->contents, 0),
                         form == "llvm" ? Output::kLlvm : Output::kAssembly);
 }

@@ -25,7 +25,8 @@ llvm::StringRef padding_after(const Buffer& buffer) {
 Data::Data() : identity_(core::kAlignment, '\0'), size_(core::kAlignment) {}
 
 int64_t Data::add(const BufferRef& buffer) {
-  const llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(contents_of(*buffer)));
+  const llvm::XXH128_hash_t hash =
+      llvm::xxh3_128bits(llvm::arrayRefFromStringRef(contents_of(*buffer)));
   const auto [known, is_new] = offsets_.try_emplace({hash.low64, hash.high64}, size_);
   if (!is_new) return known->second;
 
@@ -38,7 +39,8 @@ int64_t Data::add(const BufferRef& buffer) {
 
 Pieces Data::pieces() const {
   Pieces all{identity_};
-  for (const BufferRef& buffer : buffers_) all.append({contents_of(*buffer), padding_after(*buffer)});
+  for (const BufferRef& buffer : buffers_)
+    all.append({contents_of(*buffer), padding_after(*buffer)});
   return all;
 }
 

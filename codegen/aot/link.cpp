@@ -106,7 +106,10 @@ Library link_library(const std::vector<std::string>& objects, const LinkOptions&
   if (llvm::any_of(objects, calls_vector_library)) libraries.emplace_back(maths::kVectorLibrary);
 
   // A loader finds the model's function as the library's entry point, whatever the file is called.
-  std::vector<std::string> arguments{"-o", folder + "linked", "--gc-sections", "--script=" + file("hole", hole_for(data)),
+  std::vector<std::string> arguments{"-o",
+                                     folder + "linked",
+                                     "--gc-sections",
+                                     "--script=" + file("hole", hole_for(data)),
                                      "--entry=" + kModelFunction.str(),
                                      file("core.o", core_object(is_aarch64))};
   for (const std::string& object : objects)
@@ -114,10 +117,11 @@ Library link_library(const std::vector<std::string>& objects, const LinkOptions&
   if (is_static) {
     arguments.insert(arguments.end(), {"-r", "--force-group-allocation"});
   } else {
-    arguments.insert(arguments.end(),
-                     {"-shared", "--eh-frame-hdr", "-znow", "-znoexecstack",
-                      "--defsym=" + entry + "=" + kModelFunction.str(),
-                      "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };")});
+    arguments.insert(
+        arguments.end(),
+        {"-shared", "--eh-frame-hdr", "-znow", "-znoexecstack",
+         "--defsym=" + entry + "=" + kModelFunction.str(),
+         "--version-script=" + file("exports", "{ global: " + entry + "; local: *; };")});
     // Empty stand-ins record the dependency on the C library without one being at hand.
     for (const std::string& library : libraries) {
       run_lld(is_aarch64, {"-shared", "-soname", library, "-o", folder + library, "--format=binary",
@@ -127,10 +131,12 @@ Library link_library(const std::vector<std::string>& objects, const LinkOptions&
   }
   run_lld(is_aarch64, arguments);
 
-  auto linked = llvm::MemoryBuffer::getFile(folder + "linked", /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  auto linked = llvm::MemoryBuffer::getFile(folder + "linked", /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
   WEFT_CHECK(linked, "cannot read the linked model: ", linked.getError().message());
   Pieces pieces = fill_hole(**linked, data);
-  return is_static ? as_archive(llvm::join(pieces, ""), entry) : Library{std::move(pieces), std::move(*linked)};
+  return is_static ? as_archive(llvm::join(pieces, ""), entry)
+                   : Library{std::move(pieces), std::move(*linked)};
 }
 
 }  // namespace weft::codegen::aot

@@ -90,9 +90,10 @@ class TableWriter {
   }
 
   Words entry(const CompiledEntry& entry) {
-    return {text(entry.name), count(entry.inputs), count(entry.outputs),
-            table(entry.inputs, [&](const PortDescription& port) { return input(port); }),
-            table(entry.outputs, [&](const PortDescription& port) { return Words{text(port.name)}; })};
+    return {
+        text(entry.name), count(entry.inputs), count(entry.outputs),
+        table(entry.inputs, [&](const PortDescription& port) { return input(port); }),
+        table(entry.outputs, [&](const PortDescription& port) { return Words{text(port.name)}; })};
   }
 
   Words bindings(const CompiledEntry& entry) {

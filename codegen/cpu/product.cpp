@@ -213,7 +213,8 @@ class ProductScheduler {
     // A tile of few rows spans several panels.
     const int64_t fewest_rows = rows_.is_constant() ? tile_height_ : 1;
     if (is_read_in_place(operands_.right[0]))
-      count = std::max(count, std::min(kSumsThatHideLatency * lanes_ / fewest_rows / panel_width_, panels));
+      count = std::max(
+          count, std::min(kSumsThatHideLatency * lanes_ / fewest_rows / panel_width_, panels));
     while (panels % count != 0 && panels < 8 * count) --count;
     group_width_ = count * panel_width_;
   }
@@ -404,7 +405,9 @@ class ProductScheduler {
     const int64_t wanted = std::max(tile_vectors_, kSumsThatHideLatency / height);
     const int64_t vectors = vectors_up_to(wanted);
     const int64_t panels =
-        panel_.is_constant() ? 1 : std::clamp<int64_t>(wanted * lanes_ / panel_width_, 1, estimate_extent(panel_));
+        panel_.is_constant()
+            ? 1
+            : std::clamp<int64_t>(wanted * lanes_ / panel_width_, 1, estimate_extent(panel_));
     Statements body = loop(lane_, 0, panel_width_, {sums}, {lanes_, vectors});
     body = loop(tile_row_, 0, height, std::move(body), {.unroll = height});
     body = loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body));

@@ -73,7 +73,9 @@ const Target& Target::host() {
 Target Target::generic(int level) {
   if (level == kAArch64) return {level, "generic", {16, 32, int64_t{512} << 10}};
   const bool has_avx512 = level == 4;
-  return {level, "generic", {int64_t{4} << level, has_avx512 ? 32 : 16, int64_t{has_avx512 ? 1024 : 512} << 10}};
+  return {level,
+          "generic",
+          {int64_t{4} << level, has_avx512 ? 32 : 16, int64_t{has_avx512 ? 1024 : 512} << 10}};
 }
 
 std::string Target::key() const {
@@ -81,7 +83,8 @@ std::string Target::key() const {
 }
 
 std::unique_ptr<llvm::TargetMachine> Target::create_machine() const {
-  if (level == kAArch64) return create_target_machine("aarch64-unknown-linux-gnu", "generic", "+neon");
+  if (level == kAArch64)
+    return create_target_machine("aarch64-unknown-linux-gnu", "generic", "+neon");
   return create_target_machine("x86_64-unknown-linux-gnu", concat("x86-64-v", level),
                                level >= 3 ? "+prfchw" : "");
 }
@@ -107,7 +110,8 @@ KernelCompiler::KernelCompiler(const Target& target)
   context_.loadDialect<mlir::LLVM::LLVMDialect>();
 }
 
-std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name, Output output) {
+std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::string& name,
+                                    Output output) {
   const mlir::OwningOpRef<mlir::ModuleOp> loops =
       emit_kernel(context_, kernel, name, backend_for(target_));
   dump(name + ".mlir", [&](llvm::raw_ostream& out) { loops.get().print(out); });
@@ -119,8 +123,7 @@ std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::st
     add_entry(module->getFunction(phase_symbol(name, phase)), target_,
               !kernel.phases[phase].streamed.empty());
   dump(name + ".s", [&](llvm::raw_ostream& out) {
-    out << generate_code(*llvm::CloneModule(*module), *machine_,
-                         Output::kAssembly);
+    out << generate_code(*llvm::CloneModule(*module), *machine_, Output::kAssembly);
   });
   return generate_code(*module, *machine_, output);
 }

@@ -97,10 +97,10 @@ Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend&
 
 Number call_extended_library(ScalarOp op, Number x, const Backend& backend) {
   mlir::ImplicitLocOpBuilder& builder = x.builder();
-  const mlir::Type type = backend.long_double_bits() == 80 ? builder.getF80Type() : builder.getF128Type();
+  const mlir::Type type =
+      backend.long_double_bits() == 80 ? builder.getF80Type() : builder.getF128Type();
   return by_lanes(x, [&](llvm::ArrayRef<Number> lane) -> Number {
-    const mlir::Value wide =
-        mlir::arith::ExtFOp::create(builder, type, lane[0].value());
+    const mlir::Value wide = mlir::arith::ExtFOp::create(builder, type, lane[0].value());
     const Number result = call(concat(info(op).name, 'l'), Number(builder, wide, kFloat64));
     return {builder, mlir::arith::TruncFOp::create(builder, builder.getF64Type(), result.value()),
             kFloat64};

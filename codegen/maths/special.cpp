@@ -124,7 +124,8 @@ Number lgamma_of_positive(Number x, const Backend& backend) {
 /// result, so float32 works in float64.
 Number lgamma_of_negative(Number x, const Backend& backend) {
   // The C library's float64 function is off by more than 4 ULP here.
-  if (x.dtype() == kFloat64) return call_extended_library(ScalarOp::kLgamma, at_most(x, 1), backend);
+  if (x.dtype() == kFloat64)
+    return call_extended_library(ScalarOp::kLgamma, at_most(x, 1), backend);
   // Each float32 beyond this is a whole number too, and so a pole.
   const Number a = at_most(-x, 0x1p24).cast(kFloat64);
   const Number turn = (a - apply(ScalarOp::kRound, {a})) * pi;

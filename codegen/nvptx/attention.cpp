@@ -101,10 +101,11 @@ Tiles choose_tiles(const Attention& match, const Operands& operands, const Chip&
             (height > heights.back() && (height >= 2 * rows || leaves_idle)) ||
             (unit == Unit::kThread && length > 64) || (stages > 1 && !is_whole_depth))
           continue;
-        const Tiles tiles{{unit, height, length, is_whole_depth ? whole_depth : shortest, down, across},
-                          {unit, height, columns, length, down, across},
-                          sym::provably_less(match.keys.extent(), length + 1) ? 1 : stages,
-                          is_whole_depth};
+        const Tiles tiles{
+            {unit, height, length, is_whole_depth ? whole_depth : shortest, down, across},
+            {unit, height, columns, length, down, across},
+            sym::provably_less(match.keys.extent(), length + 1) ? 1 : stages,
+            is_whole_depth};
         if (fits(tiles, operands, dtype, chip)) return tiles;
       }
     }
@@ -123,7 +124,8 @@ class AttentionScheduler {
         grid_(formula),
         operands_(read_operands(formula, match_)),
         tiles_(choose_tiles(match_, operands_, chip)),
-        scores_(grid_, tiles_.scores, dtype_, false, operands_.key && !operands_.key->is_along_depth),
+        scores_(grid_, tiles_.scores, dtype_, false,
+                operands_.key && !operands_.key->is_along_depth),
         sums_(grid_, tiles_.sums, dtype_, false, !operands_.value.is_along_depth),
         row_tile_(variables_.add(sym::ceil_divide(match_.rows.extent(), tiles_.scores.rows))),
         key_tiles_(sym::ceil_divide(match_.keys.extent(), tiles_.scores.columns)),
@@ -139,28 +141,30 @@ class AttentionScheduler {
                             tiles_.stages);
     Transfer transfer;
     transfer.add(grid_, operands_.value, values, 0, pipeline.next_tile(), pipeline.next_stage());
-    Statements body = in_order({set_rows(highest_, formula_.constant(dtype_, lowest_finite(dtype_))),
-                                set_rows(total_, formula_.constant(dtype_, 0)), sums_.clear()});
+    Statements body =
+        in_order({set_rows(highest_, formula_.constant(dtype_, lowest_finite(dtype_))),
+                  set_rows(total_, formula_.constant(dtype_, 0)), sums_.clear()});
     const auto [first, count] = find_visible_tiles(body);
-    const Statements step = in_order(
-        {multiply_queries(pipeline, transfer, body), score(), weigh(),
-         sums_.assign(apply(ScalarOp::kMul, {sums_.value(), of_row(shrinkage_, sums_)})),
-         sums_.add_product(scores_, {values, pipeline.stage()}), sums_.await()});
-    append(body, pipeline.run(first, count, transfer,
-                              {Let{key_tile_, first + pipeline.step(), step}}));
+    const Statements step =
+        in_order({multiply_queries(pipeline, transfer, body), score(), weigh(),
+                  sums_.assign(apply(ScalarOp::kMul, {sums_.value(), of_row(shrinkage_, sums_)})),
+                  sums_.add_product(scores_, {values, pipeline.stage()}), sums_.await()});
+    append(body,
+           pipeline.run(first, count, transfer, {Let{key_tile_, first + pipeline.step(), step}}));
     append(body, epilogue());
 
     // Under a causal mask the last rows take longest, so they start first.
     const Index from_last = variables_.add(span(row_tile_));
-    body = {Let{row_tile_, span(row_tile_) - 1 - from_last,
+    body = {Let{row_tile_,
+                span(row_tile_) - 1 - from_last,
                 {Let{member_, grid_.thread() % span(member_), std::move(body)}}}};
     Flattened tasks = match_.batch;
     llvm::append_range(tasks.counters, without_constants({from_last}));
-    return grid_.finish(grid_.for_each_block(tasks, std::move(body)),
-                        concat("attention of ", match_.rows.extent(), " rows to ",
-                               match_.keys.extent(), " keys in ", tiles_.scores.rows, "x",
-                               tiles_.scores.columns, " tiles",
-                               tiles_.scores.unit == Unit::kThread ? "" : " on tensor cores"));
+    return grid_.finish(
+        grid_.for_each_block(tasks, std::move(body)),
+        concat("attention of ", match_.rows.extent(), " rows to ", match_.keys.extent(),
+               " keys in ", tiles_.scores.rows, "x", tiles_.scores.columns, " tiles",
+               tiles_.scores.unit == Unit::kThread ? "" : " on tensor cores"));
   }
 
  private:
@@ -181,7 +185,8 @@ class AttentionScheduler {
   }
 
   /// Over a thread's own `counters`, and then over the team of which it is `member`.
-  const Expr* reduce(Reducer reducer, const Expr* term, const Shape& counters, const Index& member) {
+  const Expr* reduce(Reducer reducer, const Expr* term, const Shape& counters,
+                     const Index& member) {
     Expr all{.kind = Expr::Kind::kReduce,
              .dtype = term->dtype,
              .code = static_cast<int64_t>(reducer),
@@ -293,16 +298,17 @@ class AttentionScheduler {
                             .dtype = dtype_,
                             .operands = {apply(ScalarOp::kSub, {score, shift})}});
     };
-    const Expr* raised = apply(
-        ScalarOp::kMaximum, {highest, reduce(Reducer::kMax, scores_.value(), scores_.columns, member_)});
+    const Expr* raised =
+        apply(ScalarOp::kMaximum,
+              {highest, reduce(Reducer::kMax, scores_.value(), scores_.columns, member_)});
     const Index row = own_rows(scores_).position();
-    const Expr* kept = apply(ScalarOp::kMul, {of_row(total_, scores_), of_row(shrinkage_, scores_)});
+    const Expr* kept =
+        apply(ScalarOp::kMul, {of_row(total_, scores_), of_row(shrinkage_, scores_)});
     const Expr* added = reduce(Reducer::kSum, scores_.value(), scores_.columns, 0);
-    return in_order(
-        {unroll(scores_.rows,
-                {Stores{{shrinkage_, row, weight(highest, raised)}, {highest_, row, raised}}}),
-         scores_.assign(weight(scores_.value(), highest)),
-         set_rows(total_, apply(ScalarOp::kAdd, {kept, added}))});
+    return in_order({unroll(scores_.rows, {Stores{{shrinkage_, row, weight(highest, raised)},
+                                                  {highest_, row, raised}}}),
+                     scores_.assign(weight(scores_.value(), highest)),
+                     set_rows(total_, apply(ScalarOp::kAdd, {kept, added}))});
   }
 
   Statements epilogue() {
@@ -312,8 +318,8 @@ class AttentionScheduler {
     match_.rows.bind(row.position, position);
     match_.columns.bind(column.position, position);
     Stores stores = nest_.stores;
-    formula_.replace(stores,
-                     {{match_.whole, apply(ScalarOp::kMul, {sums_.value(), of_row(total_, sums_)})}});
+    formula_.replace(
+        stores, {{match_.whole, apply(ScalarOp::kMul, {sums_.value(), of_row(total_, sums_)})}});
     formula_.substitute(stores, position);
     const Expr* total = reduce(Reducer::kSum, of_row(total_, scores_), {}, member_);
     return in_order({set_rows(total_, apply(ScalarOp::kDiv, {formula_.constant(dtype_, 1), total})),

@@ -63,7 +63,10 @@ struct Assembly {
 
   Threads::Numbers emit(mlir::ImplicitLocOpBuilder& builder) const {
     const auto letter = [](const Number& x) {
-      return x.dtype() == kFloat32 ? "f" : x.dtype() == kInt64 ? "l" : x.dtype() == kBool ? "b" : "r";
+      return x.dtype() == kFloat32 ? "f"
+             : x.dtype() == kInt64 ? "l"
+             : x.dtype() == kBool  ? "b"
+                                   : "r";
     };
     const bool is_ordered = effect == Effect::kOrdered;
     std::vector<std::string> constraints;
@@ -165,9 +168,9 @@ class Nvvm : public Backend, public Threads {
     Numbers inputs{integer_address(to, to_offset, kInt32),
                    integer_address(from, from_offset, kInt64)};
     if (exists) inputs.push_back(select(exists, inputs[0].like(bytes), inputs[0].like(0)));
-    const std::string text = std::format("cp.async.{}.shared.global [$0], [$1], {}{};",
-                                         bytes == kWidestAccess ? "cg" : "ca", bytes,
-                                         exists ? ", $2" : "");
+    const std::string text =
+        std::format("cp.async.{}.shared.global [$0], [$1], {}{};",
+                    bytes == kWidestAccess ? "cg" : "ca", bytes, exists ? ", $2" : "");
     Assembly{text, {}, inputs}.emit(to_offset.builder());
   }
 

@@ -43,7 +43,8 @@ std::vector<Tile> tiles_of(Unit unit, int64_t most_sums) {
         for (const int64_t columns : doublings(shortest * across, longest * across)) {
           for (const int64_t depth : doublings(std::max<int64_t>(shallowest * slices, 16), 128)) {
             const Tile tile{unit, rows, columns, depth, down, across};
-            if (std::min(rows, columns) >= 16 && tile.sums_per_thread() <= most_sums) all.push_back(tile);
+            if (std::min(rows, columns) >= 16 && tile.sums_per_thread() <= most_sums)
+              all.push_back(tile);
           }
         }
       }
@@ -70,7 +71,8 @@ class Model {
          pieces += ceil_divide(pieces, 3)) {
       const int64_t steps = ceil_divide(size_.depth, tile.depth * pieces);
       for (const int64_t stages : {1, 2, 3, 4, 6, 8}) {
-        const Blocking blocking{tile, size_.is_depth_known ? std::min(stages, steps) : stages, pieces};
+        const Blocking blocking{tile, size_.is_depth_known ? std::min(stages, steps) : stages,
+                                pieces};
         const double cycles = time(blocking, step, steps);
         if (cycles < least_) std::tie(least_, best_) = std::pair(cycles, blocking);
         all.emplace_back(cycles, blocking);
@@ -129,10 +131,11 @@ class Model {
     const int64_t blocks = size_.batch * pieces * ceil_divide(size_.rows, tile.rows) *
                            ceil_divide(size_.columns, tile.columns);
     const int64_t turns = ceil_divide(blocks, kMultiprocessors);
-    const auto resident = static_cast<double>(
-        std::min({turns, kMultiprocessorSharedBytes / shared, tile.sums_per_thread() < 64 ? 2L : 1L}));
-    const double bandwidth = std::min(
-        kOwnBytesPerCycle, kAllBytesPerCycle / static_cast<double>(std::min(blocks, kMultiprocessors)));
+    const auto resident = static_cast<double>(std::min(
+        {turns, kMultiprocessorSharedBytes / shared, tile.sums_per_thread() < 64 ? 2L : 1L}));
+    const double bandwidth =
+        std::min(kOwnBytesPerCycle,
+                 kAllBytesPerCycle / static_cast<double>(std::min(blocks, kMultiprocessors)));
     const double issuing = step.instructions / kInstructionsPerCycle;
     const double computing = std::max(step.arithmetic, step.shared_traffic / kSharedBytesPerCycle);
     const double reading = step.bytes_read / bandwidth;
@@ -146,10 +149,11 @@ class Model {
     const double each = ahead == 0       ? busy + fetch
                         : ahead == steps ? busy
                                          : std::max(busy, fetch / static_cast<double>(ahead));
-    const double ends = (ahead > 0 ? fetch : 0) + (static_cast<double>(tile.rows * tile.columns) / 12) +
+    const double ends = (ahead > 0 ? fetch : 0) +
+                        (static_cast<double>(tile.rows * tile.columns) / 12) +
                         (2 * static_cast<double>(merged) / kSharedBytesPerCycle);
-    const double stored =
-        static_cast<double>(size_.batch * size_.rows * size_.columns * pieces * size_of(size_.dtype));
+    const double stored = static_cast<double>(size_.batch * size_.rows * size_.columns * pieces *
+                                              size_of(size_.dtype));
     return (static_cast<double>(turns) * ((static_cast<double>(steps) * each) + ends)) +
            (pieces > 1 ? kLaunchTime + (2 * stored / kAllBytesPerCycle) : 0);
   }
@@ -160,7 +164,7 @@ class Model {
   double least_ = HUGE_VAL;
   /// This fits any operands.
   Blocking best_{size_.uses_tensor_cores ? Tile{Unit::kWarp, 32, 64, 16, 2, 4}
-                                       : Tile{Unit::kThread, 16, 16, 16, 16, 16}};
+                                         : Tile{Unit::kThread, 16, 16, 16, 16, 16}};
 };
 
 }  // namespace
@@ -182,10 +186,14 @@ Blocking choose_blocking(const Formula& formula, const ProductSize& size, const 
     int left = atoi(pick);
     for (auto& [c, t] : model.all) {
       auto& l = t.tile;
-      if (c == HUGE_VAL || !same.insert({l.threads(), l.rows, l.columns, l.depth, l.down, l.across, t.stages, t.pieces}).second) continue;
-      if (seen[{l.threads(), l.rows, l.columns, l.slices()}]++ >= 3 ) continue;
+      if (c == HUGE_VAL || !same.insert({l.threads(), l.rows, l.columns, l.depth, l.down, l.across,
+                                         t.stages, t.pieces})
+                                .second)
+        continue;
+      if (seen[{l.threads(), l.rows, l.columns, l.slices()}]++ >= 3) continue;
       if (left-- == 0) {
-        t.note = concat(" PICK ", l.threads(), " ", l.down, "x", l.across, " s", t.stages, " est ", int(c / 17.5) / 100.0);
+        t.note = concat(" PICK ", l.threads(), " ", l.down, "x", l.across, " s", t.stages, " est ",
+                        int(c / 17.5) / 100.0);
         return t;
       }
     }

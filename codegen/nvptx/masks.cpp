@@ -46,8 +46,7 @@ TileMask::Unmasked TileMask::unmasked() const {
 const Expr* TileMask::hides(const Expr* mask) const {
   if (is_minus_infinity(mask)) return formula_.constant(kBool, 1);
   if (mask->kind != Expr::Kind::kConstant && !varies(mask)) {
-    return formula_.apply(ScalarOp::kEq, kBool,
-                          {mask, formula_.constant(mask->dtype, -HUGE_VAL)});
+    return formula_.apply(ScalarOp::kEq, kBool, {mask, formula_.constant(mask->dtype, -HUGE_VAL)});
   }
   const auto& operands = mask->operands;
   if (mask->is(ScalarOp::kAdd)) return either(hides(operands[0]), hides(operands[1]));

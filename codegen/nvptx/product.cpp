@@ -14,8 +14,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include "weft/codegen/nvptx/schedules.h"
 #include "weft/codegen/nvptx/blocking.h"
+#include "weft/codegen/nvptx/schedules.h"
 #include "weft/codegen/product_parts.h"
 #include "weft/runtime/check.h"
 
@@ -89,7 +89,8 @@ std::optional<Product> match(const Formula& formula, const Nest& nest) {
       side->counters = order;
   }
 
-  product.is_last = product.columns.counters.back() == stored_columns.counters.back() &&
+  product.is_last =
+      product.columns.counters.back() == stored_columns.counters.back() &&
       sum->free == variables.used_by(nest.variables) && llvm::count_if(expressions, reduces) == 1 &&
       llvm::all_of(nest.stores,
                    [&](const Store& store) { return counters_of(formula, store) == sum->free; });
@@ -122,7 +123,8 @@ class ProductScheduler {
     row_tile_ = far_row * span(near_row) + near_row;
     column_tile_ = variables_.add(sym::ceil_divide(product_.columns.extent(), tile_.columns));
 
-    const Pipeline pipeline(grid_, depth_tiles, piece_tiles, blocking_.stages, blocking_.overlaps());
+    const Pipeline pipeline(grid_, depth_tiles, piece_tiles, blocking_.stages,
+                            blocking_.overlaps());
     Transfer transfer;
     const auto stage = [&](const Operand& operand, int64_t side, const Index& side_tile) {
       const SharedTile& tile =
@@ -136,11 +138,11 @@ class ProductScheduler {
                     llvm::none_of(left_, std::mem_fn(&Operand::is_along_depth)),
                     llvm::none_of(right_, std::mem_fn(&Operand::is_along_depth)));
     const Index first = piece_ * piece_tiles;
-    const Statements step =
-        in_order({tile_.unit == Unit::kThread
-                      ? add_terms(sums, first + pipeline.step(), pipeline.stage())
-                      : sums.add_product({tiles_[0], pipeline.stage()}, {tiles_[1], pipeline.stage()}),
-                  sums.await(blocking_.overlaps() ? 1 : 0)});
+    const Statements step = in_order(
+        {tile_.unit == Unit::kThread
+             ? add_terms(sums, first + pipeline.step(), pipeline.stage())
+             : sums.add_product({tiles_[0], pipeline.stage()}, {tiles_[1], pipeline.stage()}),
+         sums.await(blocking_.overlaps() ? 1 : 0)});
     Statements body =
         in_order({sums.clear(),
                   pipeline.run(first, sym::min(piece_tiles, depth_tiles - first), transfer, step)});
@@ -148,7 +150,8 @@ class ProductScheduler {
     append(body, epilogue(sums.merge_slices(body)));
 
     Flattened tasks = product_.batch;
-    llvm::append_range(tasks.counters, without_constants({piece_, far_row, column_tile_, near_row}));
+    llvm::append_range(tasks.counters,
+                       without_constants({piece_, far_row, column_tile_, near_row}));
     return grid_.finish(grid_.for_each_block(tasks, std::move(body)), summary());
   }
 
@@ -165,7 +168,8 @@ class ProductScheduler {
       std::tie(left[0], right[0], uses_tensor_cores) = std::tuple(narrow_left, narrow_right, true);
       break;
     }
-    for (const Expr* value : left) left_.emplace_back(formula_, value, product_.rows, product_.depth);
+    for (const Expr* value : left)
+      left_.emplace_back(formula_, value, product_.rows, product_.depth);
     for (const Expr* value : right)
       right_.emplace_back(formula_, value, product_.columns, product_.depth);
 
@@ -249,7 +253,8 @@ class ProductScheduler {
                   product_.columns.extent(), " columns in ", tile_.rows, "x", tile_.columns, "x",
                   tile_.depth, " tiles", tile_.unit == Unit::kThread ? "" : " on tensor cores",
                   tile_.slices() == 1 ? "" : concat(", each in ", tile_.slices(), " slices"),
-                  piece_.is_constant() ? "" : concat(", its depth in ", span(piece_), " pieces"), blocking_.note);
+                  piece_.is_constant() ? "" : concat(", its depth in ", span(piece_), " pieces"),
+                  blocking_.note);
   }
 
   Formula& formula_;

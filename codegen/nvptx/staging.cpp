@@ -115,8 +115,9 @@ void Transfer::add(Grid& grid, const Operand& operand, const SharedTile& tile,
   operand.depth.bind(at_depth.clamped, position);
   const Expr* value = formula.substitute(operand.value, position);
   if (!sym::provably_nonnegative(at_depth.guard)) {
-    value = formula.apply(ScalarOp::kWhere, form.dtype,
-                          {inside(formula, {at_depth.guard}), value, formula.constant(form.dtype, 0)});
+    value =
+        formula.apply(ScalarOp::kWhere, form.dtype,
+                      {inside(formula, {at_depth.guard}), value, formula.constant(form.dtype, 0)});
   }
   const Index offset = form.is_depth_innermost ? tile.offset(stage, line, run * width + lane)
                                                : tile.offset(stage, run * width + lane, line);

@@ -94,8 +94,8 @@ void check_architecture(const std::string& name) {
              "' is no GPU architecture that Weft supports; try sm_80 or sm_90");
 }
 
-std::string compile(llvm::ArrayRef<const NamedKernel*> kernels,
-                        const std::string& architecture, Output output) {
+std::string compile(llvm::ArrayRef<const NamedKernel*> kernels, const std::string& architecture,
+                    Output output) {
   const std::unique_ptr<llvm::TargetMachine> machine =
       create_target_machine(kTriple, architecture, "");
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

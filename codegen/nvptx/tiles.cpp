@@ -45,8 +45,8 @@ Sums::Sums(Grid& grid, Tile tile, DType dtype, bool has_row_runs, bool has_colum
   const Index lane = grid.thread() % kWarpSize;
   rows = {variables.add(own_rows / height), variables.add(2)};
   columns = {variables.add(own_columns / kSquare), variables.add(2), variables.add(2)};
-  offset_ =
-      Flattened{without_constants({rows[0], columns[0], columns[1], rows[1], columns[2]})}.position();
+  offset_ = Flattened{without_constants({rows[0], columns[0], columns[1], rows[1], columns[2]})}
+                .position();
   first_row_ = row_part * own_rows + rows[0] * height;
   first_column_ = column_part * own_columns;
   row = first_row_ + warp * kSquare + rows[1] * kHalf + lane / 4;
@@ -95,9 +95,9 @@ Statements Sums::add_product(Staged left, Staged right, bool from_zero) const {
     const auto read = [&](const Staged& factor, const Index& side) {
       return grid_->read(factor.tile.buffer(), factor.tile.offset(factor.stage, side, depth));
     };
-    return Term{
-        grid_->formula().apply(ScalarOp::kMul, dtype_, {read(left, at_row), read(right, at_column)}),
-        {}};
+    return Term{grid_->formula().apply(ScalarOp::kMul, dtype_,
+                                       {read(left, at_row), read(right, at_column)}),
+                {}};
   };
   return in_order({from_zero ? clear() : Statements(),
                    tile_.unit == Unit::kWarp ? by_warps(left, right) : add_terms(term)});
@@ -123,8 +123,7 @@ Statements Sums::await(int64_t pending) const {
 }
 
 Statements Sums::by_warps(const Left& left, Staged right) const {
-  const Index square_depth =
-      grid_->formula().variables.add(tile_.depth / tile_.slices() / kSquare);
+  const Index square_depth = grid_->formula().variables.add(tile_.depth / tile_.slices() / kSquare);
   const Index first_depth = (slice_ * span(square_depth) + square_depth) * kSquare;
   const Index line = grid_->thread() % kHalf;
   const Index matrix = grid_->thread() % kWarpSize / kHalf;
@@ -187,7 +186,8 @@ Sums Sums::merge_slices(Statements& body) const {
   const int64_t width =
       std::min(tile_.rows * tile_.columns / kBlockThreads, kWidestAccess / size_of(dtype_));
   const int64_t across = tile_.columns / width;
-  const Sums merged(*grid_, {Unit::kThread, tile_.rows, tile_.columns, 1, kBlockThreads / across, across},
+  const Sums merged(*grid_,
+                    {Unit::kThread, tile_.rows, tile_.columns, 1, kBlockThreads / across, across},
                     dtype_, false, true);
   const Expr* total = nullptr;
   for (int64_t slice = 0; slice < tile_.slices(); ++slice) {

@@ -56,7 +56,9 @@ template <class Model>
   requires std::same_as<std::remove_cvref_t<Model>, OnnxModel>
 CompiledModel compile(Model&& model, const std::vector<InputSpec>& inputs,
                       const CompileOptions& options = {}) {
-  const EntryPoint::Function forward = [&](const Tensors& tensors) { return model.forward(tensors); };
+  const EntryPoint::Function forward = [&](const Tensors& tensors) {
+    return model.forward(tensors);
+  };
   return compile({EntryPoint("forward", forward, inputs, model.output_names())}, options);
 }
 inline CompiledModel compile(const OnnxModel& model) { return compile(model, model.inputs()); }

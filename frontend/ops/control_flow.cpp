@@ -74,8 +74,8 @@ ScanResults scan(const std::function<ScanResults(const Tensors&, const Tensors&)
     const auto [next, outputs] = step(tensors_of(carried), tensors_of(rows));
     return LoopBody::Step{values_of(next), values_of(outputs)};
   };
-  const Values results = std::make_shared<LoopBody>("scan", values_of(init), sequences, step_values)
-                             ->repeat(length);
+  const Values results =
+      std::make_shared<LoopBody>("scan", values_of(init), sequences, step_values)->repeat(length);
   Tensors stacks = tensors_of(std::span(results).subspan(init.size()));
   for (Tensor& stack : stacks) stack = movedim(in_order(stack), 0, axis < stack.dim() ? axis : 0);
   return {tensors_of(std::span(results).first(init.size())), stacks};

@@ -222,8 +222,9 @@ void for_each_symbol(mlir::Operation* op, llvm::function_ref<void(const std::str
   op->walk([&](mlir::Operation* inner) {
     for (const mlir::Value value : inner->getOperands()) visit_list(shape_of(value));
     for (const mlir::Value value : inner->getResults()) visit_list(shape_of(value));
-    if (auto view = llvm::dyn_cast<ViewOp>(inner)) visit_list(view.getMap().getValues());
-    if (auto index = llvm::dyn_cast<IndexOp>(inner)) visit_list(index.getMap().getValues());
+    for (const mlir::NamedAttribute attribute : inner->getAttrDictionary()) {
+      if (auto list = llvm::dyn_cast<IndicesAttr>(attribute.getValue())) visit_list(list.getValues());
+    }
   });
 }
 

@@ -22,7 +22,9 @@ constexpr const char* kLeaked = "a tensor from inside a loop's body was used aft
 class Importer {
  public:
   Importer(mlir::MLIRContext& context, const Graph& graph, std::optional<size_t> first_weight)
-      : builder_(builder_for(context)), graph_(graph), first_weight_(first_weight.value_or(SIZE_MAX)) {}
+      : builder_(builder_for(context)),
+        graph_(graph),
+        first_weight_(first_weight.value_or(SIZE_MAX)) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> run(std::span<const int32_t> results) {
     module_ = mlir::ModuleOp::create(builder_.getLoc());

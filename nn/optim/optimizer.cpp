@@ -67,7 +67,8 @@ void Optimizer::enter_recording() {
 }
 
 void Optimizer::note_schedule_step() {
-  WEFT_CHECK(!detail::is_compiling_state(), name_, ": a schedule cannot step in a compiled function");
+  WEFT_CHECK(!detail::is_compiling_state(), name_,
+             ": a schedule cannot step in a compiled function");
   enter_recording();
   has_pending_rate_ = true;
 }

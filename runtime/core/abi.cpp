@@ -68,7 +68,8 @@ weft_status create_with_pool(const weft_options* options, const weft_pool* pool,
   if (pool != nullptr && pool->run == nullptr) return refuse_null("pool->run");
   const weft_options given = options != nullptr ? *options : weft_options{};
   for (int64_t dim = 0; dim < kAbout.dim_count; ++dim) {
-    if (given.max_sizes == nullptr || given.max_sizes[dim] < 0 || given.max_sizes[dim] > INT32_MAX) {
+    if (given.max_sizes == nullptr || given.max_sizes[dim] < 0 ||
+        given.max_sizes[dim] > INT32_MAX) {
       return refuse(WEFT_BAD_ARGUMENT, create_message,
                     "`max_sizes` must give a maximum from 0 to 2^31 - 1 for '%s'",
                     kAbout.dim_names[dim]);
@@ -147,11 +148,13 @@ weft_status run_entry(weft_context* context, int32_t entry, const weft_tensor* i
   const Schedule& schedule = call.schedule;
   Execution execution(schedule, context->registers.data());
   void** const ports = context->ports.data();
-  void** const results = ports + schedule.inputs.count + schedule.outputs.count - call.outputs.size();
+  void** const results =
+      ports + schedule.inputs.count + schedule.outputs.count - call.outputs.size();
   const auto bind = [&](std::span<const Port> all, const weft_tensor* tensors, void** slots) {
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < all.size() && status == WEFT_OK; ++i)
-      status = call.arguments.bind(execution, all[i], tensors[i], strides ? *strides++ : nullptr, slots[i]);
+      status = call.arguments.bind(execution, all[i], tensors[i], strides ? *strides++ : nullptr,
+                                   slots[i]);
     return status;
   };
   bind_weights(*context, entry, schedule);
@@ -195,9 +198,9 @@ const char* error(const weft_context* context) {
   return context != nullptr ? context->message : create_message;
 }
 
-constexpr weft_model kModel{WEFT_ABI_VERSION, create,    describe_outputs, run,
-                            error,            destroy,   &kAbout,          create_with_pool,
-                            describe_entry,   run_entry, reset_state,      copy_state};
+constexpr weft_model kModel{
+    WEFT_ABI_VERSION, create,           describe_outputs, run,       error,       destroy,
+    &kAbout,          create_with_pool, describe_entry,   run_entry, reset_state, copy_state};
 
 }  // namespace
 }  // namespace weft::core

@@ -77,9 +77,8 @@ weft_status Arguments::bind(const Execution& sizes, const Port& port, const weft
   int64_t dense = 1;
   for (int axis = tensor.rank - 1; strides != nullptr && axis >= 0; dense *= tensor.shape[axis--]) {
     if (tensor.shape[axis] == 1 || strides[axis] == dense) continue;
-    return refuse(WEFT_BAD_ARGUMENT, message,
-                  "stride %d of '%s' must be %" PRId64 ", not %" PRId64, axis, name, dense,
-                  strides[axis]);
+    return refuse(WEFT_BAD_ARGUMENT, message, "stride %d of '%s' must be %" PRId64 ", not %" PRId64,
+                  axis, name, dense, strides[axis]);
   }
   return WEFT_OK;
 }

@@ -24,7 +24,8 @@ class Block {
 
   /// False if there is no memory.
   bool allocate(int64_t count) {
-    items_ = static_cast<T*>(allocate_touched(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
+    items_ =
+        static_cast<T*>(allocate_touched(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
     return items_ != nullptr;
   }
   T* data() const { return items_; }

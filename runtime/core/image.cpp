@@ -48,7 +48,8 @@ weft_status map_file(char* message) {
   } else if (fstat(file, &about) != 0 || about.st_size != weft_artifact.data_bytes) {
     status = refuse(WEFT_BAD_WEIGHTS, message, "%s has %" PRId64 " bytes instead of %" PRId64, path,
                     about.st_size, weft_artifact.data_bytes);
-  } else if (void* start = mmap(nullptr, about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+  } else if (void* start =
+                 mmap(nullptr, about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
              start != MAP_FAILED) {
     mapping = start;
   } else {

@@ -65,10 +65,10 @@ struct Range {
 
 struct Step {
   enum class Kind : int64_t {
-    kLaunch,      ///< Calls function `target` on at most `amount` workers.
-    kCopy,        ///< Copies `amount` bytes to the first argument from the second.
-    kReadSize,    ///< Sets symbol `target` to the int64 at the argument.
-    kJump,        ///< Continues at step `target`.
+    kLaunch,    ///< Calls function `target` on at most `amount` workers.
+    kCopy,      ///< Copies `amount` bytes to the first argument from the second.
+    kReadSize,  ///< Sets symbol `target` to the int64 at the argument.
+    kJump,      ///< Continues at step `target`.
     /// The same, if the bool at the argument is false. Unless it is negative, `amount` says how
     /// often that is true first.
     kJumpUnless,

@@ -74,7 +74,9 @@ void Model::prepare(std::vector<int64_t> max_sizes, const weft_context* source) 
   max_sizes_ = std::move(max_sizes);
 }
 
-void Model::check(weft_status status) const { WEFT_CHECK(status == WEFT_OK, abi_->error(context())); }
+void Model::check(weft_status status) const {
+  WEFT_CHECK(status == WEFT_OK, abi_->error(context()));
+}
 
 std::vector<std::string> Model::input_names() const {
   const weft_entry& entry = abi_->description->entries[0];
@@ -91,8 +93,10 @@ void Model::reset_state() { check(abi_->reset_state(context())); }
 
 void Model::grow_to_fit(const weft_entry& entry, const std::vector<View>& inputs) {
   std::vector<int64_t> needed = max_sizes_;
-  for (const auto& [declared, input] : std::views::zip(std::span(entry.inputs, entry.input_count), inputs)) {
-    for (const auto [code, size] : std::views::zip(std::span(declared.shape, declared.rank), input.shape())) {
+  for (const auto& [declared, input] :
+       std::views::zip(std::span(entry.inputs, entry.input_count), inputs)) {
+    for (const auto [code, size] :
+         std::views::zip(std::span(declared.shape, declared.rank), input.shape())) {
       if (code >= 0 || code == INT64_MIN) continue;
       const int64_t dim = -1 - code;
       // Some room to spare keeps a sequence that grows from making a context for each step.

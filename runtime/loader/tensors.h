@@ -16,13 +16,20 @@ namespace weft::runtime {
 template <class T>
 constexpr weft_dtype dtype_of() {
   using std::is_same_v;
-  if constexpr (is_same_v<T, bool>) return WEFT_BOOL;
-  else if constexpr (is_same_v<T, uint8_t>) return WEFT_UINT8;
-  else if constexpr (is_same_v<T, int8_t>) return WEFT_INT8;
-  else if constexpr (is_same_v<T, int16_t>) return WEFT_INT16;
-  else if constexpr (is_same_v<T, int32_t>) return WEFT_INT32;
-  else if constexpr (is_same_v<T, int64_t>) return WEFT_INT64;
-  else if constexpr (is_same_v<T, float>) return WEFT_FLOAT32;
+  if constexpr (is_same_v<T, bool>)
+    return WEFT_BOOL;
+  else if constexpr (is_same_v<T, uint8_t>)
+    return WEFT_UINT8;
+  else if constexpr (is_same_v<T, int8_t>)
+    return WEFT_INT8;
+  else if constexpr (is_same_v<T, int16_t>)
+    return WEFT_INT16;
+  else if constexpr (is_same_v<T, int32_t>)
+    return WEFT_INT32;
+  else if constexpr (is_same_v<T, int64_t>)
+    return WEFT_INT64;
+  else if constexpr (is_same_v<T, float>)
+    return WEFT_FLOAT32;
   else {
     static_assert(is_same_v<T, double>, "for a 16-bit float, give the dtype with a void pointer");
     return WEFT_FLOAT64;
@@ -51,7 +58,9 @@ class View {
              {tensor.strides().begin(), tensor.strides().end()}) {}
 
   weft_dtype dtype() const { return tensor_.dtype; }
-  std::span<const int64_t> shape() const { return {tensor_.shape, static_cast<size_t>(tensor_.rank)}; }
+  std::span<const int64_t> shape() const {
+    return {tensor_.shape, static_cast<size_t>(tensor_.rank)};
+  }
   int64_t numel() const {
     return std::reduce(shape().begin(), shape().end(), int64_t{1}, std::multiplies());
   }

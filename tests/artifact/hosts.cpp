@@ -97,7 +97,8 @@ TEST_CASE_METHOD(Sampler, "an artifact runs on AArch64", "[.emulated]") {
 
 TEST_CASE_METHOD(Sampler, "one program links two static libraries") {
   save("net.a", "native");
-  compile([](const Tensor& x) { return x.argsort(); }, {{"x", {5}}}).save(folder.path() / "other.a");
+  compile([](const Tensor& x) { return x.argsort(); }, {{"x", {5}}})
+      .save(folder.path() / "other.a");
   CHECK(in_folder(concat(WEFT_NM, " -g --defined-only --format=just-symbols net.a")) ==
         "net_model\n");
   build("print.c", "-Wl,--whole-archive other.a net.a -Wl,--no-whole-archive -lm");

@@ -43,8 +43,9 @@ TEST_CASE_METHOD(Dense, "a loaded model refuses what does not fit") {
   CHECK_THROWS_WITH(model.forward({{values.data(), {5, 300}}}), Contains("takes 0 to 4"));
   CHECK_THROWS_WITH(model.forward({{values.data(), WEFT_FLOAT32, {2, 300}, {1, 2}}}),
                     Contains("stride 1 of 'x' must be 1, not 2"));
-  CHECK_THROWS_WITH(model.forward({{reinterpret_cast<const char*>(values.data()) + 1, WEFT_FLOAT32, {2, 300}}}),
-                    Contains("not aligned"));
+  CHECK_THROWS_WITH(
+      model.forward({{reinterpret_cast<const char*>(values.data()) + 1, WEFT_FLOAT32, {2, 300}}}),
+      Contains("not aligned"));
   CHECK_THROWS_WITH(model.call("backward", {}), Contains("no entry point 'backward'"));
   CHECK_THROWS_WITH(runtime::Model(saved.path, {.max_sizes = {{"batch", 4}}}),
                     Contains("no dimension 'batch'"));
@@ -52,7 +53,8 @@ TEST_CASE_METHOD(Dense, "a loaded model refuses what does not fit") {
 
 TEST_CASE_METHOD(Dense, "a file that is no whole model is refused") {
   CHECK_THROWS_WITH(runtime::Model(saved.folder.path() / "absent.so"), Contains("No such file"));
-  CHECK_THROWS_WITH(runtime::Model(saved.folder.path() / "net.h"), Contains("not a shared library"));
+  CHECK_THROWS_WITH(runtime::Model(saved.folder.path() / "net.h"),
+                    Contains("not a shared library"));
   fs::resize_file(saved.path, fs::file_size(saved.path) / 2);
   CHECK_THROWS_WITH(runtime::Model(saved.path), Contains("net.so' is truncated"));
 }
@@ -82,7 +84,9 @@ TEST_CASE_METHOD(Dense, "a context runs on the host's pool") {
   const weft_pool pool{backward, &most_shares};
   const int64_t rows = 500;
   const weft_options options{3, &rows};
-  const auto count_threads = [] { return std::distance(fs::directory_iterator("/proc/self/task"), {}); };
+  const auto count_threads = [] {
+    return std::distance(fs::directory_iterator("/proc/self/task"), {});
+  };
   const auto threads_before = count_threads();
   weft_context* context = nullptr;
   REQUIRE(model.abi().create_with_pool(&options, &pool, &context) == WEFT_OK);

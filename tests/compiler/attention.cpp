@@ -45,10 +45,10 @@ TEST_CASE("causal attention streams, whatever its blocks leave over", "[products
                                                  {131, 131, 8, 8, kFloat64},
                                                  {20, 40, 8, 200, kFloat64},
                                                  {70, 140, 40, 24, kFloat16},
-{300, 290, 64, 64, kFloat16},
-{140, 400, 128, 104, kFloat16},
-{20, 70, 600, 256, kFloat16},
-{20, 70, 600, 256, kFloat64}}));
+                                                 {300, 290, 64, 64, kFloat16},
+                                                 {140, 400, 128, 104, kFloat16},
+                                                 {20, 70, 600, 256, kFloat16},
+                                                 {20, 70, 600, 256, kFloat64}}));
   CAPTURE(rows, keys, depth, columns, dtype);
   Dice dice(1);
   // Large scores would lose more in float16.

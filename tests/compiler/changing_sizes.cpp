@@ -61,6 +61,17 @@ TEST_CASE("gradients of batches of changing size and length stop compiling") {
   CHECK(programs_so_far() == before + 1);
 }
 
+TEST_CASE("the place that a write goes to may change with the sizes") {
+  for (const int64_t size : axis_range(12, 5)) {
+    CAPTURE(size);
+    const Tensor numbers = tensor_of(values_of(arange(size)), {size}, kFloat64);
+    const int64_t shift = size / 2;
+    std::vector<double> expected = values_of(numbers);
+    std::ranges::rotate(expected, expected.end() - shift);
+    CHECK(values_of(numbers.roll({shift}, {0})) == expected);
+  }
+}
+
 TEST_CASE("an error in a symbolic program names the true shape") {
   const auto pick = [](int64_t size, int64_t position) {
     return tensor_of(std::vector<double>(size, 3), {size}, kFloat64)

@@ -97,7 +97,8 @@ TEST_CASE_METHOD(Project, "weft shows its code") {
 TEST_CASE_METHOD(Project, "weft refuses in one line, and writes nothing") {
   write_file(path("cut.onnx"), read_file(path("net.onnx")).substr(0, 30));
   CHECK_THAT(refusal("compile cut.onnx -o net.so"), Contains("truncated"));
-  CHECK_THAT(refusal("compile net.onnx -o net.so --target tpu"), Contains("there is no target 'tpu'"));
+  CHECK_THAT(refusal("compile net.onnx -o net.so --target tpu"),
+             Contains("there is no target 'tpu'"));
   CHECK_THAT(refusal("compile net.onnx -o absent/net.so"), Contains("there is no folder"));
   CHECK_THAT(refusal("compile net.onnx"), Contains("--output is required"));
   CHECK_THAT(refusal("run net.onnx --input c=a.npy -o out.npz"), Contains("no input 'c'"));

@@ -139,7 +139,7 @@
   X(cuModuleGetGlobal, cuModuleGetGlobal_v2, Address*, size_t*, Handle, const char*)          \
   X(cuFuncGetAttribute, cuFuncGetAttribute, int*, int, Handle)                                \
   X(cuFuncSetAttribute, cuFuncSetAttribute, Handle, int, int)                                 \
-  X(cuLaunchKernelEx, cuLaunchKernelEx, const LaunchConfig*, Handle, void**, void**) \
+  X(cuLaunchKernelEx, cuLaunchKernelEx, const LaunchConfig*, Handle, void**, void**)          \
   X(cuLaunchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, Handle, void**, void**)                                               \
   X(cuLaunchHostFunc, cuLaunchHostFunc, Handle, HostFunction, void*)                          \

@@ -28,7 +28,8 @@ ArtifactCall::ArtifactCall(const std::filesystem::path& path, const TensorMap& i
 TensorMap ArtifactCall::outputs() const {
   TensorMap named;
   for (const auto& [name, output] : std::views::zip(model_.output_names(), output_memory_))
-    named[name] = from_blob(output.abi().data, output.shape(), static_cast<DType>(output.dtype())).clone();
+    named[name] =
+        from_blob(output.abi().data, output.shape(), static_cast<DType>(output.dtype())).clone();
   return named;
 }
 

@@ -17,7 +17,8 @@ CLI::App* add_compiling(CLI::App& app, const char* name, const char* summary,
   CLI::App* command = app.add_subcommand(name, summary);
   command->add_option("MODEL", arguments.model, "An .onnx file")->required();
   command->add_option("--target", arguments.target,
-                      "x86-64 (the default: SSE4.2, AVX2 and AVX-512 in one), x86-64-v2, x86-64-v3, x86-64-v4, native, aarch64, or a GPU such as cuda:sm_90");
+                      "x86-64 (the default: SSE4.2, AVX2 and AVX-512 in one), x86-64-v2, "
+                      "x86-64-v3, x86-64-v4, native, aarch64, or a GPU such as cuda:sm_90");
   command->add_option("--dim", arguments.dimensions, "Fix a named dimension; the others stay open")
       ->type_name("NAME=SIZE")
       ->allow_extra_args(false);
@@ -27,8 +28,7 @@ CLI::App* add_compiling(CLI::App& app, const char* name, const char* summary,
 CLI::App* add_running(CLI::App& app, const char* name, const char* summary,
                       RunArguments& arguments) {
   CLI::App* command = app.add_subcommand(name, summary);
-  command->add_option("MODEL", arguments.model, "An .onnx file, or a compiled .so")
-      ->required();
+  command->add_option("MODEL", arguments.model, "An .onnx file, or a compiled .so")->required();
   command
       ->add_option(
           "-i,--input", arguments.inputs,
@@ -53,17 +53,14 @@ int run_command_line(int argc, char** argv) {
   weft bench model.onnx --input images=x.npy --json)");
 
   CompileArguments compiling;
-  CLI::App* compile =
-      add_compiling(app, "compile", "Write a library and its C header", compiling);
+  CLI::App* compile = add_compiling(app, "compile", "Write a library and its C header", compiling);
   compile->add_option("-o,--output", compiling.output, "The library, which ends in .so or .a")
       ->type_name("FILE")
       ->required();
-  compile
-      ->add_option("--emit", compiling.emit,
-                   "Write code as text instead")
+  compile->add_option("--emit", compiling.emit, "Write code as text instead")
       ->check(CLI::IsMember({"mlir", "llvm", "asm", "ptx"}));
   compile->add_flag("--separate-weights", compiling.separates_weights,
- "Keep the weights in NAME.weights, which the library maps from its own folder");
+                    "Keep the weights in NAME.weights, which the library maps from its own folder");
   compile->callback([&] { compile_model(compiling); });
 
   RunArguments running;

@@ -132,7 +132,8 @@ class Call {
   int64_t port_count() const { return schedule_.inputs.count + schedule_.outputs.count; }
   const Port& port_at(int64_t position) const {
     const int64_t output = position - schedule_.inputs.count;
-    return output < 0 ? schedule_[schedule_.inputs][position] : schedule_[schedule_.outputs][output];
+    return output < 0 ? schedule_[schedule_.inputs][position]
+                      : schedule_[schedule_.outputs][output];
   }
   bool is_callers(int64_t position) const {
     return position < caller_.input_count ||

@@ -83,7 +83,9 @@ int64_t Runner::count_launches(const Execution& execution, size_t first, size_t 
   int64_t count = 0;
   for (size_t i = first; i < end; i = after_queued(i)) {
     const Step& step = steps_[i];
-    count += is_loop(step) ? execution[step.amount] * count_launches(execution, i + 1, step.target - 1) : 1;
+    count += is_loop(step)
+                 ? execution[step.amount] * count_launches(execution, i + 1, step.target - 1)
+                 : 1;
   }
   return count;
 }
@@ -109,7 +111,7 @@ void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, siz
 void Runner::launch(Queue& queue, const Execution& execution, size_t position, bool waits) const {
   const Step& step = steps_[position];
   static const int mode = getenv("X_SERIAL") ? atoi(getenv("X_SERIAL")) : 0;  // SWEEP
-  waits |= mode == 2;  // SWEEP
+  waits |= mode == 2;                                                         // SWEEP
   int64_t words[kMaxKernelArguments + 1];
   void* arguments[kMaxKernelArguments + 1];
   int count = 0;
@@ -125,7 +127,8 @@ void Runner::launch(Queue& queue, const Execution& execution, size_t position, b
   }
   const bool starts_early = step.overlap != Step::Overlap::kNever;
   if (starts_early) add(waits ? 1 : 0);
-  queue.launch(functions_[step.target], execution[step.amount], arguments, starts_early && mode != 1);
+  queue.launch(functions_[step.target], execution[step.amount], arguments,
+               starts_early && mode != 1);
 }
 
 void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {

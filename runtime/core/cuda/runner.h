@@ -6,7 +6,8 @@
 namespace weft::core::cuda {
 
 /// Runs one schedule on a GPU. It waits for the GPU only where the host must see a value: a size,
-/// the flag of a loop that is not counted, the operands of a routine, or whether the checks have passed.
+/// the flag of a loop that is not counted, the operands of a routine, or whether the checks have
+/// passed.
 class Runner {
  public:
   /// Each of `functions` is a kernel's handle or, for a routine, its `KernelFunction`.

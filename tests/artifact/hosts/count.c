@@ -29,8 +29,7 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) { return ++locks, pthread_mutex_t
 
 static void note_system_call(int signal) { system_calls += signal == SIGSYS; }
 
-#define ALLOW(call) \
-  BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
+#define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
 
 /* From here on, any system call that this program does not itself need becomes a signal. */
 static void trap_system_calls(void) {

@@ -53,7 +53,8 @@ void check_limits(const Kernel& kernel, const syntax::Module& source, const Devi
   };
   check(kernel.parameters, source.version >= 81 ? 32764 : 4096, "parameters");
   check(kernel.shared,
-        source.target.ends_with('a') ? device.most_shared_bytes() : Device::kDefaultSharedBytes, "static shared memory");
+        source.target.ends_with('a') ? device.most_shared_bytes() : Device::kDefaultSharedBytes,
+        "static shared memory");
   check(kernel.local, kMostLocalBytes, "local memory");
 }
 
@@ -267,7 +268,8 @@ Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, unsigned 
 }
 
 /// Attributes only allow kernels to overlap, which they never do here.
-Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parameters, void** extra) {
+Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parameters,
+                        void** extra) {
   const auto& [grid, block, shared_bytes, stream, attributes, attribute_count] = *config;
   return cuLaunchKernel(handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                         shared_bytes, stream, parameters, extra);
