@@ -14,6 +14,7 @@ function(weft_add_model name)
 
   if(arg_ONNX AND NOT arg_GENERATOR AND NOT arg_UNPARSED_ARGUMENTS)
     get_filename_component(source ${arg_ONNX} ABSOLUTE)
+    file(GLOB external_data "${source}?data")
     list(TRANSFORM arg_DIMS PREPEND --dim=)
     list(TRANSFORM arg_TARGET PREPEND --target=)
     set(program weft::cli)
@@ -21,6 +22,7 @@ function(weft_add_model name)
   elseif(arg_GENERATOR AND NOT (arg_ONNX OR arg_TARGET OR arg_DIMS OR arg_UNPARSED_ARGUMENTS))
     set(program ${name}-generator)
     set(source "")
+    set(external_data "")
     set(arguments "")
     add_executable(${program} ${arg_GENERATOR})
     target_link_libraries(${program} PRIVATE weft::weft)
@@ -32,7 +34,7 @@ function(weft_add_model name)
   add_custom_command(
     OUTPUT ${library} ${folder}/${name}.h
     COMMAND ${program} ${arguments} ${library}
-    DEPENDS ${program} ${source}
+    DEPENDS ${program} ${source} ${external_data}
     COMMENT "Compiling the model ${name}"
     VERBATIM)
   add_custom_target(${name}-compiled DEPENDS ${library})
@@ -40,5 +42,11 @@ function(weft_add_model name)
   add_library(${name} INTERFACE)
   add_dependencies(${name} ${name}-compiled)
   target_include_directories(${name} SYSTEM INTERFACE ${folder})
-  target_link_libraries(${name} INTERFACE ${library} m)
+  if(arg_SHARED)
+    # It has no soname, so a path would be recorded as it stands.
+    target_link_directories(${name} INTERFACE ${folder})
+    target_link_libraries(${name} INTERFACE -l:${name}.so)
+  else()
+    target_link_libraries(${name} INTERFACE ${library} m)
+  endif()
 endfunction()

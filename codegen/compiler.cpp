@@ -74,7 +74,7 @@ Plan plan_outputs(const graph::Graph& graph, const Platform& platform,
     if (entry.is_output) outputs.push_back(static_cast<int32_t>(position));
   }
   return make_plan(Optimized(graph, outputs, std::nullopt, platform.machine).main(),
-                   platform.scheduler, {}, symbols);
+                   platform.scheduler, {.dimensions = symbols});
 }
 
 ProgramRef load_or_compile(const graph::Graph& graph, const Key& key,

@@ -7,6 +7,7 @@
 
 #include "weft/ir/graph/graph.h"
 #include "weft/ir/graph/report.h"
+#include "weft/ir/graph/size_condition.h"
 #include "weft/runtime/program.h"
 
 /// All that the frontend sees of the compiler.
@@ -35,6 +36,7 @@ struct EntryPoint {
   std::vector<std::string> inputs, outputs;
   /// Positions among the artifact's states.
   std::vector<int64_t> read{}, written{};
+  std::vector<graph::SizeCondition> conditions{};
 };
 
 /// Graphs compiled ahead of time, which share their weights and their state.

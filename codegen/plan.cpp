@@ -92,13 +92,14 @@ class PlanBuilder {
         symbols_(symbols),
         writer_(writer_for(function, symbols_)) {}
 
-  Plan run(PortNames names) && {
+  Plan run(const Interface& names) && {
     for (const mlir::BlockArgument argument : function_.getArguments()) {
       const size_t position = argument.getArgNumber();
       places_[argument] = port(position);
       writer_.inputs.push_back(
           describe_port(position < names.inputs.size() ? names.inputs[position] : "", argument));
     }
+    for (const graph::SizeCondition& condition : names.conditions) writer_.add_condition(condition);
     add_steps(function_.front());
 
     for (const auto [position, result] :
@@ -355,9 +356,9 @@ class PlanBuilder {
 
 }  // namespace
 
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, PortNames port_names,
-               llvm::ArrayRef<std::string> symbols) {
-  return PlanBuilder(function, scheduler, symbols).run(port_names);
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
+               const Interface& interface) {
+  return PlanBuilder(function, scheduler, interface.dimensions).run(interface);
 }
 
 }  // namespace weft::codegen

@@ -12,6 +12,7 @@
 #include "weft/ir/dialect/dialect.h"
 #include "weft/ir/graph/graph.h"
 #include "weft/ir/graph/report.h"
+#include "weft/ir/graph/size_condition.h"
 #include "weft/passes/machine.h"
 
 namespace weft::codegen {
@@ -59,14 +60,16 @@ struct Scheduler {
   bool overlaps_kernels = false;
 };
 
-/// What messages call the function's first arguments, and its last results.
-struct PortNames {
-  llvm::ArrayRef<std::string> inputs, outputs;
+/// What the caller of an artifact's function sees of it.
+struct Interface {
+  /// What messages call the first arguments, and the last results.
+  llvm::ArrayRef<std::string> inputs{}, outputs{};
+  /// These come first among the symbols that a caller sets.
+  llvm::ArrayRef<std::string> dimensions{};
+  llvm::ArrayRef<graph::SizeCondition> conditions{};
 };
 
-/// `symbols` come first among those that a caller
-/// sets.
-Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler, PortNames port_names = {},
-               llvm::ArrayRef<std::string> symbols = {});
+Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
+               const Interface& interface = {});
 
 }  // namespace weft::codegen

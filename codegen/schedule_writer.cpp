@@ -88,16 +88,37 @@ core::Range ScheduleWriter::texts(const std::vector<std::string>& list) {
   return append(texts_, starts);
 }
 
+void ScheduleWriter::add_condition(const graph::SizeCondition& condition) {
+  bool is_needed = true;
+  int64_t symbols = input_symbols_;
+  sym::for_each_atom(condition.slack, [&](const sym::Atom& atom) {
+    if (atom.kind != sym::Atom::Kind::kSymbol) return;
+    const auto found = known_.find(sym::symbol(atom.name));
+    is_needed &= found != known_.end();
+    if (is_needed) symbols = std::max(symbols, found->second.value + 1);
+  });
+  if (is_needed)
+    conditions_.push_back({size(condition.slack), symbols, texts({condition.complaint}).first});
+}
+
 std::vector<int64_t> ScheduleWriter::finish(const SymInt& arena_bytes,
                                             const SymInt& workspace_bytes,
                                             const SymInt& scratch_bytes) && {
   std::vector<int64_t> words(sizeof(core::Schedule) / 8);
-  const core::Schedule header{
-      input_symbols_,           size(arena_bytes),        size(workspace_bytes),
-      size(scratch_bytes),      write(words, symbols_),   write(words, rules_),
-      write(words, steps),      write(words, arguments_), write(words, inputs),
-      write(words, outputs),    write(words, sizes_),     write(words, texts_),
-      write(words, characters_)};
+  const core::Schedule header{input_symbols_,
+                              size(arena_bytes),
+                              size(workspace_bytes),
+                              size(scratch_bytes),
+                              write(words, symbols_),
+                              write(words, rules_),
+                              write(words, conditions_),
+                              write(words, steps),
+                              write(words, arguments_),
+                              write(words, inputs),
+                              write(words, outputs),
+                              write(words, sizes_),
+                              write(words, texts_),
+                              write(words, characters_)};
   std::memcpy(words.data(), &header, sizeof(header));
   return words;
 }

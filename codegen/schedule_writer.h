@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/ir/graph/shape.h"
+#include "weft/ir/graph/size_condition.h"
 #include "weft/ir/graph/sym_algebra.h"
 #include "weft/runtime/core/schedule.h"
 
@@ -21,6 +22,8 @@ class ScheduleWriter {
   core::Range sizes(const Shape& shape);
   core::Range arguments(const std::vector<core::Argument>& list);
   core::Range texts(const std::vector<std::string>& list);
+  /// Unless it is about a size that the program turned out not to need.
+  void add_condition(const graph::SizeCondition& condition);
 
   std::vector<core::Step> steps;
   std::vector<core::Port> inputs, outputs;
@@ -36,6 +39,7 @@ class ScheduleWriter {
   std::map<SymInt, core::Size, sym::Less> known_;
   std::vector<int64_t> symbols_, texts_;
   std::vector<core::SizeRule> rules_;
+  std::vector<core::Condition> conditions_;
   std::vector<core::Argument> arguments_;
   std::vector<core::Size> sizes_;
   std::vector<char> characters_;

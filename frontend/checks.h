@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "weft/frontend/size_checks.h"
 #include "weft/frontend/tensor.h"
 #include "weft/runtime/check.h"
 
@@ -31,10 +32,8 @@ inline IntList wrap_axes(std::string_view op, const IntList& axes, const Shape& 
 }
 
 inline void check_sizes(std::string_view op, const Shape& shape) {
-  for (const SymInt& size : shape) {
-    WEFT_CHECK(!size.is_constant() || size.constant() >= 0, op, ": shape ", shape,
-               " has a negative size");
-  }
+  for (const SymInt& size : shape)
+    check_at_most(0, size, op, ": shape ", shape, " has a negative size");
 }
 
 inline int64_t known_size(std::string_view op, const SymInt& size) {

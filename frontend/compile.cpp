@@ -44,6 +44,7 @@ Traced trace(const EntryPoint& source) {
   for (const Tensor& result : source.function(placeholders))
     traced.results.push_back(result.value().node);
   traced.roots = trace.roots;
+  traced.entry.conditions = trace.conditions;
 
   std::vector<std::string>& names = traced.entry.outputs;
   while (source.output_names.empty() && names.size() < traced.results.size())

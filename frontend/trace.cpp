@@ -1,5 +1,6 @@
 #include "weft/frontend/trace.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "weft/frontend/primitives.h"
@@ -32,6 +33,15 @@ Trace::Trace(Kind kind)
 Trace::~Trace() { current_trace = outer_; }
 
 Trace* Trace::current() { return current_trace; }
+
+void Trace::require(graph::SizeCondition condition) {
+  WEFT_CHECK(!sym::provably_less(condition.slack, 0), condition.complaint);
+  Trace* model = current_trace;
+  if (model == nullptr || sym::provably_nonnegative(condition.slack)) return;
+  while (model->outer_ != nullptr) model = model->outer_;
+  if (!std::ranges::contains(model->conditions, condition.slack, &graph::SizeCondition::slack))
+    model->conditions.push_back(std::move(condition));
+}
 
 Value Trace::add_placeholder(DType dtype, const Shape& shape) {
   Value value = make(graph::Op::kPlaceholder, dtype, shape, {}, {scope_, std::ssize(roots)});

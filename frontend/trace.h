@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/frontend/value.h"
+#include "weft/ir/graph/size_condition.h"
 
 namespace weft::detail {
 
@@ -23,12 +24,17 @@ class Trace {
   /// Different for each trace, and zero outside any.
   static uint64_t current_id() { return current() != nullptr ? current()->id_ : 0; }
 
+  /// Throws if no sizes meet the condition. If only some do, the compiled model gets to check it.
+  static void require(graph::SizeCondition condition);
+
   /// The bit of `graph::Node::scopes` that the placeholders set.
   int64_t scope() const { return scope_; }
   Value add_placeholder(DType dtype, const Shape& shape);
 
   /// The placeholders, then the nodes that give symbols their values.
   std::vector<graph::NodeRef> roots;
+  /// Of a model. Those from its loops and branches count too: memory is planned for all of them.
+  std::vector<graph::SizeCondition> conditions;
 
  private:
   Trace* outer_;

@@ -6,6 +6,7 @@
 #include "weft/frontend/eval.h"
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft::nn {
 
@@ -34,13 +35,9 @@ Tensor PositionalEncoding::forward(const Tensor& input) const {
              " features, got shape ", input.sym_sizes());
   const bool has_steps_first = input.dim() == 3 && !options.batch_first;
   const SymInt length = input.sym_size(has_steps_first ? 0 : -2);
-  WEFT_CHECK(!length.is_constant() || length.constant() <= pe.size(0),
-             "PositionalEncoding: an input of shape ", input.sym_sizes(),
-             " is longer than max_len, ", pe.size(0));
-  // A named length is checked as the compiled model runs.
-  const Tensor used = length.is_constant()
-                          ? pe.narrow(0, 0, length.constant())
-                          : pe.index_select(0, arange(length, weft::detail::unplaced()));
+  weft::detail::check_at_most(length, pe.size(0), "PositionalEncoding: an input of shape ",
+                              input.sym_sizes(), " is longer than max_len, ", pe.size(0));
+  const Tensor used = pe.narrow(0, 0, length);
   return weft::dropout(input + (has_steps_first ? used : used.squeeze(1)), options.dropout,
                        is_training());
 }

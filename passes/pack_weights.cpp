@@ -39,7 +39,7 @@ void reorder_filter(ir::ConvOp conv) {
   const mlir::Value stored = argument_behind(filter);
   const ir::TensorType type = ir::type_of(filter);
   if (!stored || argument_behind(conv->getOperand(0)) || type.shape()[2] % kFewestChannels != 0 ||
-      element_count(llvm::drop_begin(type.shape(), 3)) == 1 || getenv("X_NOPACK"))
+      element_count(llvm::drop_begin(type.shape(), 3)) == 1)
     return;
   mlir::ImplicitLocOpBuilder builder(conv.getLoc(), conv);
   const auto cast = [&](mlir::Value value, DType dtype) -> mlir::Value {

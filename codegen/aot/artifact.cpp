@@ -122,8 +122,9 @@ void Artifact::add(const EntryPoint& entry, const graph::Graph& graph) {
                             entry.inputs.size() + entry.read.size(), contents.platforms[0].machine);
   add_dimensions(contents.dimensions, compiled.inputs, optimized.main());
   for (const Platform& platform : contents.platforms) {
-    compiled.plans.push_back(make_plan(optimized.main(), platform.scheduler,
-                                       {entry.inputs, entry.outputs}, contents.dimensions));
+    compiled.plans.push_back(
+        make_plan(optimized.main(), platform.scheduler,
+                  {entry.inputs, entry.outputs, contents.dimensions, entry.conditions}));
   }
   for (const BufferRef& weight : prepare_weights(graph, entry.read.size(), optimized.prologue()))
     compiled.weights.push_back(contents.data.add(weight));
@@ -158,6 +159,11 @@ void Artifact::save(const std::string& path, bool embeds_weights) const {
   WEFT_CHECK(is_static || library.extension() == ".so",
              "save: the path of a compiled model must end in .so or .a, but is '", path, "'");
   WEFT_CHECK(embeds_weights || !is_static, "save: a static library must embed its weights");
+  const std::string name = aot::identifier(library.stem());
+  WEFT_CHECK(name != "weft" && name != "weft_artifact", "save: the name '", name,
+             "' is Weft's own; choose another for the model");
+  WEFT_CHECK(aot::may_replace_header(beside(".h")), "save: the model's header would replace '",
+             beside(".h").string(), "', which Weft did not write");
 
   std::vector<std::string> objects;
   llvm::StringMap<std::string> ptx;
@@ -170,7 +176,6 @@ void Artifact::save(const std::string& path, bool embeds_weights) const {
       contents, ptx,
       embeds_weights ? std::nullopt : std::optional(beside(".weights").filename().string())));
 
-  const std::string name = aot::identifier(library.stem());
   const bool is_aarch64 = contents.platforms[0].target.level == cpu::Target::kAArch64;
   const Pieces data = contents.data.pieces();
   const aot::Library linked = aot::link_library(

@@ -10,4 +10,7 @@ std::string identifier(const std::string& text);
 /// The C header of the model `name`, which is an identifier.
 std::string write_header(const std::string& name, const Contents& contents);
 
+/// False if the file holds something that `write_header` did not give.
+bool may_replace_header(const std::string& path);
+
 }  // namespace weft::codegen::aot

@@ -2,8 +2,6 @@
 
 #include "weft/codegen/nvptx/blocking.h"
 
-#include "weft/runtime/check.h"
-
 namespace weft::codegen::nvptx {
 namespace {
 
@@ -75,11 +73,9 @@ class Model {
                                 pieces};
         const double cycles = time(blocking, step, steps);
         if (cycles < least_) std::tie(least_, best_) = std::pair(cycles, blocking);
-        all.emplace_back(cycles, blocking);
       }
     }
   }
-  std::vector<std::pair<double, Blocking>> all;
 
   const Blocking& best() const { return best_; }
 
@@ -122,7 +118,7 @@ class Model {
   }
 
   double time(const Blocking& blocking, const Step& step, int64_t steps) const {
-    const auto& [tile, stages, pieces, note] = blocking;
+    const auto& [tile, stages, pieces] = blocking;
     const int64_t merged =
         tile.slices() > 1 ? tile.slices() * tile.merging_form(size_.dtype).bytes() : 0;
     const int64_t shared = (stages * step.bytes_staged) + merged;
@@ -178,27 +174,6 @@ Blocking choose_blocking(const Formula& formula, const ProductSize& size, const 
   if (!size.uses_tensor_cores) consider(Unit::kThread, size_of(size.dtype) <= 4 ? 64 : 16);
   if (size.uses_tensor_cores) consider(Unit::kWarp, 64);
   if (size.uses_tensor_cores && chip.has_warpgroups) consider(Unit::kWarpgroup, 128);
-  // SWEEP
-  if (const char* pick = getenv("X_PICK")) {
-    std::ranges::stable_sort(model.all, {}, [](auto& x) { return x.first; });
-    std::map<std::array<int64_t, 4>, int> seen;
-    std::set<std::array<int64_t, 8>> same;
-    int left = atoi(pick);
-    for (auto& [c, t] : model.all) {
-      auto& l = t.tile;
-      if (c == HUGE_VAL || !same.insert({l.threads(), l.rows, l.columns, l.depth, l.down, l.across,
-                                         t.stages, t.pieces})
-                                .second)
-        continue;
-      if (seen[{l.threads(), l.rows, l.columns, l.slices()}]++ >= 3) continue;
-      if (left-- == 0) {
-        t.note = concat(" PICK ", l.threads(), " ", l.down, "x", l.across, " s", t.stages, " est ",
-                        int(c / 17.5) / 100.0);
-        return t;
-      }
-    }
-  }
-  // END SWEEP
   return model.best();
 }
 

@@ -10,7 +10,6 @@ struct Blocking {
   int64_t stages = 1;
   /// How many blocks share the depth of one tile of results.
   int64_t pieces = 1;
-  std::string note{};  // SWEEP
 
   bool overlaps() const { return tile.unit == Unit::kWarpgroup && stages > 2; }
 };

@@ -253,8 +253,7 @@ class ProductScheduler {
                   product_.columns.extent(), " columns in ", tile_.rows, "x", tile_.columns, "x",
                   tile_.depth, " tiles", tile_.unit == Unit::kThread ? "" : " on tensor cores",
                   tile_.slices() == 1 ? "" : concat(", each in ", tile_.slices(), " slices"),
-                  piece_.is_constant() ? "" : concat(", its depth in ", span(piece_), " pieces"),
-                  blocking_.note);
+                  piece_.is_constant() ? "" : concat(", its depth in ", span(piece_), " pieces"));
   }
 
   Formula& formula_;

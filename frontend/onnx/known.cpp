@@ -8,8 +8,9 @@ namespace {
 
 Numbers known_numbers(const Tensor& x) {
   if (std::optional<Numbers> folded = fold(x.value().node)) return *std::move(folded);
-  WEFT_CHECK(is_evaluable(x), "a shape, an axis or a count comes from a tensor of shape ",
-             x.sym_sizes(), " whose values are not known until the model runs");
+  WEFT_CHECK(
+      is_evaluable(x), "a shape, an axis or a count comes from a tensor of shape ", x.sym_sizes(),
+      " whose values are not known until the model runs; if they follow from sizes, fix those");
   Numbers numbers;
   if (x.is_floating_point()) {
     numbers.append_range(x.to_vector<double>());

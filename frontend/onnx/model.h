@@ -78,6 +78,8 @@ struct Model {
   std::map<std::string, Function> functions;
   /// Of the standard operators.
   std::optional<int64_t> opset;
+  /// The program that wrote it.
+  std::string producer;
   /// The types in it that Weft lacks.
   std::set<std::string> unsupported_types;
 };

@@ -80,9 +80,12 @@ class Parser {
   explicit Parser(const std::filesystem::path& path) : tensors_(path) {}
 
   Model parse(std::string_view bytes) && {
-    enum class Field { kGraph = 7, kImport = 8, kFunction = 25 };
+    enum class Field { kProducer = 2, kGraph = 7, kImport = 8, kFunction = 25 };
     for (Message message(bytes); message.next();) {
       switch (message.field<Field>()) {
+        case Field::kProducer:
+          model_.producer = message.bytes();
+          break;
         case Field::kGraph:
           model_.graph = parse_graph(message.bytes(), 0);
           break;

@@ -22,7 +22,7 @@ Tensors as_tensors(const Values& values) {
 
 Values build(const Model& model, const Values& inputs) {
   int64_t nodes_built = 0;
-  const Scope::Frame frame{model.opset.value_or(0), {}, &nodes_built};
+  const Scope::Frame frame{model.opset.value_or(0), {}, &nodes_built, model.producer};
   return Scope(frame).build(model.graph, inputs);
 }
 
@@ -86,7 +86,7 @@ Values Scope::build(const Node& node) const {
 
 Values Scope::call_function(const Node& node, Values inputs) const {
   const Function& function = *node.function;
-  Frame frame{function.opset.value_or(0), function.defaults, frame_->nodes_built};
+  Frame frame{function.opset.value_or(0), function.defaults, frame_->nodes_built, frame_->producer};
   for (const auto& [name, attribute] : node.attributes) {
     if (const Attribute* value = resolve(attribute)) frame.attributes[name] = *value;
   }

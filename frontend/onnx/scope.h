@@ -36,12 +36,14 @@ class Scope {
     /// Of the call.
     Attributes attributes;
     int64_t* nodes_built;
+    std::string_view producer;
   };
 
   explicit Scope(const Frame& frame) : frame_(&frame) {}
   Scope inner() const;
 
   int64_t opset() const { return frame_->opset; }
+  std::string_view producer() const { return frame_->producer; }
   /// Follows a reference to the call's attribute. Null if there is no value.
   const Attribute* resolve(const Attribute& attribute) const;
 

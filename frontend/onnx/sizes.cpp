@@ -7,6 +7,7 @@
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/positions.h"
 #include "weft/frontend/ops/windows.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/ir/graph/sym_algebra.h"
 
 namespace weft::onnx {
@@ -20,14 +21,23 @@ Tensor reindexed(const Tensor& x, int64_t axis, const SymInt& size, Ones ones) {
   if (own == size) return x;
   WEFT_CHECK(!own.is_constant() || !size.is_constant(), "dimension ", axis, " of shape ",
              x.sym_sizes(), " must be ", size);
+  const std::string complaint =
+      concat("the model needs the sizes ", own, " and ", size, " to be equal");
+  // In a branch, it holds only if that is taken, which the index checks.
+  if (detail::Trace::current() != nullptr && detail::Trace::current()->scope() == 0) {
+    const SymInt gap = detail::distance(own, size);
+    detail::check_at_most(ones == Ones::kBroadcast ? sym::min(gap, detail::distance(own, 1)) : gap,
+                          0, complaint);
+    if (ones == Ones::kMustMatch)
+      return Tensor(detail::slice(x.value(), {axis, detail::size_value(0), size}));
+  }
   const Tensor actual(detail::size_value(own));
   const Tensor is_equal = actual.eq(size_scalar(size));
   const Tensor is_valid =
       ones == Ones::kBroadcast ? is_equal.logical_or(actual.eq(literal(1))) : is_equal;
   const Tensor index = positions(size).mul(is_equal.to(kInt64));
   const detail::Value checked =
-      detail::require(index.value(), is_valid.expand({size}).value(),
-                      concat("the model needs the sizes ", own, " and ", size, " to be equal"));
+      detail::require(index.value(), is_valid.expand({size}).value(), complaint);
   return Tensor(detail::take_slices(x.value(), axis, checked));
 }
 
@@ -136,10 +146,11 @@ Tensor padded(const Tensor& x, int64_t axis, const SymInt& low, const SymInt& hi
   const auto is_modest = [](const SymInt& amount) {
     return amount.constant() >= -kLargestCount && amount.constant() <= kLargestCount;
   };
-  WEFT_CHECK(
-      is_modest(low) && is_modest(high) && !sym::provably_less(x.sym_size(axis) + low + high, 0),
-      "cannot add ", low, " and ", high, " to dimension ", axis, " of shape ", x.sym_sizes());
+  WEFT_CHECK(is_modest(low) && is_modest(high), "cannot add ", low, " and ", high,
+             " to a dimension");
   const SymInt size = x.sym_size(axis) + low + high;
+  detail::check_at_most(0, size, "cannot add ", low, " and ", high, " to dimension ", axis,
+                        " of shape ", x.sym_sizes());
   return Tensor(detail::pad(x.value(), axis, low, size, literal(fill)));
 }
 

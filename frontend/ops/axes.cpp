@@ -4,6 +4,7 @@
 
 #include "weft/frontend/checks.h"
 #include "weft/frontend/ops.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft {
 
@@ -32,7 +33,12 @@ Tensor squeeze(const Tensor& x, const IntList& dims) {
   Shape shape;
   for (int64_t axis = 0; const SymInt& size : x.sym_sizes()) {
     const bool is_named = std::ranges::count(axes, axis++) > 0;
-    if (size != 1 || !is_named) shape.push_back(size);
+    if (is_named && size == 1) continue;
+    if (is_named) {
+      detail::check_differs(size, 1, "squeeze: a compiled model cannot drop '", size,
+                            "' from shape ", x.sym_sizes(), " only when it is 1");
+    }
+    shape.push_back(size);
   }
   return x.view(shape);
 }

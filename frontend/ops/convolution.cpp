@@ -2,7 +2,7 @@
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/spatial.h"
 #include "weft/frontend/ops/windows.h"
-#include "weft/ir/graph/sym_algebra.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft {
 namespace detail {
@@ -75,9 +75,9 @@ Tensor conv(int64_t rank, const Tensor& input, const Tensor& weight, const Tenso
       high = reach.constant() - low;
     }
     const SymInt slack = input.sym_size(i - rank) + low + high - reach - 1;
-    WEFT_CHECK(!sym::provably_less(slack, 0), op, ": a window of ", weight.sym_sizes().last(rank),
-               " with dilation ", settings.dilation, " does not fit an input of shape ",
-               input.sym_sizes(), " with padding ", settings.padding);
+    detail::check_at_most(0, slack, op, ": a window of ", weight.sym_sizes().last(rank),
+                          " with dilation ", settings.dilation, " does not fit an input of shape ",
+                          input.sym_sizes(), " with padding ", settings.padding);
     geometry.positions.push_back(slack / geometry.strides[i] + 1);
     margins.insert(margins.begin(), {low, high});
   }
@@ -108,9 +108,9 @@ Tensor conv_transpose(int64_t rank, const Tensor& input, const Tensor& weight, c
     const int64_t reach = (known_size(op, weight.sym_size(2 + i)) - 1) * geometry.dilations[i];
     shape.push_back((input.sym_size(i - rank) - 1) * geometry.strides[i] + reach + 1 + extra[i] -
                     (2 * geometry.low_padding[i]));
-    WEFT_CHECK(!sym::provably_less(shape.back(), 1), op, ": the padding ", settings.padding,
-               " leaves no output from shape ", input.sym_sizes(), " and a weight of shape ",
-               weight.sym_sizes());
+    detail::check_at_most(1, shape.back(), op, ": the padding ", settings.padding,
+                          " leaves no output from shape ", input.sym_sizes(),
+                          " and a weight of shape ", weight.sym_sizes());
   }
   return finish(
       op, transposed_convolve(image, grouped_filter(weight, settings.groups), geometry, shape),

@@ -7,6 +7,7 @@
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/windows.h"
 #include "weft/frontend/ops/zero_gradient.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/ir/graph/sym_algebra.h"
 
 namespace weft {
@@ -106,8 +107,8 @@ Tensor grid_sample(const Tensor& input, const Tensor& grid, const GridSampleOpti
                  grid.sym_size(0) == input.sym_size(0),
              op, ": expected shapes [n, c, h, w] and [n, h', w', 2], or [n, c, d, h, w] and ",
              "[n, d', h', w', 3], got ", input.sym_sizes(), " and ", grid.sym_sizes());
-  WEFT_CHECK(element_count(input.sym_sizes().last(rank)) != 0, op, ": an input of shape ",
-             input.sym_sizes(), " has no pixels");
+  detail::check_at_most(1, element_count(input.sym_sizes().last(rank)), op, ": an input of shape ",
+                        input.sym_sizes(), " has no pixels");
   detail::check_floating(op, input);
   detail::check_same_dtype(op, input, grid);
   WEFT_CHECK(std::ranges::count(kModes, options.mode) > 0, op,
@@ -134,8 +135,8 @@ Tensor affine_grid(const Tensor& theta, const Shape& size, bool align_corners) {
   WEFT_CHECK((rank == 2 || rank == 3) && (theta.sym_sizes() == Shape{size[0], rank, rank + 1}),
              "affine_grid: expected [n, 2, 3] for a size [n, c, h, w], or [n, 3, 4] for ",
              "[n, c, d, h, w], got ", theta.sym_sizes(), " for ", size);
-  WEFT_CHECK(std::ranges::none_of(size, [](const SymInt& n) { return sym::provably_less(n, 1); }),
-             "affine_grid: the size must be positive, but is ", size);
+  for (const SymInt& each : size)
+    detail::check_at_most(1, each, "affine_grid: the size must be positive, but is ", size);
   return detail::in_full_precision(theta, [&](const Tensor& wide) {
     const DType dtype = wide.dtype();
     const Tensor columns =

@@ -10,6 +10,7 @@
 #include "weft/frontend/ops/spatial.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/windows.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/ir/graph/sym_algebra.h"
 
 namespace weft {
@@ -130,8 +131,8 @@ std::vector<Resize> plan(const Tensor& input, const InterpolateOptions& options)
     const int64_t i = given == 1 ? 0 : axis - 2;
     const SymInt from = input.sym_size(axis);
     const SymInt to = is_sized ? options.size[i] : scaled_size(from, options.scale_factor[i]);
-    WEFT_CHECK(!sym::provably_less(to, 1), kOp, ": cannot resize dimension ", axis, " of shape ",
-               input.sym_sizes(), " to ", to);
+    detail::check_at_most(1, sym::min(from, to), kOp, ": cannot resize dimension ", axis,
+                          " of shape ", input.sym_sizes(), " to ", to);
     std::optional<double> factor;
     if (!is_sized && !options.recompute_scale_factor) factor = options.scale_factor[i];
     resizes.push_back({axis, from, to, factor, options.align_corners.value_or(false)});

@@ -6,6 +6,7 @@
 #include "weft/frontend/ops/operands.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/windows.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/frontend/tape.h"
 
 namespace weft {
@@ -80,9 +81,9 @@ struct ChannelNorm {
       if (!uses_input) return with_running_statistics(x);
       SymInt count = 1;
       for (const int64_t dim : dims) count *= x.sym_size(dim);
-      WEFT_CHECK(count != 1, op,
-                 ": training needs more than one value for each channel, got shape ",
-                 x.sym_sizes());
+      detail::check_differs(count, 1, op,
+                            ": training needs more than one value for each channel, got shape ",
+                            x.sym_sizes());
       const auto [result, moments] = standardised(x, dims, eps);
       if (element_count(x.sym_sizes()) != 0) {
         const Tensor unbias =

@@ -9,6 +9,7 @@
 #include "weft/frontend/ops/spatial.h"
 #include "weft/frontend/ops/widen.h"
 #include "weft/frontend/ops/windows.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/frontend/tape.h"
 #include "weft/ir/graph/sym_algebra.h"
 
@@ -38,9 +39,9 @@ struct SlidingWindows {
       const int64_t span = ((sizes[i] - 1) * dilations[i]) + 1;
       const SymInt slack =
           pixels[i] + (2 * padding[i]) - span + (given.ceil_mode ? strides[i] - 1 : 0);
-      WEFT_CHECK(!sym::provably_less(slack, 0), op, ": a window of ", sizes, " with dilation ",
-                 given.dilation, " does not fit an input of shape ", input.sym_sizes(),
-                 " with padding ", given.padding);
+      detail::check_at_most(0, slack, op, ": a window of ", sizes, " with dilation ",
+                            given.dilation, " does not fit an input of shape ", input.sym_sizes(),
+                            " with padding ", given.padding);
       // Rounding up adds no window that starts in the padding.
       const SymInt last_start =
           given.ceil_mode ? sym::min(slack, pixels[i] + padding[i] - 1) : slack;

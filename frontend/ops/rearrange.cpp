@@ -2,8 +2,8 @@
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/frontend/tape.h"
-#include "weft/ir/graph/sym_algebra.h"
 
 namespace weft {
 namespace {
@@ -260,8 +260,8 @@ Tensor constant_pad_nd(const Tensor& x, const IntList& padding, Scalar value) {
   for (int64_t i = 0; i < padding.ssize(); i += 2) {
     const int64_t axis = x.dim() - 1 - (i / 2);
     const SymInt size = x.sym_size(axis) + padding[i] + padding[i + 1];
-    WEFT_CHECK(!sym::provably_less(size, 0), "constant_pad_nd: ", padding,
-               " removes more than there is of shape ", x.sym_sizes());
+    detail::check_at_most(0, size, "constant_pad_nd: ", padding,
+                          " removes more than there is of shape ", x.sym_sizes());
     result = detail::pad(result, axis, padding[i], size, value);
   }
   return Tensor(std::move(result)).clone();

@@ -28,17 +28,28 @@ SymInt reduced_count(const char* op, const Tensor& x, const IntList& dims) {
   return count;
 }
 
-Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const IntList& dims, bool keepdim) {
-  const IntList axes = reduced_axes(op, x, dims);
-  const bool has_identity = reducer == Reducer::kSum || reducer == Reducer::kProduct;
+/// Of no elements, it is the reducer's identity.
+Tensor reduce_over(const IntList& axes, Reducer reducer, const Tensor& x, bool keepdim) {
   Shape kept = x.sym_sizes();
-  for (const int64_t axis : axes) {
-    WEFT_CHECK(has_identity || kept[axis] != 0, op, ": dimension ", axis, " of shape ",
-               x.sym_sizes(), " is empty");
-    kept[axis] = 1;
-  }
+  for (const int64_t axis : axes) kept[axis] = 1;
   const detail::Value result = detail::reduce(x.value(), reducer, axes);
   return Tensor(keepdim ? detail::reshape(result, kept) : result);
+}
+
+Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const IntList& dims, bool keepdim) {
+  const IntList axes = reduced_axes(op, x, dims);
+  const Shape& shape = x.sym_sizes();
+  if (reducer != Reducer::kSum && reducer != Reducer::kProduct) {
+    for (const int64_t axis : axes)
+      detail::check_at_most(1, shape[axis], op, ": dimension ", axis, " of shape ", shape,
+                            " is empty");
+  }
+  return reduce_over(axes, reducer, x, keepdim);
+}
+
+/// What to subtract so that no exponential overflows. A named dimension may turn out empty.
+Tensor peak(const char* op, const Tensor& x, const IntList& dims) {
+  return reduce_over(reduced_axes(op, x, dims), Reducer::kMax, x, true);
 }
 
 Tensor arg_reduce(const char* op, Reducer reducer, const Tensor& x, std::optional<int64_t> dim,
@@ -72,7 +83,7 @@ Tensor divided(const Tensor& total, const SymInt& count) {
                              : total / Tensor(detail::size_value(count));
 }
 
-/// `forward` gets `x` less its maximum along `dim`, so that no exponential overflows.
+/// `forward` gets `x` less its peak along `dim`.
 template <class Forward, class Pullback>
 Tensor normalise_exponentials(const char* op, const Tensor& x, int64_t dim, Forward forward,
                               Pullback pullback) {
@@ -81,7 +92,7 @@ Tensor normalise_exponentials(const char* op, const Tensor& x, int64_t dim, Forw
   detail::check_floating(op, x);
   return in_full_precision(x, [&](const Tensor& wide) {
     return detail::with_gradient(
-        wide, [&](const Tensor& v) { return forward(v - amax(v, dim, true)); }, pullback);
+        wide, [&](const Tensor& v) { return forward(v - peak(op, v, dim)); }, pullback);
   });
 }
 
@@ -223,7 +234,7 @@ Tensor logsumexp(const Tensor& x, const IntList& dims, bool keepdim) {
   const bool is_empty = reduced_count("logsumexp", x, dims) == 0;
   return in_full_precision(x, [&](const Tensor& v) -> Tensor {
     if (is_empty) return log(sum(v, dims, keepdim));
-    const Tensor highest = amax(v.detach(), dims, true);
+    const Tensor highest = peak("logsumexp", v.detach(), dims);
     const Tensor shift = where(isinf(highest), literal(0), highest);
     const Tensor total = sum(exp(v - shift), dims, keepdim);
     return log(total) + shift.reshape_as(total);

@@ -27,7 +27,7 @@ Tensor movedim(const Tensor& x, const IntList& source, const IntList& destinatio
 Tensor permute(const Tensor& x, const IntList& dims);
 Tensor transpose(const Tensor& x, int64_t dim0, int64_t dim1);
 Tensor t(const Tensor& x);
-Tensor narrow(const Tensor& x, int64_t dim, int64_t start, int64_t length);
+Tensor narrow(const Tensor& x, int64_t dim, const SymInt& start, const SymInt& length);
 Tensor slice(const Tensor& x, int64_t dim = 0, std::optional<int64_t> start = {},
              std::optional<int64_t> end = {}, int64_t step = 1);
 Tensor select(const Tensor& x, int64_t dim, int64_t index);

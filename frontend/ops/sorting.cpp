@@ -6,6 +6,7 @@
 #include "weft/frontend/ops/positions.h"
 #include "weft/frontend/ops/zero_gradient.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/ir/graph/sym_algebra.h"
 
 namespace weft {
@@ -51,7 +52,8 @@ std::tuple<Tensor, Tensor> median_along(const char* op, const Tensor& x, int64_t
                                         Nans nans) {
   check_not_bool(op, x);
   const Rows rows(op, x, dim);
-  WEFT_CHECK(rows.length != 0, op, ": dimension ", dim, " of shape ", x.sym_sizes(), " is empty");
+  detail::check_at_most(1, rows.length, op, ": dimension ", dim, " of shape ", x.sym_sizes(),
+                        " is empty");
   const Tensor lower_half = rows.order((rows.length + 1) / 2);
   const Tensor is_nan = isnan(rows.elements).to(kInt32);
   if (nans == Nans::kAreSkipped) {
@@ -142,8 +144,8 @@ std::tuple<Tensor, Tensor> topk(const Tensor& x, int64_t k, int64_t dim, bool la
                                 bool /*sorted*/) {
   check_not_bool("topk", x);
   const Rows rows("topk", x, dim);
-  WEFT_CHECK(k >= 0 && !sym::provably_less(rows.length, k), "topk: cannot take ", k,
-             " elements from dimension ", dim, " of shape ", x.sym_sizes());
+  detail::check_at_most(0, sym::min(k, rows.length - k), "topk: cannot take ", k,
+                        " elements from dimension ", dim, " of shape ", x.sym_sizes());
   return rows.at(rows.order(rows.is_0d ? 1 : sym::min(k, rows.length), largest));
 }
 

@@ -58,9 +58,7 @@ Tensor select_when_run(const char* op, const Tensor& x, int64_t axis, const Tens
 }
 
 Tensor select_at(const char* op, const Tensor& x, int64_t axis, int64_t position) {
-  const SymInt& size = x.sym_sizes()[axis];
-  if (!size.is_constant())
-    return select_when_run(op, x, axis, tensor(literal(position), detail::unplaced()));
+  if (!x.sym_sizes()[axis].is_constant()) return x.select(axis, position);
   return x.select(axis, detail::wrap_index(op, position, x.sym_sizes(), axis));
 }
 

@@ -6,6 +6,7 @@
 #include "weft/frontend/expression.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/primitives.h"
+#include "weft/frontend/size_checks.h"
 #include "weft/frontend/tensor_state.h"
 #include "weft/ir/graph/sym_algebra.h"
 
@@ -175,9 +176,10 @@ Tensor Tensor::unfold(int64_t dim, int64_t size, int64_t step) const {
   const int64_t axis = wrap_axis("unfold", dim, sym_sizes());
   Geometry geometry = state().geometry();
   const SymInt length = geometry.shape.empty() ? 1 : geometry.shape[axis];
-  WEFT_CHECK(size >= 0 && step >= 1 && !sym::provably_less(length, size),
-             "unfold: cannot take windows of ", size, " in steps of ", step, " from dimension ",
-             dim, " of shape ", geometry.shape);
+  WEFT_CHECK(size >= 0 && step >= 1, "unfold: cannot take windows of ", size, " in steps of ",
+             step);
+  detail::check_at_most(size, length, "unfold: cannot take windows of ", size, " from dimension ",
+                        dim, " of shape ", geometry.shape);
   if (geometry.shape.empty()) return unsqueeze(0).narrow(0, 0, size);
   geometry.shape[axis] = (length - size) / step + 1;
   geometry.shape.push_back(size);
@@ -199,12 +201,17 @@ Tensor Tensor::unfold(int64_t dim, int64_t size, int64_t step) const {
   return make_view(*this, std::move(geometry), std::move(windows));
 }
 
-Tensor narrow(const Tensor& x, int64_t dim, int64_t start, int64_t length) {
+Tensor narrow(const Tensor& x, int64_t dim, const SymInt& start, const SymInt& length) {
   const int64_t axis = existing_axis("narrow", x, dim);
-  const int64_t size = detail::known_size("narrow", x.sym_size(axis));
-  const int64_t first = start < 0 ? start + size : start;
-  WEFT_CHECK(first >= 0 && length >= 0 && length <= size - first, "narrow: ", length,
-             " elements from ", start, " do not fit dimension ", dim, " of shape ", x.sym_sizes());
+  const SymInt size = x.sym_size(axis);
+  const SymInt first = sym::provably_less(start, 0) ? start + size : start;
+  const auto check_at_most = [&](const SymInt& low, const SymInt& high) {
+    detail::check_at_most(low, high, "narrow: ", length, " elements from ", start,
+                          " do not fit dimension ", dim, " of shape ", x.sym_sizes());
+  };
+  check_at_most(0, first);
+  check_at_most(0, length);
+  check_at_most(length, size - first);
   return slice_view(x, axis, first, length, 1);
 }
 
@@ -230,6 +237,7 @@ Tensor select(const Tensor& x, int64_t dim, int64_t index) {
   detail::TensorState& state = x.state();
   WEFT_CHECK(!state.shape().empty(), "select: a 0-d tensor has no dimension ", dim);
   const int64_t axis = wrap_axis("select", dim, state.shape());
+  if (!state.shape()[axis].is_constant()) return narrow(x, axis, index, 1).squeeze(axis);
   const int64_t position = detail::wrap_index("select", index, state.shape(), axis);
   return Tensor(state.select(axis, {&position, 1}));
 }

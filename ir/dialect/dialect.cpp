@@ -223,7 +223,8 @@ void for_each_symbol(mlir::Operation* op, llvm::function_ref<void(const std::str
     for (const mlir::Value value : inner->getOperands()) visit_list(shape_of(value));
     for (const mlir::Value value : inner->getResults()) visit_list(shape_of(value));
     for (const mlir::NamedAttribute attribute : inner->getAttrDictionary()) {
-      if (auto list = llvm::dyn_cast<IndicesAttr>(attribute.getValue())) visit_list(list.getValues());
+      if (auto list = llvm::dyn_cast<IndicesAttr>(attribute.getValue()))
+        visit_list(list.getValues());
     }
   });
 }

@@ -129,6 +129,7 @@ weft_status describe_entry(weft_context* context, int32_t entry, const weft_tens
     if (const weft_status status = call.arguments.check_shape(sizes, port, *inputs++))
       return status;
   }
+  if (const weft_status status = call.arguments.check_conditions(sizes)) return status;
   for (const Port& port : call.outputs)
     call.arguments.describe(sizes, port, port.capacity, *outputs++);
   return WEFT_OK;
@@ -159,6 +160,7 @@ weft_status run_entry(weft_context* context, int32_t entry, const weft_tensor* i
   };
   bind_weights(*context, entry, schedule);
   if (const weft_status status = bind(call.inputs, inputs, ports)) return status;
+  if (const weft_status status = call.arguments.check_conditions(execution)) return status;
   if (const weft_status status = bind(call.outputs, outputs, results)) return status;
   context->state.bind(entry, schedule, ports);
 

@@ -16,6 +16,10 @@ struct Arguments {
                            int64_t* registers) const;
   weft_status check_shape(const Execution& sizes, const Port& port,
                           const weft_tensor& tensor) const;
+  /// What the model's ops need of the named dimensions.
+  weft_status check_conditions(const Execution& sizes) const {
+    return sizes.meets_conditions(schedule.input_symbols, message) ? WEFT_OK : WEFT_BAD_ARGUMENT;
+  }
   /// Checks all about the tensor, and gives its address. `strides` may be null.
   weft_status bind(const Execution& sizes, const Port& port, const weft_tensor& tensor,
                    const int64_t* strides, void*& address) const;

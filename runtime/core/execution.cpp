@@ -52,9 +52,24 @@ std::span<const int64_t> Execution::symbols() const {
   return {registers_, static_cast<size_t>(schedule_.symbols.count)};
 }
 
-void Execution::set_symbol(int64_t symbol, int64_t value) {
+bool Execution::set_symbol(int64_t symbol, int64_t value, char* message) {
   registers_[symbol] = value;
   apply_size_rules();
+  return meets_conditions(symbol + 1, message);
+}
+
+bool Execution::meets_conditions(int64_t symbols, char* message) const {
+  for (const Condition& condition : schedule_[schedule_.conditions]) {
+    if (condition.symbols != symbols || (*this)[condition.slack] >= 0) continue;
+    size_t length = snprintf(message, kMessageBytes, "%s", schedule_.text(condition.complaint));
+    for (int64_t i = 0; i < symbols && length < kMessageBytes; ++i) {
+      length += snprintf(message + length, kMessageBytes - length, "%s %s = %" PRId64,
+                         i == 0 ? ", where" : ",", schedule_.text(schedule_[schedule_.symbols][i]),
+                         registers_[i]);
+    }
+    return false;
+  }
+  return true;
 }
 
 void Execution::describe(const Step& step, const Fault& fault, char* message) const {
@@ -157,7 +172,8 @@ bool Execution::run(void* const* functions, Team* team, char* message) {
         memmove(address(step, 0), address(step, 1), (*this)[step.amount]);
         break;
       case Step::Kind::kReadSize:
-        set_symbol(step.target, *static_cast<const int64_t*>(address(step, 0)));
+        if (!set_symbol(step.target, *static_cast<const int64_t*>(address(step, 0)), message))
+          return false;
         break;
       case Step::Kind::kJump:
         next = step.target;

@@ -23,6 +23,9 @@ class Execution {
   /// `sizes` is the port's shape or its capacity.
   int64_t bytes_of(const Port& port, Range sizes) const;
 
+  /// Checks the conditions that the first `symbols` decide, and writes to `message` if one fails.
+  bool meets_conditions(int64_t symbols, char* message) const;
+
   /// How much memory `run` needs beside the inputs and outputs.
   int64_t memory_bytes(int workers) const;
 
@@ -35,7 +38,8 @@ class Execution {
   // What a GPU's runner shares with `run`.
   std::span<void* const> ports() const;
   std::span<const int64_t> symbols() const;
-  void set_symbol(int64_t symbol, int64_t value);
+  /// False if that breaks a condition.
+  bool set_symbol(int64_t symbol, int64_t value, char* message);
   std::byte* scratch(int64_t worker) const;
   int64_t resolve(const Argument& argument, int64_t worker) const;
   void* address(const Step& step, size_t position) const;

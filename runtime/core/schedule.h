@@ -39,6 +39,13 @@ struct SizeRule {
   Size lhs, rhs;
 };
 
+/// The program may go on only if `slack` is not negative.
+struct Condition {
+  Size slack;
+  int64_t symbols;    ///< It is decided once this many are set.
+  int64_t complaint;  ///< In `texts`.
+};
+
 /// A base address plus `offset`. Bases from `kFirstPort` on are the inputs, then the outputs.
 struct Argument {
   static constexpr int64_t kZero = 0;       ///< Passes the offset itself: a size.
@@ -109,6 +116,7 @@ struct Schedule {
   Size arena_bytes, workspace_bytes, scratch_bytes;
   Table<int64_t> symbols;  ///< Names, in `texts`.
   Table<SizeRule> rules;
+  Table<Condition> conditions;
   Table<Step> steps;
   Table<Argument> arguments;
   Table<Port> inputs, outputs;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -27,6 +28,17 @@ const weft_model* find_model(void* library, uint64_t entry_point) {
   return is_model ? reinterpret_cast<const weft_model* (*)()>(function)() : nullptr;
 }
 
+/// `dlopen` takes a name that it has seen for the same library, even if the file has been replaced.
+/// So the name spells out the file's inode, in steps that lead nowhere.
+std::string unique_spelling(const std::string& path) {
+  const std::filesystem::path file = std::filesystem::canonical(path);
+  struct stat about{};
+  stat(file.c_str(), &about);
+  std::string name;
+  for (ino_t rest = about.st_ino; rest != 0; rest /= 2) name += rest % 2 == 0 ? "/." : "//.";
+  return name + file.string();
+}
+
 }  // namespace
 
 View::View(const void* data, weft_dtype dtype, const Sizes& shape, Sizes strides)
@@ -41,7 +53,7 @@ View::View(const void* data, weft_dtype dtype, const Sizes& shape, Sizes strides
 
 Model::Model(const std::string& path, Options options) : options_(std::move(options)) {
   const uint64_t entry_point = read_entry_point(path);
-  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(unique_spelling(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   WEFT_CHECK(library != nullptr, dlerror());  // NOLINT(concurrency-mt-unsafe)
   library_ = {library, dlclose};
   abi_ = find_model(library, entry_point);

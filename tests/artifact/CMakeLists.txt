@@ -1,4 +1,4 @@
-weft_add_test(artifact factorisations.cpp hosts.cpp interface.cpp loader.cpp models.cpp state.cpp)
+weft_add_test(artifact factorisations.cpp hosts.cpp interface.cpp loader.cpp models.cpp sizes.cpp state.cpp)
 target_link_libraries(test_artifact PRIVATE weft::runtime Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(test_artifact PRIVATE WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
                                                  WEFT_NM="${CMAKE_NM}"

@@ -1,6 +1,7 @@
 // What a caller of an artifact sees: its errors, its header and its symbols.
 
 #include <array>
+#include <fstream>
 
 #include "artifact/loaded_model.h"
 
@@ -16,6 +17,15 @@ const CompiledModel& look_up_model() {
   static const CompiledModel model =
       compile(look_up, {{"table", {dim("batch"), 3}}, {"columns", {dim("batch"), 1}, kInt64}});
   return model;
+}
+
+TEST_CASE("saving spares a header that the user wrote, and Weft's own names") {
+  const ScratchFolder folder;
+  const std::string own = "struct Net;\n";
+  std::ofstream(folder.path() / "net.h") << own;
+  CHECK_THROWS_WITH(look_up_model().save(folder.path() / "net.so"), Contains("did not write"));
+  CHECK(fs::file_size(folder.path() / "net.h") == own.size());
+  CHECK_THROWS_WITH(look_up_model().save(folder.path() / "weft.so"), Contains("Weft's own"));
 }
 
 TEST_CASE("a wrong call gives a code and a message, and the context stays usable") {

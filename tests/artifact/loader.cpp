@@ -59,6 +59,25 @@ TEST_CASE_METHOD(Dense, "a file that is no whole model is refused") {
   CHECK_THROWS_WITH(runtime::Model(saved.path), Contains("net.so' is truncated"));
 }
 
+TEST_CASE("a model that is saved again can be loaded beside the old one") {
+  const auto adding = [](int number) {
+    return compile([=](const Tensor& x) -> Tensor { return x + number; }, {{"x", {1}}});
+  };
+  const SavedModel saved(adding(1));
+  runtime::Model old(saved.path);
+  adding(2).save(saved.path);
+  CHECK(as_tensor(runtime::Model(saved.path).forward({zeros({1})})[0]).item<float>() == 2);
+  CHECK(as_tensor(old.forward({zeros({1})})[0]).item<float>() == 1);
+}
+
+TEST_CASE_METHOD(Dense, "separate weights are found through a link to the library") {
+  compiled.save(saved.path, {.embeds_weights = false});
+  const ScratchFolder elsewhere;
+  fs::create_symlink(saved.path, elsewhere.path() / "link.so");
+  const Tensor x = Dice(2).tensor({2, 300});
+  CHECK(mismatch_of(runtime::Model(elsewhere.path() / "link.so").forward({x})[0], x) == "");
+}
+
 TEST_CASE_METHOD(Dense, "eight threads call one artifact") {
   const runtime::Model model(saved.path);
   std::vector<std::string> mismatches(8);

@@ -30,6 +30,21 @@ TEST_CASE("a repeated program is one graph launch, with no allocation and no wai
   CHECK(x[0][0].item<double>() == 24);
 }
 
+TEST_CASE("the host does not wait for each trip of a counted loop") {
+  const Tensor w = computed(eye(8, kCUDA));
+  const auto waits_for = [&](int64_t trips) {
+    const Tensor steps = computed(ones({trips, 8}, kCUDA));
+    const auto step = [&](const Tensor& state, const Tensor& x) -> std::tuple<Tensor, Tensor> {
+      const Tensor next = state.matmul(w) + x;
+      return {next, next};
+    };
+    const auto before = report().synchronisations;
+    CHECK(std::get<0>(scan(step, zeros({8}, kCUDA), steps))[0].item<double>() == trips);
+    return report().synchronisations - before;
+  };
+  CHECK(waits_for(200) < 10);
+}
+
 TEST_CASE("running out of memory is an error, and kept blocks go back first") {
   constexpr int64_t kMiB = int64_t{1} << 20;
   const auto upload = [](int64_t bytes) { return Tensor(zeros({bytes}, kUInt8).cuda()); };

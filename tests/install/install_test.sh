@@ -44,7 +44,9 @@ check_program with-cmake/consumer
 
 "$CMAKE" -S streaming -B streamed -DCMAKE_PREFIX_PATH="$scratch/prefix"
 "$CMAKE" --build streamed
-(($(head -c 1000 /dev/zero | streamed/stream | wc -c) == 1000)) || fail "stream lost samples"
+for stream in streamed/stream with-cmake/stream; do
+  (($(head -c 1000 /dev/zero | $stream | wc -c) == 1000)) || fail "$stream lost samples"
+done
 streamed/effect-generator effect.so
 [[ $(with-cmake/host effect.so) == "64 samples" ]] || fail "weft::runtime did not run the artifact"
 ! ldd streamed/stream with-cmake/host | grep libweft || fail "a host links the compiler"

@@ -29,7 +29,7 @@ std::string refusal_to_run(const Bytes& bytes, int64_t input_size, int64_t outpu
   const Tensor y = empty({output_size});
   const weft_tensor in = as_argument(x);
   weft_tensor out = as_argument(y);
-  CHECK(artifact.abi->run(artifact.context, &in, &out) == WEFT_BAD_VALUE);
+  CHECK(artifact.abi->run(artifact.context, &in, &out) == WEFT_BAD_ARGUMENT);
   return artifact.error();
 }
 
@@ -78,6 +78,49 @@ TEST_CASE("parts that turn out not to fit are an error") {
                       node("Split", {"x", "lengths"}, {"front", "y"}) + output("y");
   check_all_sizes(model(graph), {{5}, {8}}, [](const Tensor& x) { return x.slice(0, -5); });
   CHECK_THAT(refusal_to_run(model(graph), 2, 5), Contains("to be equal"));
+}
+
+TEST_CASE("a reshape that does not divide is an error even if its result would be empty") {
+  const Bytes graph = input("x", {"n"}) + list("rows", {-1, 4}) + list("flat", {-1}) +
+                      node("Reshape", {"x", "rows"}, {"table"}) +
+                      node("Reshape", {"table", "flat"}, {"y"}) + output("y");
+  CHECK_THAT(refusal_to_run(model(graph), 3, 0), Contains("to be equal"));
+}
+
+TEST_CASE("padding to a multiple folds") {
+  const Bytes graph = input("x", {"n"}) + size_along(0, "n") + list("k", {7}) + list("zero", {0}) +
+                      node("Mod", {"n", "k"}, {"over"}) + node("Sub", {"k", "over"}, {"gap"}) +
+                      node("Mod", {"gap", "k"}, {"added"}) +
+                      node("Concat", {"zero", "added"}, {"pads"}, integer("axis", 0)) +
+                      node("Pad", {"x", "pads"}, {"y"}) + output("y");
+  check_all_sizes(model(graph), {{1}, {7}, {20}},
+                  [](const Tensor& x) { return pad(x, {0, (7 - (x.size(0) % 7)) % 7}); });
+}
+
+TEST_CASE("Einsum takes one size under two names") {
+  const Bytes graph = input("x", {"a", "b"}) + output("y") +
+                      node("Einsum", {"x", "x"}, {"y"}, text("equation", "ij, jk -> ik"));
+  check_all_sizes(model(graph), {{1, 1}, {5, 5}}, [](const Tensor& x) { return x.matmul(x); });
+}
+
+TEST_CASE("Resize lands on whole pixels exactly") {
+  const Bytes floored =
+      text("coordinate_transformation_mode", "asymmetric") + text("nearest_mode", "floor");
+  const Bytes graph = input("x", {21}) + list("size", {27}) + output("y") +
+                      node("Resize", {"x", "", "", "size"}, {"y"}, floored);
+  const Tensor expected = (arange(27) * 21).div(27, "floor").to(kFloat32);
+  check_close(loaded(model(graph))(arange(21).to(kFloat32))[0], expected);
+}
+
+TEST_CASE("Resize aligns corners as the file's writer meant") {
+  const Bytes aligned =
+      text("coordinate_transformation_mode", "align_corners") + text("mode", "linear");
+  const Bytes graph = input("x", {5}) + weight("scale", tensor({0.5F})) + output("y") +
+                      node("Resize", {"x", "", "scale"}, {"y"}, aligned);
+  const auto resized = [](const Bytes& bytes) { return loaded(bytes)(arange(5).to(kFloat32))[0]; };
+  check_close(resized(model(graph, 18)), tensor({0.F, 4.F}));
+  check_close(resized(model(graph, 20) + field(2, "pytorch")), tensor({0.F, 4.F}));
+  check_close(resized(model(graph, 20)), tensor({0.F, 4 / 1.5F}));
 }
 
 TEST_CASE("slices clamp to a named dimension") {

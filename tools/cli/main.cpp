@@ -36,7 +36,7 @@ CLI::App* add_running(CLI::App& app, const char* name, const char* summary,
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
   command->add_option_function<int>("--threads", set_num_threads, "By default, one for each CPU")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(1, 4096));
   return command;
 }
 
@@ -72,7 +72,7 @@ int run_command_line(int argc, char** argv) {
 
   CLI::App* bench = add_running(app, "bench", "Time a model's calls", running);
   bench->add_option("--seconds", running.seconds, "How long to go on; by default 1")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(0.001, 86400.0));
   bench->add_flag("--json", running.as_json, "Print an object with median_us, p99_us and max_us");
   bench->callback([&] { bench_model(running); });
 

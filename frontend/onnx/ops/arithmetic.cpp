@@ -1,6 +1,7 @@
 // Elementwise arithmetic, logic and conversions.
 
 #include "weft/frontend/onnx/ops/common.h"
+#include "weft/ir/graph/sym_algebra.h"
 
 namespace weft::onnx {
 namespace {
@@ -45,6 +46,15 @@ Tensor average(const Call& call) {
 
 Tensor modulo(const Call& call) {
   const Tensors both = broadcastable({call[0], call[1]});
+  // Folding would follow the general formula through all its signs.
+  const auto is_size = [](const Tensor& x) {
+    return x.dtype() == kInt64 && element_count(x.sym_sizes()) == 1 && is_foldable(x);
+  };
+  if (!call.flag("fmod") && std::ranges::all_of(both, is_size) &&
+      sym::provably_less(0, known_size(both[1]))) {
+    return size_scalar(known_size(both[0]) % known_size(both[1]))
+        .reshape(Shape::filled(std::max(both[0].dim(), both[1].dim()), 1));
+  }
   return call.flag("fmod") ? both[0].fmod(both[1]) : both[0].remainder(both[1]);
 }
 

@@ -2,6 +2,7 @@
 
 #include "weft/frontend/onnx/ops/common.h"
 #include "weft/frontend/ops/positions.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft::onnx {
 namespace {
@@ -116,12 +117,9 @@ Tensors top_k(const Call& call) {
   const Tensor& x = call[0];
   const int64_t axis = call.axis(-1);
   const SymInt count = call.has(1) ? known_size(call[1]) : call.integer("k");
-  WEFT_CHECK(!sym::provably_less(count, 0) && !sym::provably_less(x.sym_size(axis), count),
-             "cannot take ", count, " elements along axis ", axis, " of shape ", x.sym_sizes());
-  const SymInt present = sym::min(count, x.sym_size(axis));
-  const Tensor order = with_equal_size(
-      Tensor(detail::sort_order(x.value(), axis, call.flag("largest", true), present)), axis,
-      count);
+  detail::check_at_most(0, sym::min(count, x.sym_size(axis) - count), "cannot take ", count,
+                        " elements along axis ", axis, " of shape ", x.sym_sizes());
+  const Tensor order(detail::sort_order(x.value(), axis, call.flag("largest", true), count));
   return {x.gather(axis, order), order};
 }
 

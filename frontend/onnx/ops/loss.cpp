@@ -5,7 +5,9 @@ namespace {
 
 /// `scores` is [batch, classes, ...]. The labels and the classes' weights are inputs 1 and 2.
 Tensor negative_likelihood(const Call& call, const Tensor& scores) {
-  const Tensor& labels = call.of_rank(1, scores.dim() - 1);
+  Tensor labels = call.of_rank(1, scores.dim() - 1);
+  for (int64_t axis = 0; axis < labels.dim(); ++axis)
+    labels = with_equal_size(labels, axis, scores.sym_size(axis == 0 ? 0 : axis + 1));
   const Tensor counts = call.has("ignore_index") ? labels.ne(literal(call.integer("ignore_index")))
                                                  : constant(true, kBool).expand_as(labels);
   const Tensor classes = where(counts, labels, literal(0)).to(kInt64);

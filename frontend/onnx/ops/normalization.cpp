@@ -19,11 +19,19 @@ struct Moments {
   Tensor mean, centred, variance;
 };
 
+Tensor scaled(const Tensor& x, const Tensor& weight) {
+  const Tensors both = broadcastable({x, weight});
+  return both[0] * both[1];
+}
+
 Tensors layer_normalization(const Call& call) {
   const Moments moments(widened(call[0]), axes_from(call));
   const Tensor factor = rsqrt(moments.variance + literal(epsilon(call)));
-  Tensor result = moments.centred * factor * call[1];
-  if (call.has(2)) result = result + call[2];
+  Tensor result = scaled(moments.centred * factor, call[1]);
+  if (call.has(2)) {
+    const Tensors both = broadcastable({result, call[2]});
+    result = both[0] + both[1];
+  }
   const DType stashed = call.dtype("stash_type", kFloat32);
   return {result.type_as(call[0]), moments.mean.to(stashed), factor.to(stashed)};
 }
@@ -31,7 +39,7 @@ Tensors layer_normalization(const Call& call) {
 Tensor rms_normalization(const Call& call) {
   const Tensor x = widened(call[0]);
   const Tensor factor = rsqrt(x.square().mean(axes_from(call), true) + literal(epsilon(call)));
-  return (x * factor * call[1]).type_as(call[1]);
+  return scaled(x * factor, call[1]).type_as(call[1]);
 }
 
 Tensors batch_normalization(const Call& call) {

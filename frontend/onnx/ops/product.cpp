@@ -1,5 +1,6 @@
 // Matrix products and convolutions.
 
+#include <map>
 #include <ranges>
 
 #include "weft/frontend/onnx/ops/common.h"
@@ -27,7 +28,22 @@ Tensor gemm(const Call& call) {
 }
 
 Tensor contraction(const Call& call) {
-  return einsum(call.get<std::string>("equation"), as_tensors(call.inputs)).type_as(call[0]);
+  std::string equation = call.get<std::string>("equation");
+  std::erase(equation, ' ');
+  Tensors operands = as_tensors(call.inputs);
+  // Axes that share a letter may have named their sizes differently.
+  std::map<char, SymInt> sizes;
+  const std::string terms = equation.substr(0, equation.find("->"));
+  for (auto&& [x, term] : std::views::zip(operands, std::views::split(terms, ','))) {
+    const std::string_view letters(term);
+    const size_t dots = letters.find('.');
+    for (size_t i = 0; i < letters.size(); ++i) {
+      const auto axis = static_cast<int64_t>(i < dots ? i : x.dim() + i - letters.size());
+      if (letters[i] == '.' || axis < 0 || axis >= x.dim() || x.sym_size(axis) == 1) continue;
+      x = with_equal_size(x, axis, sizes.try_emplace(letters[i], x.sym_size(axis)).first->second);
+    }
+  }
+  return einsum(equation, operands).type_as(call[0]);
 }
 
 /// Computes the whole result, and then crops it.

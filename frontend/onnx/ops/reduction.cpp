@@ -29,7 +29,10 @@ Tensor average(const Tensor& x, const IntList& axes) {
 /// Of no elements, it is the far end of the dtype's range.
 template <bool IsMax>
 Tensor extreme(const Tensor& x, const IntList& axes) {
-  if (element_count(x.sym_sizes()) != 0) return IsMax ? x.amax(axes, true) : x.amin(axes, true);
+  if (element_count(x.sym_sizes()) != 0) {
+    return Tensor(detail::reduce(x.value(), IsMax ? Reducer::kMax : Reducer::kMin, axes))
+        .reshape_as(total(x, axes));
+  }
   const auto [lowest, highest] = range_of(x.dtype());
   return constant(IsMax ? lowest : highest, x.dtype()).expand_as(total(x, axes));
 }

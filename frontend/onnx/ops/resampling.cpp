@@ -17,9 +17,13 @@ Tensor real(const SymInt& size) { return size_scalar(size, kFloat64); }
 struct Stretch {
   int64_t axis;
   SymInt from, to;
-  Tensor scale;
+  /// The scale is their quotient. Kept apart, they give whole coordinates exactly.
+  Tensor gain, loss;
   /// The part of the axis that is kept, from zero to one. Only cropping has these.
   Tensor start{}, end{};
+
+  Tensor scale() const { return gain / loss; }
+  Tensor undone(const Tensor& place) const { return place * loss / gain; }
 };
 
 bool has_elements(const Call& call, int position) {
@@ -52,12 +56,13 @@ std::vector<Stretch> stretches_of(const Call& call) {
   for (const auto& [i, axis] : std::views::enumerate(axes)) {
     const SymInt from = x.sym_size(axis);
     if (has_sizes) {
+      const bool stays = sizes[i] == from;
       stretches.push_back(
-          {axis, from, sizes[i], sizes[i] == from ? real(1) : real(sizes[i]).div(real(from))});
+          {axis, from, sizes[i], real(stays ? 1 : sizes[i]), real(stays ? 1 : from)});
     } else {
       WEFT_CHECK(scales[i] > 0, "a scale is ", scales[i]);
       stretches.push_back({axis, from, known_size(size_scalar(from, kFloat32) * literal(scales[i])),
-                           constant(scales[i], kFloat64)});
+                           constant(scales[i], kFloat64), real(1)});
     }
     if (mapping(call) != "tf_crop_and_resize") continue;
     const Tensor region = call[1].to(kFloat64).reshape({2, axes.ssize()}).select(1, i);
@@ -68,11 +73,13 @@ std::vector<Stretch> stretches_of(const Call& call) {
   const std::string_view policy =
       call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (!has_sizes || policy == "stretch") return stretches;
-  Tensor common = stretches[0].scale;
+  Tensor common = stretches[0].scale();
   for (const Stretch& stretch : stretches)
-    common = policy == "not_larger" ? common.minimum(stretch.scale) : common.maximum(stretch.scale);
+    common =
+        policy == "not_larger" ? common.minimum(stretch.scale()) : common.maximum(stretch.scale());
   for (Stretch& stretch : stretches) {
-    stretch.scale = common;
+    stretch.gain = common;
+    stretch.loss = real(1);
     stretch.to = known_size(common * real(stretch.from) + literal(0.5));
   }
   return stretches;
@@ -84,15 +91,19 @@ Tensor coordinates(const Call& call, const Stretch& stretch) {
   const Tensor place = positions(stretch.to).to(kFloat64);
   const Tensor last = real(stretch.from - 1);
   const Tensor is_lone = size_scalar(stretch.to) == literal(1);
-  const Tensor unrounded = stretch.scale * real(stretch.from);
-  if (mode == "asymmetric") return place / stretch.scale;
-  if (mode == "align_corners")
-    return where(is_lone, literal(0), place * last / (unrounded - literal(1)));
+  const Tensor unrounded = real(stretch.from) * stretch.gain / stretch.loss;
+  if (mode == "asymmetric") return stretch.undone(place);
+  if (mode == "align_corners") {
+    // Opset 19 put the far corner at the unrounded size, but PyTorch still means the last element.
+    const bool rounds = call.opset() < 19 || call.scope.producer() == "pytorch";
+    return where(is_lone, literal(0),
+                 place * last / ((rounds ? real(stretch.to) : unrounded) - literal(1)));
+  }
   if (mode == "tf_crop_and_resize") {
     const Tensor fraction = where(is_lone, literal(0.5), place / real(stretch.to - 1));
     return (stretch.start + fraction * (stretch.end - stretch.start)) * last;
   }
-  Tensor centre = (place + literal(0.5)) / stretch.scale;
+  Tensor centre = stretch.undone(place + literal(0.5));
   if (mode == "tf_half_pixel_for_nn") return centre;
   Tensor point = centre - literal(0.5);
   if (mode == "pytorch_half_pixel") return where(is_lone, literal(0), point);
@@ -101,7 +112,7 @@ Tensor coordinates(const Call& call, const Stretch& stretch) {
 }
 
 Tensor nearest(const Call& call, const Stretch& stretch, const Tensor& point) {
-  if (is_early(call)) return where(stretch.scale < literal(1), ceil(point), floor(point));
+  if (is_early(call)) return where(stretch.scale() < literal(1), ceil(point), floor(point));
   const std::string_view mode =
       call.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
   if (mode == "floor") return floor(point);
@@ -118,7 +129,7 @@ Tensor read_clamped(const Tensor& x, const Stretch& stretch, const Tensor& place
 Tensor filtered(const Call& call, const Tensor& x, const Stretch& stretch, const Tensor& point,
                 const detail::Filter& filter) {
   // Antialiasing widens the filter as the axis shrinks.
-  const double shrink = call.flag("antialias") ? std::min(known_real(stretch.scale), 1.0) : 1;
+  const double shrink = call.flag("antialias") ? std::min(known_real(stretch.scale()), 1.0) : 1;
   const double radius = static_cast<double>(filter.taps()) / 2;
   WEFT_CHECK(radius / shrink < kLargestCount, "a scale is ", shrink);
   const auto reach = static_cast<int64_t>(std::ceil(radius / shrink));
@@ -141,7 +152,7 @@ Tensor resize(const Call& call) {
   Tensor x = mixes_integers ? call[0].to(kFloat64) : widened(call[0]);
   Tensor is_outside;
   for (const Stretch& stretch : stretches_of(call)) {
-    const std::optional<Scalar> scale = folded_number(stretch.scale);
+    const std::optional<Scalar> scale = folded_number(stretch.scale());
     if (scale && scale->real() == 1 && !stretch.start.defined()) continue;
     const Tensor point = coordinates(call, stretch);
     x = mode == "nearest" ? read_clamped(x, stretch, nearest(call, stretch, point))
@@ -160,11 +171,12 @@ Tensor resize(const Call& call) {
 Tensor sample_grid(const Call& call) {
   const std::string mode(
       call.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"}));
+  const Tensor grid = with_equal_size(call.of_rank(1, 4, 5), 0, call.of_rank(0, 4, 5).sym_size(0));
   const GridSampleOptions options{
       .mode = mode == "linear" || mode == "cubic" ? "bi" + mode : mode,
       .padding_mode = std::string(call.choice("padding_mode", {"zeros", "border", "reflection"})),
       .align_corners = call.flag("align_corners")};
-  return grid_sample(call[0], call[1].type_as(call[0]), options);
+  return grid_sample(call[0], grid.type_as(call[0]), options);
 }
 
 Tensor make_grid(const Call& call) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "weft/frontend/onnx/ops/common.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft::onnx {
 namespace {
@@ -21,7 +22,7 @@ struct Transform {
   /// Along the axis before the last, as one product with the matrix of twiddles. That takes
   /// quadratic time, but suits any length, and the short frames of models well.
   Tensor of(const Tensor& signal) const {
-    WEFT_CHECK(!sym::provably_less(length, 1), "the length is ", length);
+    detail::check_at_most(1, length, "the length is ", length);
     const int64_t parts = signal.size(-1);
     WEFT_CHECK(parts == 1 || parts == 2, "the last axis of shape ", signal.sym_sizes(),
                " must be 1 or 2");

@@ -4,6 +4,7 @@
 
 #include "weft/frontend/onnx/ops/common.h"
 #include "weft/frontend/ops/spatial.h"
+#include "weft/frontend/size_checks.h"
 
 namespace weft::onnx {
 
@@ -63,8 +64,8 @@ Tensor padded(Tensor image, const Sweeps& sweeps, Scalar fill) {
 Tensor windows_of(const Tensor& image, const Sweeps& sweeps) {
   detail::Value result = image.value();
   for (int64_t axis = image.dim() - std::ssize(sweeps); const Sweep& sweep : sweeps) {
-    WEFT_CHECK(!sym::provably_less(image.sym_size(axis), sweep.span()), "a window that spans ",
-               sweep.span(), " does not fit axis ", axis, " of shape ", image.sym_sizes());
+    detail::check_at_most(sweep.span(), image.sym_size(axis), "a window that spans ", sweep.span(),
+                          " does not fit axis ", axis, " of shape ", image.sym_sizes());
     result = detail::windows(result, {axis++, sweep.taps, sweep.stride, sweep.dilation});
   }
   return Tensor(result);

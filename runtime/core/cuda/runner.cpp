@@ -110,8 +110,6 @@ void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, siz
 
 void Runner::launch(Queue& queue, const Execution& execution, size_t position, bool waits) const {
   const Step& step = steps_[position];
-  static const int mode = getenv("X_SERIAL") ? atoi(getenv("X_SERIAL")) : 0;  // SWEEP
-  waits |= mode == 2;                                                         // SWEEP
   int64_t words[kMaxKernelArguments + 1];
   void* arguments[kMaxKernelArguments + 1];
   int count = 0;
@@ -127,8 +125,7 @@ void Runner::launch(Queue& queue, const Execution& execution, size_t position, b
   }
   const bool starts_early = step.overlap != Step::Overlap::kNever;
   if (starts_early) add(waits ? 1 : 0);
-  queue.launch(functions_[step.target], execution[step.amount], arguments,
-               starts_early && mode != 1);
+  queue.launch(functions_[step.target], execution[step.amount], arguments, starts_early);
 }
 
 void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {
@@ -219,7 +216,7 @@ bool Runner::run(Queue& queue, Execution& execution) {
     } else if (step.kind == Step::Kind::kReadSize) {
       int64_t size = 0;
       queue.download(&size, execution.address(step, 0), sizeof(size));
-      execution.set_symbol(step.target, size);
+      if (queue.ok() && !execution.set_symbol(step.target, size, queue.message())) return false;
     } else {
       bool proceeds = false;
       if (step.kind == Step::Kind::kJumpUnless)
