@@ -29,15 +29,11 @@ void Emitter::enter_grid() {
   bindings_.push_back({.variable = id_of(phase_.thread),
                        .first = position.thread.cast(kInt64),
                        .serial = ++serials_});
-  for (const int buffer : phase_.local_buffers) {
-    const KernelBuffer& about = formula_.buffers[buffer];
-    buffers_[buffer] = llvm::is_contained(phase_.swizzled, buffer)
-                           ? allocate(about, kSwizzlePeriod * size_of(about.dtype))
-                           : allocate(about);
-  }
+  for (const int buffer : phase_.local_buffers)
+    buffers_[buffer] = allocate(formula_.buffers[buffer]);
 }
 
-Memory Emitter::allocate(const KernelBuffer& buffer, int64_t alignment) {
+Memory Emitter::allocate(const KernelBuffer& buffer) {
   mlir::Operation* function = builder_.getInsertionBlock()->getParentOp();
   while (!llvm::isa<mlir::ModuleOp>(function->getParentOp())) function = function->getParentOp();
   const mlir::OpBuilder::InsertionGuard guard(builder_);
@@ -55,7 +51,7 @@ Memory Emitter::allocate(const KernelBuffer& buffer, int64_t alignment) {
   builder_.setInsertionPoint(function);
   mlir::memref::GlobalOp::create(builder_, name, builder_.getStringAttr("private"), type,
                                  builder_.getUnitAttr(), /*constant=*/false,
-                                 builder_.getI64IntegerAttr(alignment));
+                                 builder_.getI64IntegerAttr(kWidestAccess));
   return memory;
 }
 

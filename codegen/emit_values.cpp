@@ -121,7 +121,6 @@ DType Emitter::index_dtype(const Index& index) const {
 }
 
 Number Emitter::emit_offset(int64_t buffer, const Index& offset) {
-  if (llvm::is_contained(phase_.swizzled, buffer)) return emit_swizzled(offset);
   const bool fits = threads_ != nullptr && is_narrow(formula_.buffers[buffer].elements) &&
                     is_narrow(offset.constant());
   return emit_lane_zero(offset, fits ? kInt32 : kInt64);

@@ -120,7 +120,7 @@ class Emitter {
   // What only a GPU has: emit_threads.cpp.
   using Merge = llvm::function_ref<Numbers(const Numbers&, const Numbers&)>;
   void enter_grid();
-  Memory allocate(const KernelBuffer& buffer, int64_t alignment = kWidestAccess);
+  Memory allocate(const KernelBuffer& buffer);
   Binding* side_by_side(int64_t buffer, const Index& offset, const Shape& guards, int64_t& count);
   bool emit_wide_load(const Expr* load);
   bool emit_wide_stores(const Store& store);
@@ -133,13 +133,12 @@ class Emitter {
   void emit(const Atomic& atomic);
 
   // A GPU's tiles and tensor cores: emit_tiles.cpp.
-  Number emit_swizzled(const Index& offset);
   void emit(const Copy& copy);
+  void emit(const GroupCopies& group);
+  void emit(const AwaitCopies& wait);
   void emit(const LoadMatrices& load);
   void emit(const PackMatrices& pack);
   void emit(const MultiplyMatrices& product);
-  void emit(const MultiplyTiles& product);
-  void emit(const Handover& handover);
 
   mlir::ImplicitLocOpBuilder& builder_;
   const ScheduledKernel& kernel_;

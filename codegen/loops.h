@@ -28,11 +28,6 @@ inline Index workers() { return sym::symbol("_workers"); }
 
 inline constexpr int64_t kWarpSize = 32;
 
-/// PTX's 128-byte swizzle, for 16-bit elements: in line `i` of each eight, the run of 16 bytes at
-/// `j` trades places with the one at `i ^ j`.
-inline constexpr int64_t kSwizzledLine = 64;
-inline constexpr int64_t kSwizzlePeriod = 8 * kSwizzledLine;
-
 /// How many iterations of a loop run at once: `unroll` copies of the body, interleaved, each on
 /// vectors of `lanes`. Values that do not change between the copies are computed once.
 struct Tiling {
@@ -86,6 +81,14 @@ struct Copy {
   Shape guards;
 };
 
+/// The copies that a thread has started since its last group become one.
+struct GroupCopies {};
+
+/// Waits until only the thread's newest `pending` groups are left.
+struct AwaitCopies {
+  int64_t pending;
+};
+
 /// PTX's `ldmatrix.x4`: a warp reads four 8x8 matrices of 16-bit floats from shared memory into
 /// four int32 registers a thread. Each thread names one row.
 struct LoadMatrices {
@@ -105,41 +108,9 @@ struct MultiplyMatrices {
   Place sums, left, right;
 };
 
-/// PTX's `wgmma.m64nNk16`: four warps start a product, which goes to float32 registers.
-struct MultiplyTiles {
-  /// Fragments, or the corner of a swizzled tile whose panels lie `panel` elements apart.
-  struct Factor {
-    Place corner;
-    bool is_depth_innermost = true;
-    int64_t panel = 0;
-  };
-  DType dtype;
-  int64_t columns;
-  Place sums;
-  Factor left, right;
-  /// Where this is negative, the sums start from zero.
-  Index adds = 0;
-};
-
-/// Orders a thread's work with the `Copy`s and `MultiplyTiles` that run beside it.
-struct Handover {
-  enum class Kind : uint8_t {
-    kGroupCopies,    ///< Those started since the last group become one.
-    kAwaitCopies,    ///< Until only the newest `pending` groups are left.
-    kGroupProducts,  ///< Likewise.
-    kAwaitProducts,
-    kOfferTiles,      ///< Products after the next barrier see what it wrote to shared memory.
-    kOfferRegisters,  ///< Its next products see what it wrote to registers.
-  };
-  Kind kind;
-  int64_t pending = 0;
-  /// The buffers of registers that change hands.
-  std::vector<int> registers{};
-};
-
 using Statement =
     std::variant<Loop, Unrolled, Let, If, Stores, Prefetch, Evaluate, Barrier, Atomic, Copy,
-                 LoadMatrices, PackMatrices, MultiplyMatrices, MultiplyTiles, Handover>;
+                 GroupCopies, AwaitCopies, LoadMatrices, PackMatrices, MultiplyMatrices>;
 using Statements = std::vector<Statement>;
 
 struct Loop {
@@ -217,8 +188,6 @@ struct Phase {
   /// A counter that moves on with each statement. It anchors the loads of what statements change.
   Index moment;
   std::vector<int> local_buffers;
-  /// The shared buffers in the layout of `kSwizzledLine`.
-  std::vector<int> swizzled;
 };
 
 struct ScheduledKernel {

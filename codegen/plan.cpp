@@ -8,7 +8,6 @@
 #include "weft/codegen/disk_cache.h"
 #include "weft/codegen/dump.h"
 #include "weft/codegen/schedule_writer.h"
-#include "weft/codegen/waves.h"
 #include "weft/ir/dialect/import.h"
 #include "weft/passes/kernel_formula.h"
 #include "weft/passes/passes.h"
@@ -23,9 +22,6 @@ using core::Step;
 using mlir::Value;
 
 std::atomic<int> plans = 0;
-
-/// Kernels that may overlap have workspaces of their own, until those fill this much.
-constexpr int64_t kMostSeparateWorkspace = int64_t{32} << 20;
 
 /// All that a kernel's code depends on, as text.
 std::string describe(ir::KernelOp kernel) {
@@ -113,7 +109,6 @@ class PlanBuilder {
         writer_.outputs.back().reuses = reused.getInt();
       }
     }
-    if (scheduler_.overlaps_kernels) overlap_kernels();
     plan_.explanation.arena_bytes =
         function_->getAttrOfType<ir::IndicesAttr>(passes::kArenaBytes).getValues()[0];
     plan_.schedule =
@@ -143,18 +138,6 @@ class PlanBuilder {
     return {writer_.texts({name}).first, static_cast<int64_t>(type.dtype()),
             size_of(type.dtype()),       writer_.sizes(shape),
             writer_.sizes(capacity),     -1};
-  }
-
-  void overlap_kernels() {
-    const int64_t first_output = port(writer_.inputs.size()).base;
-    for (Footprint& footprint : footprints_) {
-      for (Touch& touch : footprint) {
-        const int64_t reused =
-            touch.base >= first_output ? writer_.outputs[touch.base - first_output].reuses : -1;
-        if (reused >= 0) touch.base = port(reused).base;
-      }
-    }
-    order_in_waves(writer_.steps, footprints_);
   }
 
   void add_steps(mlir::Block& block) {
@@ -296,34 +279,17 @@ class PlanBuilder {
   void launch(mlir::Operation* op, const Known& known) {
     const auto [kernel, first_function] = known;
     std::vector<Argument> arguments = places_of(op);
-    Footprint footprint;
-    const auto touch = [&](const Argument& place, const SymInt& bytes, bool writes) {
-      Touch& added = footprint.emplace_back(place.base, writes);
-      if (place.offset.is_register != 0) return;
-      added.begin = place.offset.value;
-      if (bytes.is_constant()) added.end = added.begin + bytes.constant();
-    };
-    for (const auto [i, buffer] : llvm::enumerate(kernel->formula.buffers)) {
-      if (i < arguments.size())
-        touch(arguments[i], buffer.elements * size_of(buffer.dtype), i >= op->getNumOperands());
-    }
-
-    const bool is_apart = scheduler_.overlaps_kernels && workspace_end_.is_constant() &&
-                          workspace_end_.constant() < kMostSeparateWorkspace;
-    SymInt workspace = is_apart ? workspace_end_ : 0;
+    SymInt workspace;
     SymInt scratch;
     for (const KernelBuffer& buffer : llvm::drop_begin(kernel->formula.buffers, arguments.size())) {
       if (!buffer.is_argument()) continue;
       const bool is_shared = buffer.space == KernelBuffer::Space::kWorkspace;
       SymInt& used = is_shared ? workspace : scratch;
-      const SymInt bytes = sym::round_up(
-          sym::max(bounds_.reserve(buffer.elements), 1) * size_of(buffer.dtype), core::kAlignment);
       arguments.push_back(
           {is_shared ? Argument::kWorkspace : Argument::kScratch, writer_.size(used)});
-      if (is_shared) touch(arguments.back(), bytes, true);
-      used += bytes;
+      used += sym::round_up(sym::max(bounds_.reserve(buffer.elements), 1) * size_of(buffer.dtype),
+                            core::kAlignment);
     }
-    workspace_end_ = workspace;
     for (const std::string& symbol : kernel->symbols)
       arguments.push_back({Argument::kZero, writer_.size(sym::symbol(symbol))});
     workspace_bytes_ = sym::envelope(workspace_bytes_, workspace);
@@ -333,8 +299,6 @@ class PlanBuilder {
     const core::Range checks = writer_.texts(kernel->formula.checks);
     for (int64_t phase = op->hasAttr(passes::kSkipsCopy) ? 1 : 0;
          phase < std::ssize(kernel->phases); ++phase) {
-      footprints_.resize(writer_.steps.size());
-      footprints_.push_back(footprint);
       writer_.steps.push_back({Step::Kind::kLaunch, first_function + phase,
                                writer_.size(kernel->phases[phase].useful_workers), range, checks});
     }
@@ -349,9 +313,7 @@ class PlanBuilder {
   llvm::DenseMap<Value, Argument> places_;
   llvm::StringMap<Known> known_;
   int64_t function_count_ = 0;
-  SymInt workspace_bytes_, scratch_bytes_, workspace_end_;
-  /// Of the steps that launch kernels.
-  std::vector<Footprint> footprints_;
+  SymInt workspace_bytes_, scratch_bytes_;
 };
 
 }  // namespace

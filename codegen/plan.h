@@ -56,8 +56,6 @@ struct Scheduler {
   /// operands and its result. With none, the routine itself is called.
   std::function<std::vector<Phase>(Formula&, llvm::StringRef routine, const Shape& integers)>
       generate_routine{};
-  /// Whether kernels that need nothing of each other can run at once.
-  bool overlaps_kernels = false;
 };
 
 /// What the caller of an artifact's function sees of it.

@@ -35,10 +35,8 @@ const Platform& Platform::of(DeviceType device) {
   // Neither is ever destroyed: tensors may be read during exit.
   if (device == kCUDA) {
     // The driver compiles the newest architecture's PTX for any later chip.
-    const int chip = weft::gpu::compute_capability();
-    static const Platform& own = *new Platform(gpu(chip == 90  ? "sm_90a"
-                                                   : chip > 90 ? "sm_90"
-                                                               : "sm_80"));
+    static const Platform& own =
+        *new Platform(gpu(weft::gpu::compute_capability() >= 90 ? "sm_90" : "sm_80"));
     return own;
   }
   static const Platform& host = *new Platform(for_cpu(cpu::Target::host()));

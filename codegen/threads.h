@@ -37,17 +37,12 @@ class Threads {
   /// A null `exists` always holds.
   virtual void copy(const Memory& to, Number to_offset, const Memory& from, Number from_offset,
                     int64_t bytes, Number exists) const = 0;
+  virtual void group_copies(mlir::ImplicitLocOpBuilder& builder) const = 0;
+  virtual void await_copies(mlir::ImplicitLocOpBuilder& builder, int64_t pending) const = 0;
   virtual Numbers load_matrices(const Memory& memory, Number offset, bool transposes) const = 0;
   virtual Number pack(DType dtype, Number low, Number high) const = 0;
   virtual Numbers multiply_matrices(DType dtype, const Numbers& left, const Numbers& right,
                                     const Numbers& sums) const = 0;
-  virtual Number describe(const MultiplyTiles::Factor& tile, const Memory& memory,
-                          Number corner) const = 0;
-  /// `left` is four fragments or, like `right`, a tile's description.
-  virtual Numbers multiply_tiles(const MultiplyTiles& product, const Numbers& left, Number right,
-                                 const Numbers& sums, Number adds) const = 0;
-  virtual Numbers hand_over(mlir::ImplicitLocOpBuilder& builder, const Handover& handover,
-                            const Numbers& registers) const = 0;
 };
 
 }  // namespace weft::codegen

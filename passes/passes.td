@@ -50,6 +50,6 @@ def OrderKernelsPass : Weft_Pass<"order-kernels"> {
   let summary = "Order kernels so that memory is freed early and inputs can be overwritten";
 }
 
-def PlanMemoryPass : Weft_MachinePass<"plan-memory"> {
+def PlanMemoryPass : Weft_Pass<"plan-memory"> {
   let summary = "Give each stored value a port or an offset in one arena";
 }

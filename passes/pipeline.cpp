@@ -28,7 +28,7 @@ void build_pipeline(mlir::OpPassManager& manager, const Machine& machine) {
 
   mlir::OpPassManager& kernels = manager.nest<mlir::func::FuncOp>();
   kernels.addPass(createOrderKernelsPass());
-  kernels.addPass(createPlanMemoryPass({vector_bytes, vector_registers, l2_bytes}));
+  kernels.addPass(createPlanMemoryPass());
 }
 
 void register_passes() {

@@ -16,11 +16,6 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-/// On a GPU, small values keep their memory for this many more steps, so that reusing it does not
-/// make a kernel wait for another.
-constexpr int kIdleSteps = 64;
-constexpr int64_t kLargestIdleBytes = int64_t{2} << 20;
-
 /// The memory of one value, or of a series of values written over each other.
 struct Allocation {
   int first_step, last_step;
@@ -77,11 +72,8 @@ SymInt assign_offsets(std::deque<Allocation>& allocations) {
 
 class Planner {
  public:
-  Planner(mlir::func::FuncOp function, const Machine& machine)
-      : function_(function),
-        machine_(machine),
-        builder_(function.getContext()),
-        bounds_(function) {}
+  explicit Planner(mlir::func::FuncOp function)
+      : function_(function), builder_(function.getContext()), bounds_(function) {}
 
   void run() {
     number_steps(function_.front());
@@ -90,10 +82,6 @@ class Planner {
         (homes_[argument] = allocate(argument, 0))->port = argument.getArgNumber();
     }
     for (Operation* op : steps_) place_results(op);
-    for (Allocation& allocation : allocations_) {
-      if (!machine_.packs_operands() && sym::provably_less(allocation.bytes, kLargestIdleBytes))
-        allocation.last_step += kIdleSteps;
-    }
     const SymInt arena_bytes = assign_offsets(allocations_);
 
     function_->setAttr(kArenaBytes, ir::IndicesAttr::get(builder_.getContext(), {arena_bytes}));
@@ -211,7 +199,6 @@ class Planner {
   }
 
   mlir::func::FuncOp function_;
-  Machine machine_;
   mlir::Builder builder_;
   SizeBounds bounds_;
   std::vector<Operation*> steps_;
@@ -225,11 +212,8 @@ class Planner {
 };
 
 struct PlanMemoryPass : impl::PlanMemoryPassBase<PlanMemoryPass> {
-  using Base::Base;
-
   void runOnOperation() override {
-    if (!getOperation().empty())
-      Planner(getOperation(), {vector_bytes, vector_registers, l2_bytes}).run();
+    if (!getOperation().empty()) Planner(getOperation()).run();
   }
 };
 

@@ -54,7 +54,7 @@ Operands read_operands(Formula& formula, const Attention& match) {
   return operands;
 }
 
-bool fits(const Tiles& tiles, const Operands& operands, DType dtype, const Chip& chip) {
+bool fits(const Tiles& tiles, const Operands& operands, DType dtype) {
   const auto& [scores, sums, stages, is_whole_depth] = tiles;
   const bool is_plain = scores.unit == Unit::kThread;
   int64_t shared = stages * sums.form_for(operands.value, sums.columns).bytes();
@@ -63,13 +63,13 @@ bool fits(const Tiles& tiles, const Operands& operands, DType dtype, const Chip&
     shared += scores.form_for(*operands.query, scores.rows).bytes() +
               (stages * scores.form_for(*operands.key, scores.columns).bytes());
   }
-  return shared <= chip.shared_bytes &&
+  return shared <= kSharedBytes &&
          (scores.sums_per_thread() + sums.sums_per_thread()) * size_of(dtype) <=
              (is_plain ? kMostBytesHeldWithoutTensorCores : kMostBytesHeld);
 }
 
 /// The largest that fit, with no more rows than keep the GPU busy.
-Tiles choose_tiles(const Attention& match, const Operands& operands, const Chip& chip) {
+Tiles choose_tiles(const Attention& match, const Operands& operands) {
   const DType dtype = match.whole->dtype;
   const int64_t columns = std::max(power_of_two_above(match.columns.extent().constant()), kSquare);
   const SymInt depth = match.depth.extent();
@@ -77,45 +77,30 @@ Tiles choose_tiles(const Attention& match, const Operands& operands, const Chip&
   const int64_t rows = sym::estimate(match.rows.extent());
   const int64_t keys = sym::estimate(match.keys.extent());
 
-  struct Family {
-    Unit unit;
-    int64_t down, across, shortest_side;
-    std::vector<int64_t> rows;
-  };
-  std::vector<Family> families;
-  if (operands.value.value->dtype == dtype) {
-    families.push_back({Unit::kThread, 16, 16, kSquare, {128, 64, 32, 16}});
-  } else {
-    if (chip.has_warpgroups && std::min(columns, whole_depth) >= kSwizzledLine)
-      families.push_back({Unit::kWarpgroup, 2, 1, kSwizzledLine, {128}});
-    families.push_back({Unit::kWarp, 8, 1, kSquare, {128}});
-  }
-  for (const bool is_whole_depth : {true, false}) {
-    if (is_whole_depth && !depth.is_constant()) continue;
-    for (const auto& [unit, down, across, shortest, heights] : families) {
-      for (const auto [length, height, stages] :
-           std::views::cartesian_product(std::array{128, 64, 32, 16}, heights, std::array{2, 1})) {
-        const bool leaves_idle =
-            sym::estimate(match.batch.extent()) * ceil_divide(rows, height) < kMultiprocessors / 2;
-        if (length < shortest || (length > shortest && length >= 2 * keys) ||
-            (height > heights.back() && (height >= 2 * rows || leaves_idle)) ||
-            (unit == Unit::kThread && length > 64) || (stages > 1 && !is_whole_depth))
-          continue;
-        const Tiles tiles{
-            {unit, height, length, is_whole_depth ? whole_depth : shortest, down, across},
-            {unit, height, columns, length, down, across},
-            sym::provably_less(match.keys.extent(), length + 1) ? 1 : stages,
-            is_whole_depth};
-        if (fits(tiles, operands, dtype, chip)) return tiles;
-      }
-    }
+  const bool is_plain = operands.value.value->dtype == dtype;
+  const Unit unit = is_plain ? Unit::kThread : Unit::kWarp;
+  const auto [down, across] = is_plain ? std::pair(16, 16) : std::pair(8, 1);
+  const IntList heights = is_plain ? IntList{128, 64, 32, 16} : IntList{128};
+  for (const auto [is_whole_depth, length, height, stages] : std::views::cartesian_product(
+           std::array{true, false}, std::array{128, 64, 32, 16}, heights, std::array{2, 1})) {
+    const bool leaves_idle =
+        sym::estimate(match.batch.extent()) * ceil_divide(rows, height) < kMultiprocessors / 2;
+    if ((is_whole_depth ? !depth.is_constant() : stages > 1) ||
+        (length > kSquare && length >= 2 * keys) || (is_plain && length > 64) ||
+        (height > heights.back() && (height >= 2 * rows || leaves_idle)))
+      continue;
+    const Tiles tiles{{unit, height, length, is_whole_depth ? whole_depth : kSquare, down, across},
+                      {unit, height, columns, length, down, across},
+                      sym::provably_less(match.keys.extent(), length + 1) ? 1 : stages,
+                      is_whole_depth};
+    if (fits(tiles, operands, dtype)) return tiles;
   }
   fail("internal error in Weft: no tiles fit an attention");
 }
 
 class AttentionScheduler {
  public:
-  AttentionScheduler(Formula& formula, const Nest& nest, Attention match, const Chip& chip)
+  AttentionScheduler(Formula& formula, const Nest& nest, Attention match)
       : formula_(formula),
         variables_(formula.variables),
         nest_(nest),
@@ -123,7 +108,7 @@ class AttentionScheduler {
         dtype_(match_.whole->dtype),
         grid_(formula),
         operands_(read_operands(formula, match_)),
-        tiles_(choose_tiles(match_, operands_, chip)),
+        tiles_(choose_tiles(match_, operands_)),
         scores_(grid_, tiles_.scores, dtype_, false,
                 operands_.key && !operands_.key->is_along_depth),
         sums_(grid_, tiles_.sums, dtype_, false, !operands_.value.is_along_depth),
@@ -136,7 +121,7 @@ class AttentionScheduler {
         total_(add_row_registers()) {}
 
   Phase run() {
-    const Pipeline pipeline(grid_, key_tiles_, key_tiles_, tiles_.stages, /*overlaps=*/false);
+    const Pipeline pipeline(grid_, key_tiles_, key_tiles_, tiles_.stages);
     const SharedTile values(grid_, tiles_.sums.form_for(operands_.value, tiles_.sums.columns),
                             tiles_.stages);
     Transfer transfer;
@@ -148,7 +133,7 @@ class AttentionScheduler {
     const Statements step =
         in_order({multiply_queries(pipeline, transfer, body), score(), weigh(),
                   sums_.assign(apply(ScalarOp::kMul, {sums_.value(), of_row(shrinkage_, sums_)})),
-                  sums_.add_product(scores_, {values, pipeline.stage()}), sums_.await()});
+                  sums_.add_product(scores_, {values, pipeline.stage()})});
     append(body,
            pipeline.run(first, count, transfer, {Let{key_tile_, first + pipeline.step(), step}}));
     append(body, epilogue());
@@ -252,12 +237,11 @@ class AttentionScheduler {
       // The pipeline's first wait covers these.
       append(before, in_order({own.copies, own.loads, own.stores}));
       transfer.add(grid_, *operands_.key, keys, pipeline.next_tile(), 0, pipeline.next_stage());
-      return in_order({scores_.add_product({queries}, {keys, pipeline.stage()}, /*from_zero=*/true),
-                       scores_.await()});
+      return in_order({scores_.clear(), scores_.add_product({queries}, {keys, pipeline.stage()})});
     }
     own.add(grid_, *operands_.key, keys, key_tile_, part, 0);
-    const Statements step = in_order(
-        {own.at_once(), scores_.add_product({queries}, {keys}), scores_.await(), {Barrier{}}});
+    const Statements step =
+        in_order({own.at_once(), scores_.add_product({queries}, {keys}), {Barrier{}}});
     return in_order({scores_.clear(), loop(part, 0, span(part), step)});
   }
 
@@ -344,10 +328,10 @@ class AttentionScheduler {
 
 }  // namespace
 
-std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest, const Chip& chip) {
+std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest) {
   std::optional<Attention> match = match_attention(formula, nest);
   if (!match) return std::nullopt;
-  return AttentionScheduler(formula, nest, *std::move(match), chip).run();
+  return AttentionScheduler(formula, nest, *std::move(match)).run();
 }
 
 }  // namespace weft::codegen::nvptx

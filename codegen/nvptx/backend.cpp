@@ -49,61 +49,29 @@ Number integer_address(const Memory& memory, Number offset, DType dtype) {
   return {builder, mlir::LLVM::PtrToIntOp::create(builder, type, address(memory, offset)), dtype};
 }
 
-std::string_view type_name(DType dtype) { return dtype == kFloat16 ? "f16" : "bf16"; }
-
-/// Inline PTX, for what the `nvvm` dialect lacks. Its operands are numbered from `$0`: the results,
-/// then the inputs.
-struct Assembly {
-  enum class Effect : uint8_t { kNone, kOrdered };
-
-  std::string text;
-  /// With an effect, the results start as these. Otherwise these only give their types.
-  Threads::Numbers results{}, inputs{};
-  Effect effect = Effect::kOrdered;
-
-  Threads::Numbers emit(mlir::ImplicitLocOpBuilder& builder) const {
-    const auto letter = [](const Number& x) {
-      return x.dtype() == kFloat32 ? "f"
-             : x.dtype() == kInt64 ? "l"
-             : x.dtype() == kBool  ? "b"
-                                   : "r";
-    };
-    const bool is_ordered = effect == Effect::kOrdered;
-    std::vector<std::string> constraints;
-    llvm::SmallVector<mlir::Type> types;
-    llvm::SmallVector<mlir::Value> operands;
-    for (const Number& result : results) {
-      constraints.push_back(std::format("={}", letter(result)));
-      types.push_back(result.value().getType());
-    }
-    for (const Number& input : inputs) {
-      constraints.emplace_back(letter(input));
-      operands.push_back(input.value());
-    }
-    for (size_t i = 0; is_ordered && i < results.size(); ++i) {
-      constraints.push_back(std::to_string(i));
-      operands.push_back(results[i].value());
-    }
-    if (is_ordered) constraints.emplace_back("~{memory}");
-    if (types.size() > 1)
-      types = {mlir::LLVM::LLVMStructType::getLiteral(builder.getContext(), types)};
-
-    auto op = mlir::LLVM::InlineAsmOp::create(
-        builder, types, operands, text, llvm::join(constraints, ","), is_ordered,
-        /*is_align_stack=*/false, mlir::LLVM::TailCallKind::None, nullptr, nullptr);
-    return llvm::map_to_vector(llvm::seq(std::ssize(results)), [&](int64_t i) {
-      mlir::Value value = op.getRes();
-      if (results.size() > 1) value = mlir::LLVM::ExtractValueOp::create(builder, value, i);
-      return Number(builder, value, results[i].dtype());
-    });
+/// Inline PTX, whose operands are numbered from `$0`: the result, if it has one, then the inputs.
+/// Without a result, it is there for its effect on memory.
+Number assemble(mlir::ImplicitLocOpBuilder& builder, const std::string& text,
+                std::optional<DType> result, const Threads::Numbers& inputs = {}) {
+  const auto letter = [](DType dtype) {
+    return dtype == kFloat32 ? "f" : dtype == kInt64 ? "l" : "r";
+  };
+  std::vector<std::string> constraints;
+  llvm::SmallVector<mlir::Type> types;
+  if (result) {
+    constraints.push_back(std::format("={}", letter(*result)));
+    types.push_back(ir::register_type(builder.getContext(), *result));
   }
-};
-
-/// Operands `first` and those after it, as one vector.
-std::string operand_list(size_t first, size_t count) {
-  const auto names = llvm::map_to_vector(llvm::seq(first, first + count),
-                                         [](size_t i) { return std::format("${}", i); });
-  return count == 1 ? names[0] : "{" + llvm::join(names, ", ") + "}";
+  llvm::SmallVector<mlir::Value> operands;
+  for (const Number& input : inputs) {
+    constraints.emplace_back(letter(input.dtype()));
+    operands.push_back(input.value());
+  }
+  if (!result) constraints.emplace_back("~{memory}");
+  auto op = mlir::LLVM::InlineAsmOp::create(
+      builder, types, operands, text, llvm::join(constraints, ","), /*has_side_effects=*/!result,
+      /*is_align_stack=*/false, mlir::LLVM::TailCallKind::None, nullptr, nullptr);
+  return result ? Number(builder, op.getRes(), *result) : Number();
 }
 
 class Nvvm : public Backend, public Threads {
@@ -157,8 +125,7 @@ class Nvvm : public Backend, public Threads {
   }
 
   Number rough_exp2(Number x) const override {
-    return Assembly{"ex2.approx.ftz.f32 $0, $1;", {x}, {x}, Assembly::Effect::kNone}.emit(
-        x.builder())[0];
+    return assemble(x.builder(), "ex2.approx.ftz.f32 $0, $1;", kFloat32, {x});
   }
 
   void copy(const Memory& to, Number to_offset, const Memory& from, Number from_offset,
@@ -171,52 +138,21 @@ class Nvvm : public Backend, public Threads {
     const std::string text =
         std::format("cp.async.{}.shared.global [$0], [$1], {}{};",
                     bytes == kWidestAccess ? "cg" : "ca", bytes, exists ? ", $2" : "");
-    Assembly{text, {}, inputs}.emit(to_offset.builder());
+    assemble(to_offset.builder(), text, {}, inputs);
+  }
+
+  void group_copies(mlir::ImplicitLocOpBuilder& builder) const override {
+    assemble(builder, "cp.async.commit_group;", {});
+  }
+
+  void await_copies(mlir::ImplicitLocOpBuilder& builder, int64_t pending) const override {
+    assemble(builder, std::format("cp.async.wait_group {};", pending), {});
   }
 
   Number pack(DType dtype, Number low, Number high) const override {
-    const std::string text = std::format("cvt.rn.{}x2.f32 $0, $1, $2;", type_name(dtype));
-    return Assembly{text, {low.bitcast(kInt32)}, {high, low}, Assembly::Effect::kNone}.emit(
-        low.builder())[0];
-  }
-
-  // See "Matrix Descriptor Format" in the PTX manual. Its fields count units of 16 bytes.
-  Number describe(const MultiplyTiles::Factor& tile, const Memory& memory,
-                  Number corner) const override {
-    constexpr int64_t kUnit = 8;
-    constexpr int64_t kSwizzleOf128Bytes = int64_t{1} << 62;
-    const int64_t leading = tile.is_depth_innermost ? 1 : tile.panel / kUnit;
-    const Number start = (integer_address(memory, corner.like(0), kInt32) >> 4) & 0x3fff;
-    return (start + (corner.cast(kInt32) >> 3)).cast(kInt64) +
-           ((leading << 16) | (kSwizzlePeriod / kUnit << 32) | kSwizzleOf128Bytes);
-  }
-
-  Numbers multiply_tiles(const MultiplyTiles& product, const Numbers& left, Number right,
-                         const Numbers& sums, Number adds) const override {
-    const auto transposes = [](const MultiplyTiles::Factor& factor) {
-      return factor.is_depth_innermost ? ", 0" : ", 1";
-    };
-    const size_t after_left = sums.size() + left.size();
-    const std::string text = std::format(
-        "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, ${4}, ${5}, 1, 1{6}{7};",
-        product.columns, type_name(product.dtype), operand_list(0, sums.size()),
-        operand_list(sums.size(), left.size()), after_left, after_left + 1,
-        left.size() == 1 ? transposes(product.left) : "", transposes(product.right));
-    Numbers inputs = left;
-    inputs.append({right, adds});
-    return Assembly{text, sums, inputs}.emit(right.builder());
-  }
-
-  Numbers hand_over(mlir::ImplicitLocOpBuilder& builder, const Handover& handover,
-                    const Numbers& registers) const override {
-    const std::array<std::string, 6> texts{
-        "cp.async.commit_group;",
-        std::format("cp.async.wait_group {};", handover.pending),
-        "wgmma.commit_group.sync.aligned;",
-        std::format("wgmma.wait_group.sync.aligned {};", handover.pending),
-        "fence.proxy.async.shared::cta;",
-        "wgmma.fence.sync.aligned;"};
-    return Assembly{texts[std::to_underlying(handover.kind)], registers}.emit(builder);
+    const std::string text =
+        std::format("cvt.rn.{}x2.f32 $0, $1, $2;", dtype == kFloat16 ? "f16" : "bf16");
+    return assemble(low.builder(), text, kInt32, {high, low});
   }
 
   Numbers load_matrices(const Memory& memory, Number offset, bool transposes) const override {

@@ -31,10 +31,9 @@ std::vector<Tile> tiles_of(Unit unit, int64_t most_sums) {
   std::vector<Tile> all;
   const int64_t units = kBlockThreads / std::to_underlying(unit);
   // The sides of one unit's part, and the depth of one slice.
-  const auto [shortest, longest, shallowest] = unit == Unit::kThread ? std::array{1, 8, 4}
-                                               : unit == Unit::kWarp ? std::array{16, 64, 16}
-                                                                     : std::array{64, 256, 64};
-  for (const int64_t slices : doublings(1, unit == Unit::kWarpgroup ? 1 : 8)) {
+  const auto [shortest, longest, shallowest] =
+      unit == Unit::kThread ? std::array{1, 8, 4} : std::array{16, 64, 16};
+  for (const int64_t slices : doublings(1, 8)) {
     for (const int64_t across : doublings(1, std::min<int64_t>(units / slices, 32))) {
       const int64_t down = units / slices / across;
       for (const int64_t rows : doublings(shortest * down, longest * down)) {
@@ -53,8 +52,7 @@ std::vector<Tile> tiles_of(Unit unit, int64_t most_sums) {
 
 class Model {
  public:
-  Model(const Formula& formula, const ProductSize& size, const Chip& chip)
-      : size_(size), chip_(chip) {
+  Model(const Formula& formula, const ProductSize& size) : size_(size) {
     for (const bool is_left : {true, false}) {
       for (const Operand& operand : is_left ? size.left : size.right)
         inputs_.push_back({operand, is_left, most_copies(formula, {{0, 0, operand.value}})});
@@ -94,9 +92,8 @@ class Model {
 
   Step step_of(const Tile& tile) const {
     Step step;
-    const double speed = tile.unit == Unit::kThread ? 440.0 / std::max(size_of(size_.dtype), 4)
-                         : tile.unit == Unit::kWarp ? 1200
-                                                    : 2000;
+    const double speed =
+        tile.unit == Unit::kWarp ? 1200 : 440.0 / std::max(size_of(size_.dtype), 4);
     step.arithmetic = static_cast<double>(tile.rows * tile.columns * tile.depth) / speed;
     for (const auto& [operand, is_left, most_copies] : inputs_) {
       const int64_t side = is_left ? tile.rows : tile.columns;
@@ -122,7 +119,7 @@ class Model {
     const int64_t merged =
         tile.slices() > 1 ? tile.slices() * tile.merging_form(size_.dtype).bytes() : 0;
     const int64_t shared = (stages * step.bytes_staged) + merged;
-    if (shared > chip_.shared_bytes || step.bytes_held > kMostBytesAhead) return HUGE_VAL;
+    if (shared > kSharedBytes || step.bytes_held > kMostBytesAhead) return HUGE_VAL;
 
     const int64_t blocks = size_.batch * pieces * ceil_divide(size_.rows, tile.rows) *
                            ceil_divide(size_.columns, tile.columns);
@@ -135,11 +132,9 @@ class Model {
     const double issuing = step.instructions / kInstructionsPerCycle;
     const double computing = std::max(step.arithmetic, step.shared_traffic / kSharedBytesPerCycle);
     const double reading = step.bytes_read / bandwidth;
-    const double busy = tile.unit == Unit::kWarpgroup && blocking.overlaps()
-                            ? std::max({computing, reading, issuing + kBarrierTime})
-                            : std::max(computing + issuing + (kBarrierTime / resident), reading);
+    const double busy = std::max(computing + issuing + (kBarrierTime / resident), reading);
 
-    int64_t ahead = Pipeline::lookahead(steps, stages, blocking.overlaps());
+    int64_t ahead = Pipeline::lookahead(steps, stages);
     if (step.bytes_held > 0) ahead = std::min<int64_t>(ahead, 1);
     const double fetch = (kMemoryLatency + reading) / resident;
     const double each = ahead == 0       ? busy + fetch
@@ -155,7 +150,6 @@ class Model {
   }
 
   const ProductSize& size_;
-  const Chip& chip_;
   std::vector<Input> inputs_;
   double least_ = HUGE_VAL;
   /// This fits any operands.
@@ -165,15 +159,11 @@ class Model {
 
 }  // namespace
 
-Blocking choose_blocking(const Formula& formula, const ProductSize& size, const Chip& chip) {
-  Model model(formula, size, chip);
-  const auto consider = [&](Unit unit, int64_t most_sums) {
-    for (const Tile& tile : tiles_of(unit, std::min(most_sums, size.most_sums)))
-      model.consider(tile);
-  };
-  if (!size.uses_tensor_cores) consider(Unit::kThread, size_of(size.dtype) <= 4 ? 64 : 16);
-  if (size.uses_tensor_cores) consider(Unit::kWarp, 64);
-  if (size.uses_tensor_cores && chip.has_warpgroups) consider(Unit::kWarpgroup, 128);
+Blocking choose_blocking(const Formula& formula, const ProductSize& size) {
+  Model model(formula, size);
+  const Unit unit = size.uses_tensor_cores ? Unit::kWarp : Unit::kThread;
+  const int64_t most_sums = size_of(size.dtype) <= 4 ? 64 : 16;
+  for (const Tile& tile : tiles_of(unit, std::min(most_sums, size.most_sums))) model.consider(tile);
   return model.best();
 }
 

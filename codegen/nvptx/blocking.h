@@ -10,8 +10,6 @@ struct Blocking {
   int64_t stages = 1;
   /// How many blocks share the depth of one tile of results.
   int64_t pieces = 1;
-
-  bool overlaps() const { return tile.unit == Unit::kWarpgroup && stages > 2; }
 };
 
 struct ProductSize {
@@ -25,6 +23,6 @@ struct ProductSize {
   llvm::ArrayRef<Operand> left, right;
 };
 
-Blocking choose_blocking(const Formula& formula, const ProductSize& size, const Chip& chip);
+Blocking choose_blocking(const Formula& formula, const ProductSize& size);
 
 }  // namespace weft::codegen::nvptx

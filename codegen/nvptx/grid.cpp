@@ -53,10 +53,6 @@ int Grid::add_shared(DType dtype, int64_t elements) {
       formula_.add_buffer(KernelBuffer::Space::kShared, dtype, elements));
 }
 
-int Grid::add_swizzled(DType dtype, int64_t elements) {
-  return phase_.swizzled.emplace_back(add_shared(dtype, elements));
-}
-
 int Grid::add_registers(DType dtype, int64_t elements) {
   return phase_.local_buffers.emplace_back(
       formula_.add_buffer(KernelBuffer::Space::kRegisters, dtype, elements));

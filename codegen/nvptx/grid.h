@@ -13,14 +13,8 @@ using passes::Substitution;
 inline constexpr int64_t kMultiprocessors = 132;
 /// With fewer threads than this, memory's latency shows.
 inline constexpr int64_t kBusyThreads = int64_t{1} << 16;
-/// For a schedule's own buffers, on any GPU. Teams take the rest of 48 KiB.
+/// For a schedule's own buffers. Teams take the rest of 48 KiB.
 inline constexpr int64_t kSharedBytes = int64_t{44} << 10;
-
-/// What an architecture has beyond that.
-struct Chip {
-  int64_t shared_bytes = kSharedBytes;
-  bool has_warpgroups = false;
-};
 
 /// One phase as it is being written.
 class Grid {
@@ -31,7 +25,6 @@ class Grid {
   const Index& thread() const { return phase_.thread; }
 
   int add_shared(DType dtype, int64_t elements);
-  int add_swizzled(DType dtype, int64_t elements);
   /// Offsets into registers may depend only on unrolled counters.
   int add_registers(DType dtype, int64_t elements);
   /// A load that sees the stores of earlier statements.

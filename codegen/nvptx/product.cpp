@@ -102,13 +102,13 @@ std::optional<Product> match(const Formula& formula, const Nest& nest) {
 
 class ProductScheduler {
  public:
-  ProductScheduler(Formula& formula, Nest& nest, Product product, const Chip& chip)
+  ProductScheduler(Formula& formula, Nest& nest, Product product)
       : formula_(formula),
         variables_(formula.variables),
         nest_(nest),
         product_(std::move(product)),
         grid_(formula),
-        blocking_(choose_blocking(formula, read_operands(), chip)),
+        blocking_(choose_blocking(formula, read_operands())),
         tile_(blocking_.tile) {}
 
   Phase run() {
@@ -123,8 +123,7 @@ class ProductScheduler {
     row_tile_ = far_row * span(near_row) + near_row;
     column_tile_ = variables_.add(sym::ceil_divide(product_.columns.extent(), tile_.columns));
 
-    const Pipeline pipeline(grid_, depth_tiles, piece_tiles, blocking_.stages,
-                            blocking_.overlaps());
+    const Pipeline pipeline(grid_, depth_tiles, piece_tiles, blocking_.stages);
     Transfer transfer;
     const auto stage = [&](const Operand& operand, int64_t side, const Index& side_tile) {
       const SharedTile& tile =
@@ -138,15 +137,13 @@ class ProductScheduler {
                     llvm::none_of(left_, std::mem_fn(&Operand::is_along_depth)),
                     llvm::none_of(right_, std::mem_fn(&Operand::is_along_depth)));
     const Index first = piece_ * piece_tiles;
-    const Statements step = in_order(
-        {tile_.unit == Unit::kThread
-             ? add_terms(sums, first + pipeline.step(), pipeline.stage())
-             : sums.add_product({tiles_[0], pipeline.stage()}, {tiles_[1], pipeline.stage()}),
-         sums.await(blocking_.overlaps() ? 1 : 0)});
+    const Statements step =
+        tile_.unit == Unit::kThread
+            ? add_terms(sums, first + pipeline.step(), pipeline.stage())
+            : sums.add_product({tiles_[0], pipeline.stage()}, {tiles_[1], pipeline.stage()});
     Statements body =
         in_order({sums.clear(),
                   pipeline.run(first, sym::min(piece_tiles, depth_tiles - first), transfer, step)});
-    if (blocking_.overlaps()) append(body, in_order({sums.await(), {Barrier{}}}));
     append(body, epilogue(sums.merge_slices(body)));
 
     Flattened tasks = product_.batch;
@@ -272,10 +269,10 @@ class ProductScheduler {
 
 }  // namespace
 
-std::optional<Phase> schedule_product(Formula& formula, Nest& nest, const Chip& chip) {
+std::optional<Phase> schedule_product(Formula& formula, Nest& nest) {
   std::optional<Product> product = match(formula, nest);
   if (!product) return std::nullopt;
-  return ProductScheduler(formula, nest, *std::move(product), chip).run();
+  return ProductScheduler(formula, nest, *std::move(product)).run();
 }
 
 }  // namespace weft::codegen::nvptx

@@ -3,14 +3,14 @@
 namespace weft::codegen::nvptx {
 namespace {
 
-void schedule_nest(Formula& formula, Nest nest, const Chip& chip, std::vector<Phase>& phases) {
+void schedule_nest(Formula& formula, Nest nest, std::vector<Phase>& phases) {
   if (nest.sequential.any()) {
     const bool scans = find_scan(formula, nest.stores) != nullptr;
     return scans ? schedule_scan(formula, nest, phases) : schedule_scatter(formula, nest, phases);
   }
-  if (std::optional<Phase> attention = schedule_attention(formula, nest, chip))
+  if (std::optional<Phase> attention = schedule_attention(formula, nest))
     return phases.push_back(*std::move(attention));
-  while (std::optional<Phase> product = schedule_product(formula, nest, chip)) {
+  while (std::optional<Phase> product = schedule_product(formula, nest)) {
     phases.push_back(*std::move(product));
     if (nest.stores.empty()) return;
   }
@@ -28,14 +28,12 @@ std::vector<Phase> generate_routine(Formula& formula, llvm::StringRef routine,
 passes::Machine machine() { return {.vector_bytes = kWidestAccess, .l2_bytes = 0}; }
 
 Scheduler scheduler(const std::string& architecture) {
-  // Code for sm_90a runs on no other chip, and may declare 227 KiB of shared memory.
-  const Chip chip = architecture == "sm_90a" ? Chip{int64_t{222} << 10, true} : Chip();
-  const auto schedule = [chip](Formula& formula) {
+  const auto schedule = [](Formula& formula) {
     std::vector<Phase> phases;
-    for (const Nest& nest : formula.nests) schedule_nest(formula, nest, chip, phases);
+    for (const Nest& nest : formula.nests) schedule_nest(formula, nest, phases);
     return phases;
   };
-  return {architecture, schedule, generate_routine, overlaps_kernels(architecture)};
+  return {architecture, schedule, generate_routine};
 }
 
 }  // namespace weft::codegen::nvptx

@@ -12,10 +12,10 @@ Phase schedule_elementwise(Formula& formula, const Nest& nest);
 void schedule_rows(Formula& formula, Nest nest, std::vector<Phase>& phases);
 
 /// Computes the nest's product, if it has one, and leaves in `nest` the stores that must follow.
-std::optional<Phase> schedule_product(Formula& formula, Nest& nest, const Chip& chip);
+std::optional<Phase> schedule_product(Formula& formula, Nest& nest);
 
 /// Empty unless the nest is built around a `softmax_product`.
-std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest, const Chip& chip);
+std::optional<Phase> schedule_attention(Formula& formula, const Nest& nest);
 
 const Expr* find_scan(const Formula& formula, const Stores& stores);
 void schedule_scan(Formula& formula, const Nest& nest, std::vector<Phase>& phases);

@@ -41,6 +41,9 @@ bool lies_in_runs(Formula& formula, const Expr* value, const Flattened& along, i
          common_factor(load->index - lane) % width == 0 && !variables.used_by(guards)[id_of(lane)];
 }
 
+/// Waits for the block, and for all but the newest `pending` groups of copies.
+Statements await(int64_t pending) { return {AwaitCopies{pending}, Barrier{}}; }
+
 }  // namespace
 
 Operand::Operand(Formula& formula, const Expr* value, Flattened side, Flattened depth,
@@ -76,26 +79,20 @@ const Expr* narrowed(Formula& formula, const Expr* value, DType dtype) {
   return formula.apply(ScalarOp::kWhere, dtype, {value->operands[0], a, b});
 }
 
-SharedTile::SharedTile(Grid& grid, Form form, int64_t stages) : form_(form) {
-  const int64_t elements = stages * form.lines() * form.pitch();
-  buffer_ = form.is_swizzled ? grid.add_swizzled(form.dtype, elements)
-                             : grid.add_shared(form.dtype, elements);
-}
+SharedTile::SharedTile(Grid& grid, Form form, int64_t stages)
+    : form_(form), buffer_(grid.add_shared(form.dtype, stages * form.lines() * form.pitch())) {}
 
 Index SharedTile::offset(const Index& stage, const Index& along_side,
                          const Index& along_depth) const {
   const Index& line = form_.is_depth_innermost ? along_side : along_depth;
   const Index& place = form_.is_depth_innermost ? along_depth : along_side;
-  const Index start = stage * form_.lines() * form_.pitch();
-  if (!form_.is_swizzled) return start + line * form_.pitch() + place;
-  return start + place / kSwizzledLine * panel() + line * kSwizzledLine + place % kSwizzledLine;
+  return (stage * form_.lines() + line) * form_.pitch() + place;
 }
 
 void Transfer::add(Grid& grid, const Operand& operand, const SharedTile& tile,
                    const Index& side_tile, const Index& depth_tile, const Index& stage) {
   Formula& formula = grid.formula();
   const SharedTile::Form& form = tile.form();
-  feeds_warpgroups |= form.is_swizzled;
   const int64_t elements = form.side * form.depth;
   const bool is_copied = operand.is_copied(elements);
   const int64_t width = std::min(operand.run_length(elements), form.length());
@@ -136,27 +133,19 @@ void Transfer::add(Grid& grid, const Operand& operand, const SharedTile& tile,
 }
 
 Statements Transfer::at_once() const {
-  return in_order({copies, {Handover{Handover::Kind::kGroupCopies}}, loads, stores, await(0)});
+  return in_order({copies, {GroupCopies{}}, loads, stores, await(0)});
 }
 
-Statements Transfer::await(int64_t pending) const {
-  Statements all{Handover{Handover::Kind::kAwaitCopies, pending}};
-  if (feeds_warpgroups) all.emplace_back(Handover{Handover::Kind::kOfferTiles});
-  all.emplace_back(Barrier{});
-  return all;
-}
-
-Pipeline::Pipeline(Grid& grid, const SymInt& tiles, const SymInt& steps, int64_t stages,
-                   bool overlaps)
+Pipeline::Pipeline(Grid& grid, const SymInt& tiles, const SymInt& steps, int64_t stages)
     : next_tile_(grid.formula().variables.add(tiles)),
       next_stage_(grid.formula().variables.add(stages)),
       step_(grid.formula().variables.add(steps)),
-      ahead_(lookahead(steps, stages, overlaps)),
+      ahead_(lookahead(steps, stages)),
       early_step_(grid.formula().variables.add(std::max<int64_t>(ahead_, 1))) {}
 
-int64_t Pipeline::lookahead(const SymInt& steps, int64_t stages, bool overlaps) {
+int64_t Pipeline::lookahead(const SymInt& steps, int64_t stages) {
   if (stages == 1) return 0;
-  return steps == stages ? stages : stages - (overlaps ? 2 : 1);
+  return steps == stages ? stages : stages - 1;
 }
 
 Statements Pipeline::run(const Index& first, const Index& count, const Transfer& transfer,
@@ -171,21 +160,20 @@ Statements Pipeline::run(const Index& first, const Index& count, const Transfer&
   }
 
   const auto start_copies = [&](const Index& step) {
-    return in_order({for_step(step, transfer.copies), {Handover{Handover::Kind::kGroupCopies}}});
+    return in_order({for_step(step, transfer.copies), {GroupCopies{}}});
   };
   const bool starts_all = span(step_) == ahead_;
   // The last step loads its own tile again, because the loads must lie outside any branch.
   const If put{{count - 2 - step_},
                {Let{next_stage_, (step_ + 1) % span(next_stage_), transfer.stores}}};
   const Statements each_step =
-      in_order({starts_all ? Statements{Handover{Handover::Kind::kGroupCopies}}
-                           : start_copies(step_ + ahead_),
+      in_order({starts_all ? Statements{GroupCopies{}} : start_copies(step_ + ahead_),
                 {Let{next_tile_, first + sym::min(step_ + 1, count - 1),
                      in_order({transfer.loads, body, {put}})}},
-                transfer.await(ahead_ - 1)});
+                await(ahead_ - 1)});
   return in_order({loop(early_step_, 0, ahead_, start_copies(early_step_)),
-                   for_step(0, in_order({transfer.loads, transfer.stores})),
-                   transfer.await(ahead_ - 1), loop(step_, 0, count, each_step)});
+                   for_step(0, in_order({transfer.loads, transfer.stores})), await(ahead_ - 1),
+                   loop(step_, 0, count, each_step)});
 }
 
 }  // namespace weft::codegen::nvptx

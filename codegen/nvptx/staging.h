@@ -28,18 +28,17 @@ struct Operand {
 /// `value` as the `dtype` that it was widened from; null if it was not.
 const Expr* narrowed(Formula& formula, const Expr* value, DType dtype);
 
-/// `stages` tiles of one operand, in lines that are padded or swizzled to spread over the banks.
+/// `stages` tiles of one operand, in lines that are padded to spread over the banks.
 class SharedTile {
  public:
   struct Form {
     DType dtype;
     int64_t side, depth;
     bool is_depth_innermost = true;
-    bool is_swizzled = false;
 
     int64_t lines() const { return is_depth_innermost ? side : depth; }
     int64_t length() const { return is_depth_innermost ? depth : side; }
-    int64_t pitch() const { return length() + (is_swizzled ? 0 : kWidestAccess / size_of(dtype)); }
+    int64_t pitch() const { return length() + (kWidestAccess / size_of(dtype)); }
     int64_t bytes() const { return lines() * pitch() * size_of(dtype); }
   };
 
@@ -48,8 +47,6 @@ class SharedTile {
   const Form& form() const { return form_; }
   int buffer() const { return buffer_; }
   Index offset(const Index& stage, const Index& along_side, const Index& along_depth) const;
-  /// A swizzled tile is cut into panels of one `kSwizzledLine` a line, each of this many elements.
-  int64_t panel() const { return form_.lines() * kSwizzledLine; }
 
  private:
   Form form_;
@@ -59,7 +56,6 @@ class SharedTile {
 /// What moves tiles: copies that run by themselves, and loads whose values are stored later.
 struct Transfer {
   Statements copies{}, loads{}, stores{};
-  bool feeds_warpgroups = false;
 
   /// Past its end, the side repeats and the depth is zero.
   void add(Grid& grid, const Operand& operand, const SharedTile& tile, const Index& side_tile,
@@ -67,19 +63,16 @@ struct Transfer {
 
   /// Moves the tiles, and waits for the whole block.
   Statements at_once() const;
-  /// Waits for the block, and for all but the newest `pending` groups of copies.
-  Statements await(int64_t pending) const;
 };
 
 /// A loop over tiles that moves later ones while it works on one.
 class Pipeline {
  public:
-  /// It takes at most `steps` of all the `tiles`. If a step's products are still running during
-  /// the next, it `overlaps`, and leaves their stage alone.
-  Pipeline(Grid& grid, const SymInt& tiles, const SymInt& steps, int64_t stages, bool overlaps);
+  /// It takes at most `steps` of all the `tiles`.
+  Pipeline(Grid& grid, const SymInt& tiles, const SymInt& steps, int64_t stages);
 
   /// How many steps ahead a tile's copy starts.
-  static int64_t lookahead(const SymInt& steps, int64_t stages, bool overlaps);
+  static int64_t lookahead(const SymInt& steps, int64_t stages);
 
   /// For `transfer`: the tile to move, and where to.
   const Index& next_tile() const { return next_tile_; }

@@ -1,9 +1,7 @@
 #include "weft/codegen/nvptx/target.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Instructions.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -33,33 +31,6 @@ void make_entry(llvm::Function* phase) {
         llvm::ArrayType::get(buffer->getAllocatedType(), count->getZExtValue()));
     buffer->setOperand(0, llvm::ConstantInt::get(count->getType(), 1));
   }
-}
-
-/// Lets the next kernel start. One that does not wait at its start does so at its end, in one
-/// thread, so that a kernel's end always means the end of all before it.
-llvm::Function* allow_overlap(llvm::Function* phase) {
-  llvm::SmallVector<llvm::Type*> types(phase->getFunctionType()->params());
-  types.push_back(llvm::Type::getInt64Ty(phase->getContext()));
-  phase = wrap(phase, llvm::FunctionType::get(phase->getReturnType(), types, false),
-               [](llvm::IRBuilderBase&, llvm::Function* wrapper) {
-                 return llvm::SmallVector<llvm::Value*>(
-                     llvm::make_pointer_range(llvm::drop_end(wrapper->args())));
-               });
-  llvm::IRBuilder<> builder(&phase->front().front());
-  const auto run_if = [&](llvm::Value* condition, const char* text) {
-    auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt1Ty()}, false);
-    builder.CreateCall(llvm::InlineAsm::get(type, text, "b,~{memory}", true), condition);
-  };
-  run_if(builder.CreateIsNotNull(phase->getArg(types.size() - 1)),
-         "@$0 griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;");
-  for (llvm::BasicBlock& block : *phase) {
-    if (!llvm::isa<llvm::ReturnInst>(block.getTerminator())) continue;
-    builder.SetInsertPoint(block.getTerminator());
-    llvm::Value* thread = builder.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, {});
-    llvm::Value* group = builder.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x, {});
-    run_if(builder.CreateIsNull(builder.CreateOr(thread, group)), "@$0 griddepcontrol.wait;");
-  }
-  return phase;
 }
 
 void link_libdevice(llvm::Module& module) {
@@ -114,10 +85,8 @@ std::string compile(llvm::ArrayRef<const NamedKernel*> kernels, const std::strin
     WEFT_CHECK(!is_routine, "emit_ptx: ", name, " runs only on the CPU");
     std::unique_ptr<llvm::Module> module =
         lower_to_llvm(*emit_kernel(context, kernel, name, backend()), llvm_context, *machine);
-    for (size_t phase = 0; phase < kernel.phases.size(); ++phase) {
-      llvm::Function* function = module->getFunction(phase_symbol(name, phase));
-      make_entry(overlaps_kernels(architecture) ? allow_overlap(function) : function);
-    }
+    for (size_t phase = 0; phase < kernel.phases.size(); ++phase)
+      make_entry(module->getFunction(phase_symbol(name, phase)));
     WEFT_ASSERT(!llvm::Linker::linkModules(all, std::move(module)));
   }
   link_libdevice(all);

@@ -17,10 +17,7 @@ void check_architecture(const std::string& name);
 
 Scheduler scheduler(const std::string& architecture);
 
-inline bool overlaps_kernels(const std::string& architecture) { return architecture == "sm_90a"; }
-
-/// PTX with one entry for each phase. Its parameters are the kernel's buffers, its symbols and, if
-/// kernels overlap, whether it is `Overlap::kWaiting`.
+/// PTX with one entry for each phase. Its parameters are the kernel's buffers, then its symbols.
 std::string compile(llvm::ArrayRef<const NamedKernel*> kernels, const std::string& architecture,
                     Output output = Output::kCode);
 

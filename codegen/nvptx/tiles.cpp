@@ -1,5 +1,4 @@
 // The layouts on tensor cores are those of "Matrix Fragments for mma.m16n8k16" in the PTX manual.
-// A warpgroup's are the same, with a square of rows for each of its warps.
 
 #include "weft/codegen/nvptx/tiles.h"
 
@@ -40,16 +39,14 @@ Sums::Sums(Grid& grid, Tile tile, DType dtype, bool has_row_runs, bool has_colum
     run = columns[0] * tile.across + column_part;
     return;
   }
-  const int64_t height = tile.threads() / kWarpSize * kSquare;
-  const Index warp = grid.thread() % tile.threads() / kWarpSize;
   const Index lane = grid.thread() % kWarpSize;
-  rows = {variables.add(own_rows / height), variables.add(2)};
+  rows = {variables.add(own_rows / kSquare), variables.add(2)};
   columns = {variables.add(own_columns / kSquare), variables.add(2), variables.add(2)};
   offset_ = Flattened{without_constants({rows[0], columns[0], columns[1], rows[1], columns[2]})}
                 .position();
-  first_row_ = row_part * own_rows + rows[0] * height;
+  first_row_ = row_part * own_rows + rows[0] * kSquare;
   first_column_ = column_part * own_columns;
-  row = first_row_ + warp * kSquare + rows[1] * kHalf + lane / 4;
+  row = first_row_ + rows[1] * kHalf + lane / 4;
   run = (first_column_ + columns[0] * kSquare + columns[1] * kHalf) / 2 + lane % 4;
 }
 
@@ -89,8 +86,8 @@ Statements Sums::add_terms(TermAt term) const {
   return loop(chunk, 0, span(chunk), assign(sum));
 }
 
-Statements Sums::add_product(Staged left, Staged right, bool from_zero) const {
-  if (tile_.unit == Unit::kWarpgroup) return by_warpgroups(left, right, from_zero);
+Statements Sums::add_product(Staged left, Staged right) const {
+  if (tile_.unit == Unit::kWarp) return by_warps(left, right);
   const auto term = [&](const Index& at_row, const Index& at_column, const Index& depth) {
     const auto read = [&](const Staged& factor, const Index& side) {
       return grid_->read(factor.tile.buffer(), factor.tile.offset(factor.stage, side, depth));
@@ -99,8 +96,7 @@ Statements Sums::add_product(Staged left, Staged right, bool from_zero) const {
                                        {read(left, at_row), read(right, at_column)}),
                 {}};
   };
-  return in_order({from_zero ? clear() : Statements(),
-                   tile_.unit == Unit::kWarp ? by_warps(left, right) : add_terms(term)});
+  return add_terms(term);
 }
 
 Statements Sums::add_product(const Sums& left, Staged right) const {
@@ -112,14 +108,7 @@ Statements Sums::add_product(const Sums& left, Staged right) const {
   // Two squares of sums lie in the registers as one of a left operand must.
   const int fragments = grid_->add_registers(kInt32, left.tile_.sums_per_thread() / 2);
   return in_order({{PackMatrices{right.tile.form().dtype, fragments, left.buffer_}},
-                   tile_.unit == Unit::kWarp ? by_warps(fragments, right)
-                                             : by_warpgroups(fragments, right, false)});
-}
-
-Statements Sums::await(int64_t pending) const {
-  if (tile_.unit != Unit::kWarpgroup) return {};
-  return {Handover{Handover::Kind::kAwaitProducts, pending,
-                   pending == 0 ? std::vector{buffer_} : std::vector<int>()}};
+                   by_warps(fragments, right)});
 }
 
 Statements Sums::by_warps(const Left& left, Staged right) const {
@@ -152,32 +141,6 @@ Statements Sums::by_warps(const Left& left, Staged right) const {
                                      {b.buffer, b.offset + columns[1] * 2}});
   return unroll({square_depth}, unroll({rows[0], columns[0], columns[1]}, std::move(body)),
                 /*interleaves=*/false);
-}
-
-Statements Sums::by_warpgroups(const Left& left, Staged right, bool from_zero) const {
-  const Index square_depth = grid_->formula().variables.add(tile_.depth / kSquare);
-  const auto describe = [&](const Staged& factor, const Index& first) {
-    return MultiplyTiles::Factor{
-        {factor.tile.buffer(), factor.tile.offset(factor.stage, first, square_depth * kSquare)},
-        factor.tile.form().is_depth_innermost,
-        factor.tile.panel()};
-  };
-  const int64_t own_columns = tile_.columns / tile_.across;
-  const auto* staged = std::get_if<Staged>(&left);
-  const MultiplyTiles product{
-      .dtype = right.tile.form().dtype,
-      .columns = own_columns,
-      .sums = {buffer_, rows[0] * (own_columns / 2)},
-      .left = staged != nullptr
-                  ? describe(*staged, first_row_)
-                  : MultiplyTiles::Factor{{std::get<int>(left), square_depth * kFragmentRegisters}},
-      .right = describe(right, first_column_),
-      .adds = from_zero ? square_depth - 1 : 0};
-  Handover offer{Handover::Kind::kOfferRegisters, 0, {buffer_}};
-  if (staged == nullptr) offer.registers.push_back(std::get<int>(left));
-  return in_order({{offer},
-                   unroll({square_depth, rows[0]}, {product}, /*interleaves=*/false),
-                   {Handover{Handover::Kind::kGroupProducts}}});
 }
 
 Sums Sums::merge_slices(Statements& body) const {

@@ -5,8 +5,8 @@
 /// A block's product of two tiles in shared memory, summed in registers.
 namespace weft::codegen::nvptx {
 
-/// What sums one part of a tile, by its number of threads. Warps and warpgroups use tensor cores.
-enum class Unit : int16_t { kThread = 1, kWarp = kWarpSize, kWarpgroup = 4 * kWarpSize };
+/// What sums one part of a tile, by its number of threads. Warps use tensor cores.
+enum class Unit : int16_t { kThread = 1, kWarp = kWarpSize };
 
 /// The side of the squares that tensor cores work on.
 inline constexpr int64_t kSquare = 16;
@@ -22,7 +22,7 @@ struct Tile {
   int64_t sums_per_thread() const { return rows * columns * slices() / kBlockThreads; }
 
   SharedTile::Form form_for(const Operand& operand, int64_t side) const {
-    return {operand.value->dtype, side, depth, operand.is_along_depth, unit == Unit::kWarpgroup};
+    return {operand.value->dtype, side, depth, operand.is_along_depth};
   }
   /// What `merge_slices` needs.
   SharedTile::Form merging_form(DType dtype) const { return {dtype, rows, columns}; }
@@ -64,11 +64,9 @@ class Sums {
 
   /// Adds any term, without tensor cores.
   Statements add_terms(TermAt term) const;
-  /// Warpgroups only start this, and `await` must follow.
-  Statements add_product(Staged left, Staged right, bool from_zero = false) const;
+  Statements add_product(Staged left, Staged right) const;
   /// The same, with sums of the same rows for the left operand.
   Statements add_product(const Sums& left, Staged right) const;
-  Statements await(int64_t pending = 0) const;
 
   /// Adds to `body` the sum over the tile's slices, and returns where that leaves it.
   Sums merge_slices(Statements& body) const;
@@ -80,7 +78,6 @@ class Sums {
   /// `left` is a tile, or the buffer of its fragments.
   using Left = std::variant<Staged, int>;
   Statements by_warps(const Left& left, Staged right) const;
-  Statements by_warpgroups(const Left& left, Staged right, bool from_zero) const;
 
   Grid* grid_;
   Tile tile_;

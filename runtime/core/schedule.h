@@ -80,12 +80,6 @@ struct Step {
     /// often that is true first.
     kJumpUnless,
   };
-  /// How a GPU's kernel may start while the one before it is still running.
-  enum class Overlap : int64_t {
-    kNever,
-    kWaiting,  ///< It waits for all earlier kernels before it touches memory.
-    kWorking,  ///< It needs nothing since the last one that waited.
-  };
   Kind kind;
   int64_t target = 0;
   Size amount{};
@@ -93,7 +87,6 @@ struct Step {
   Range checks{};  ///< The message of each check, in `texts`.
   /// Of a routine, the bytes of each input, of its result and of its workspace, in `sizes`.
   Range operand_bytes{};
-  Overlap overlap = Overlap::kNever;
 };
 
 struct Port {

@@ -37,7 +37,7 @@ void check_streams(const Tensor& q, const Tensor& k, const Tensor& v, const Weig
   CHECK_THAT(mismatch(values_of(streamed), expected, tolerance), Catch::Equals(""));
 }
 
-TEST_CASE("causal attention streams, whatever its blocks leave over", "[products]") {
+TEST_CASE("causal attention streams, whatever its blocks leave over") {
   const auto [rows, keys, depth, columns, dtype] =
       GENERATE(table<int, int, int, int, DType>({{128, 128, 32, 32, kFloat32},
                                                  {70, 197, 5, 19, kFloat32},
@@ -85,7 +85,7 @@ TEST_CASE("a mask may hide the first keys of a row, or all of them") {
       [&](const Tensor& scores) { return (scores + mask.to(scores.device())).softmax(-1); });
 }
 
-TEST_CASE("a sliding window hides keys on both sides", "[products]") {
+TEST_CASE("a sliding window hides keys on both sides") {
   const int64_t reach = GENERATE(1, 150);
   Dice dice(5);
   const Tensor x = dice.tensor({2, 400, 8});

@@ -13,8 +13,6 @@ weft_add_test(gpu_schedules schedules.cpp ../compiler/attention.cpp)
 target_compile_definitions(test_gpu_schedules PRIVATE WEFT_TEST_ON_GPU)
 # With a small GPU, blocks must loop over what the grid leaves.
 weft_simulate(gpu_schedules WEFT_SIMULATOR_MULTIPROCESSORS=1)
-weft_add_run(gpu_schedules_sm_80 test_gpu_schedules [products])
-weft_simulate(gpu_schedules_sm_80 WEFT_SIMULATOR_CAPABILITY=80)
 
 weft_add_test(gpu_random_programs random_programs.cpp ../compiler/random_program.cpp
               ../compiler/random_indexing.cpp ../compiler/random_ops.cpp)

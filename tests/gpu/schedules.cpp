@@ -155,7 +155,7 @@ TEST_CASE("a value for each row is stored beside the row") {
   CHECK(mismatch(values_of(shifted.to(kCPU)), values_of(x - x.amax({1}, true))) == "");
 }
 
-TEST_CASE("products of ragged sizes in each layout", "[products]") {
+TEST_CASE("products of ragged sizes in each layout") {
   Dice dice(11);
   const DType dtype = GENERATE(kFloat32, kFloat64, kFloat16, kBFloat16);
   const IntList sizes = GENERATE(IntList{37, 9, 21}, IntList{72, 104, 136});
@@ -173,7 +173,7 @@ TEST_CASE("products of ragged sizes in each layout", "[products]") {
               schedule);
 }
 
-TEST_CASE("products with many results use large tiles, in each layout", "[products]") {
+TEST_CASE("products with many results use large tiles, in each layout") {
   Dice dice(12);
   const DType dtype = GENERATE(kFloat32, kBFloat16);
   const int64_t depth = dtype == kFloat32 ? 72 : 328;
@@ -183,14 +183,14 @@ TEST_CASE("products with many results use large tiles, in each layout", "[produc
               {dice.tensor({depth, 1400}, dtype), dice.tensor({1528, depth}, dtype)}, "product of");
 }
 
-TEST_CASE("products with few results split their depth", "[products]") {
+TEST_CASE("products with few results split their depth") {
   Dice dice(13);
   const DType dtype = GENERATE(kFloat32, kFloat16);
   check_close([](const Tensors& x) -> Tensor { return matmul(x[0], x[1]) * 2; },
               {dice.tensor({20, 5003}, dtype), dice.tensor({5003, 12}, dtype)}, "pieces");
 }
 
-TEST_CASE("the padding of a tile adds nothing to a sum", "[products]") {
+TEST_CASE("the padding of a tile adds nothing to a sum") {
   Dice dice(14);
   const int64_t depth = GENERATE(19, 45);
   const Tensors inputs{dice.tensor({50, 1, depth}), dice.tensor({1, 30, depth})};
@@ -200,7 +200,7 @@ TEST_CASE("the padding of a tile adds nothing to a sum", "[products]") {
               {stored(ones({9, depth}))});
 }
 
-TEST_CASE("convolutions and their gradients", "[products]") {
+TEST_CASE("convolutions and their gradients") {
   Dice dice(15);
   const int64_t stride = GENERATE(1, 2);
   const Tensors inputs{dice.tensor({2, 9, 11, 10}), dice.tensor({12, 9, 3, 3}),

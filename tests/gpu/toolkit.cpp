@@ -21,11 +21,6 @@ static_assert(kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 static_assert(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 static_assert(kEventDisableTiming == CU_EVENT_DISABLE_TIMING);
 static_assert(kCaptureThreadLocal == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-static_assert(kProgrammaticSerialization == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
-static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
-static_assert(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
-static_assert(offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream));
-static_assert(offsetof(LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 
 /// An `int` may stand for an enumeration, and a `Handle` for a pointer to an opaque struct.
 template <class Ours, class Theirs>
@@ -37,8 +32,6 @@ constexpr bool stands_for() {
     return std::is_same_v<Ours, Handle>;
   else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>)
     return stands_for<std::remove_pointer_t<Ours>, Pointee>();
-  else if constexpr (std::is_class_v<Ours> && std::is_class_v<Theirs>)
-    return sizeof(Ours) == sizeof(Theirs);
   else if constexpr (std::is_same_v<Ours, Address>)
     return std::is_unsigned_v<Theirs> && sizeof(Theirs) == sizeof(Address);
   else

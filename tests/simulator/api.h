@@ -139,7 +139,6 @@
   X(cuModuleGetGlobal, cuModuleGetGlobal_v2, Address*, size_t*, Handle, const char*)          \
   X(cuFuncGetAttribute, cuFuncGetAttribute, int*, int, Handle)                                \
   X(cuFuncSetAttribute, cuFuncSetAttribute, Handle, int, int)                                 \
-  X(cuLaunchKernelEx, cuLaunchKernelEx, const LaunchConfig*, Handle, void**, void**)          \
   X(cuLaunchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, Handle, void**, void**)                                               \
   X(cuLaunchHostFunc, cuLaunchHostFunc, Handle, HostFunction, void*)                          \
@@ -175,13 +174,6 @@ using HostFunction = void (*)(void*);
 enum Result : int { WEFT_DRIVER_RESULTS(WEFT_ENUMERATOR) };
 enum Constant : int { WEFT_DRIVER_CONSTANTS(WEFT_ENUMERATOR) };
 #undef WEFT_ENUMERATOR
-
-struct LaunchConfig {
-  unsigned grid[3], block[3], shared_bytes;
-  Handle stream;
-  const void* attributes;
-  unsigned attribute_count;
-};
 
 struct UpdateInfo {
   int result;

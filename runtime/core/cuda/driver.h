@@ -24,19 +24,6 @@ inline constexpr int kJitErrorLogBytes = 6;
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr int kCaptureThreadLocal = 1;
-inline constexpr int kProgrammaticSerialization = 6;
-
-struct LaunchAttribute {
-  int name;
-  alignas(8) int value[16];
-};
-
-struct LaunchConfig {
-  unsigned grid[3], block[3], shared_bytes;
-  Handle stream;
-  const LaunchAttribute* attributes;
-  unsigned attribute_count;
-};
 
 // Each function's name here, its symbol, and its parameters.
 // clang-format off
@@ -66,7 +53,8 @@ struct LaunchConfig {
   X(load_module,         cuModuleLoadDataEx,           Handle*, const void*, unsigned, int*, void**) \
   X(unload_module,       cuModuleUnload,               Handle)                                     \
   X(get_function,        cuModuleGetFunction,          Handle*, Handle, const char*)               \
-  X(launch,              cuLaunchKernelEx,             const LaunchConfig*, Handle, void**, void**) \
+  X(launch,              cuLaunchKernel,               Handle, unsigned, unsigned, unsigned,       \
+                         unsigned, unsigned, unsigned, unsigned, Handle, void**, void**)           \
   X(begin_capture,       cuStreamBeginCapture_v2,      Handle, int)                                \
   X(end_capture,         cuStreamEndCapture,           Handle, Handle*)                            \
   X(instantiate_graph,   cuGraphInstantiateWithFlags,  Handle*, Handle, unsigned long long)        \

@@ -175,17 +175,12 @@ void Queue::unload_module(Handle module) {
   always(driver_.unload_module, module);
 }
 
-void Queue::launch(Handle function, int64_t threads, void** arguments, bool starts_early) {
+void Queue::launch(Handle function, int64_t threads, void** arguments) {
   const int64_t blocks = std::min((threads + kBlockThreads - 1) / kBlockThreads,
                                   gpu_.multiprocessors_ * kBlocksPerMultiprocessor);
-  const LaunchAttribute early{kProgrammaticSerialization, {1}};
-  const LaunchConfig config{{static_cast<unsigned>(blocks), 1, 1},
-                            {kBlockThreads, 1, 1},
-                            0,
-                            stream_,
-                            &early,
-                            starts_early ? 1U : 0U};
-  if (blocks > 0) call(driver_.launch, &config, function, arguments, nullptr);
+  if (blocks > 0)
+    call(driver_.launch, function, blocks, 1, 1, kBlockThreads, 1, 1, 0, stream_, arguments,
+         nullptr);
 }
 
 void Queue::begin_graph() {

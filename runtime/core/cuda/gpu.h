@@ -82,9 +82,8 @@ class Queue {
   Handle load_module(const char* ptx);
   Handle find_function(Handle module, const char* name);
   void unload_module(Handle module);
-  /// `arguments` point at 64-bit words. A kernel that `starts_early` waits for the one before it by
-  /// itself.
-  void launch(Handle function, int64_t threads, void** arguments, bool starts_early);
+  /// `arguments` point at 64-bit words.
+  void launch(Handle function, int64_t threads, void** arguments);
 
   /// Launches and copies between these two calls go into a graph instead of running.
   void begin_graph();

@@ -91,41 +91,32 @@ int64_t Runner::count_launches(const Execution& execution, size_t first, size_t 
 }
 
 void Runner::enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const {
-  // A kernel with no blocks is not launched, so the next one must wait in its place.
-  bool has_waited = false;
   for (size_t i = first; i < end; i = after_queued(i)) {
     const Step& step = steps_[i];
     const int64_t amount = execution[step.amount];
-    has_waited &= step.overlap == Step::Overlap::kWorking;
     if (is_loop(step)) {
       for (int64_t trip = 0; trip < amount && queue.ok(); ++trip)
         enqueue(queue, execution, i + 1, step.target - 1);
     } else if (step.kind == Step::Kind::kCopy) {
       queue.copy(execution.address(step, 0), execution.address(step, 1), amount);
-    } else if (amount > 0) {
-      launch(queue, execution, i, !std::exchange(has_waited, true));
+    } else {
+      launch(queue, execution, i);
     }
   }
 }
 
-void Runner::launch(Queue& queue, const Execution& execution, size_t position, bool waits) const {
+void Runner::launch(Queue& queue, const Execution& execution, size_t position) const {
   const Step& step = steps_[position];
-  int64_t words[kMaxKernelArguments + 1];
-  void* arguments[kMaxKernelArguments + 1];
-  int count = 0;
-  const auto add = [&](int64_t word) {
-    words[count] = word;
-    arguments[count] = &words[count];
-    ++count;
-  };
-  for (const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
-    add(argument.base == Argument::kScratch
-            ? reinterpret_cast<int64_t>(fault_slot(execution, position))
-            : execution.resolve(argument, 0));
+  int64_t words[kMaxKernelArguments];
+  void* arguments[kMaxKernelArguments];
+  for (int i = 0; const Argument& argument : schedule_.slice(schedule_.arguments, step.arguments)) {
+    words[i] = argument.base == Argument::kScratch
+                   ? reinterpret_cast<int64_t>(fault_slot(execution, position))
+                   : execution.resolve(argument, 0);
+    arguments[i] = &words[i];
+    ++i;
   }
-  const bool starts_early = step.overlap != Step::Overlap::kNever;
-  if (starts_early) add(waits ? 1 : 0);
-  queue.launch(functions_[step.target], execution[step.amount], arguments, starts_early);
+  queue.launch(functions_[step.target], execution[step.amount], arguments);
 }
 
 void Runner::run_batch(Queue& queue, const Execution& execution, size_t first, size_t end) {

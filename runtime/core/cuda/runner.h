@@ -39,7 +39,7 @@ class Runner {
   size_t after_queued(size_t position) const;
   size_t end_of_batch(size_t first) const;
   int64_t count_launches(const Execution& execution, size_t first, size_t end) const;
-  void launch(Queue& queue, const Execution& execution, size_t position, bool waits) const;
+  void launch(Queue& queue, const Execution& execution, size_t position) const;
   void enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const;
   void run_batch(Queue& queue, const Execution& execution, size_t first, size_t end);
   bool call_routine(Queue& queue, const Execution& execution, const Step& step) const;

@@ -46,15 +46,13 @@ void check_target(const syntax::Module& source, const Device& device) {
           device.capability);
 }
 
-void check_limits(const Kernel& kernel, const syntax::Module& source, const Device& device) {
+void check_limits(const Kernel& kernel, int version) {
   const auto check = [&](const Segment& segment, uint64_t most, const char* noun) {
     require(segment.bytes <= most, kInvalidPtx, kernel.name, " has ", segment.bytes, " bytes of ",
             noun, ", and the limit is ", most);
   };
-  check(kernel.parameters, source.version >= 81 ? 32764 : 4096, "parameters");
-  check(kernel.shared,
-        source.target.ends_with('a') ? device.most_shared_bytes() : Device::kDefaultSharedBytes,
-        "static shared memory");
+  check(kernel.parameters, version >= 81 ? 32764 : 4096, "parameters");
+  check(kernel.shared, Device::kDefaultSharedBytes, "static shared memory");
   check(kernel.local, kMostLocalBytes, "local memory");
 }
 
@@ -96,10 +94,10 @@ Handle load(Context& context, const void* image) {
     Kernel& kernel = kernels[function.name] =
         KernelBuilder(source, module->globals).build(function);
     kernel.text = module->text;
-    check_limits(kernel, source, context.device);
+    check_limits(kernel, source.version);
   }
   for (auto& [name, kernel] : kernels) {
-    const int spare = std::max<int>(Device::kDefaultSharedBytes - kernel.shared.bytes, 0);
+    const int spare = Device::kDefaultSharedBytes - kernel.shared.bytes;
     module->functions[name] =
         context.functions.add(std::make_shared<Function>(Function{std::move(kernel), spare}));
   }
@@ -265,14 +263,6 @@ Result cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, unsigned 
     context.streams.submit(stream, {Work::kKernel, std::move(run)});
     ++counters().launches;
   });
-}
-
-/// Attributes only allow kernels to overlap, which they never do here.
-Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parameters,
-                        void** extra) {
-  const auto& [grid, block, shared_bytes, stream, attributes, attribute_count] = *config;
-  return cuLaunchKernel(handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                        shared_bytes, stream, parameters, extra);
 }
 
 }  // namespace weft::simulator

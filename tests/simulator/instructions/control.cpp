@@ -70,14 +70,10 @@ void decode_barrier(Decoding& d) {
 
 /// Every access is visible at once, so a fence has nothing to do.
 void decode_fence(Decoding& d) {
-  if (d.take("proxy")) return d.expect(d.take("async") && d.take("shared::cta"));
   d.ignore({"sc", "acq_rel", "acquire", "release"});
   d.take_one({"cta", "cluster", "gl", "gpu", "sys"});
   d.builder().kernel().has_fences = true;
 }
-
-/// Kernels never overlap here.
-void decode_grid_dependency(Decoding& d) { d.take_one({"launch_dependents", "wait"}); }
 
 void decode_hint(Decoding& d) {
   d.ignore({"u32", "global", "local", "L1", "L2", "L2::evict_last", "L2::evict_normal"});
@@ -97,7 +93,6 @@ bool decode_control(Decoding& d) {
                       {"barrier", decode_barrier},
                       {"fence", decode_fence},
                       {"membar", decode_fence},
-                      {"griddepcontrol", decode_grid_dependency},
                       {"nanosleep", decode_hint},
                       {"prefetch", decode_hint}});
 }

@@ -6,7 +6,7 @@
 #include "simulator/failure.h"
 #include "simulator/instructions/families.h"
 #include "simulator/instructions/formats.h"
-#include "simulator/instructions/lanewise.h"
+#include "simulator/machine/warp.h"
 
 namespace weft::simulator {
 namespace {
@@ -120,91 +120,10 @@ void decode_tiles(Decoding& d) {
   d.emit(move);
 }
 
-/// Reads the `count` tiles of a fragment through the descriptor `in[0]`: those of a warp's rows of
-/// A, or those of B from column `immediate`. Only the 128-byte swizzle is known.
-template <bool Transposed>
-void read_described(Warp& warp, const Instruction& instruction) {
-  require_whole_warp(warp);
-  const uint64_t descriptor = warp[instruction.in[0]][0];
-  require(descriptor >> 49 == 1 << 13, kIllegalInstruction, "wgmma needs the 128-byte swizzle");
-  const auto field = [&](int shift) { return (descriptor >> shift & 0x3fff) << 4; };
-  const Address start = warp.memory().complete_shared_address(field(0));
-  const bool is_a = instruction.count == 4;
-  Cursor cursor(warp.memory(), instruction, Use::kRead, kTile * sizeof(uint16_t));
-  for (int tile = 0; tile < instruction.count; ++tile) {
-    const uint64_t side = is_a ? warp.index() % 4 * 16 + tile % 2 * kTile : instruction.immediate;
-    const uint64_t depth = (is_a ? tile / 2 : tile) * kTile;
-    const Address corner =
-        start + (Transposed ? side / 64 * field(16) + side % 64 * 2 + depth / kTile * field(32)
-                            : side / kTile * field(32) + depth * 2);
-    uint16_t lines[kTile][kTile];
-    for (int line = 0; line < kTile; ++line) {
-      const Address plain = corner + line * 128;
-      std::memcpy(lines[line], cursor.at(warp.thread(line), plain ^ (plain >> 3 & 0x70)),
-                  sizeof lines[line]);
-    }
-    for_each_in_tile([&](int lane, int half, int row, int column) {
-      const uint64_t bits = Transposed ? lines[column][row] : lines[row][column];
-      uint64_t& result = warp[instruction.out[tile]][lane];
-      result = half == 1 ? result | bits << 16 : bits;
-    });
-  }
-}
-
-/// Each warp does its share at once, as `mma`s, so the fences and waits have nothing to do.
-void decode_wgmma(Decoding& d) {
-  d.expect(d.take("sync") && d.take("aligned"));
-  if (const auto step = d.take_any({"fence", "commit_group", "wait_group"})) {
-    if (*step == 2) d.take_operand();
-    return;
-  }
-  d.expect(d.take("mma_async") && d.take_type() == kF32);
-  const size_t columns = 64 << d.take_one({"m64n64k16", "m64n128k16", "m64n256k16"});
-  const Register all_lanes = d.builder().literal(kAllLanes);
-  Instruction mma{.run = multiply,
-                  .flow = Flow::kCollective,
-                  .type = kF32,
-                  .source_type = d.take_type(),
-                  .count = 2,
-                  .members = all_lanes};
-  d.expect(d.take_type() == mma.source_type && mma.source_type.bytes() == 2);
-  const std::vector<syntax::Operand>& sums = d.take_operand().elements;
-  const bool has_fragments = d.peek_operand().kind == syntax::Operand::kList;
-  d.expect(sums.size() == columns / 2 && d.take_sources(kU64, mma, 0) == (has_fragments ? 4 : 1));
-  const Register b = d.take_source();
-  const Register adds = d.take_source();
-  d.expect(d.take_operand().value == 1 && d.take_operand().value == 1);
-
-  const auto read = [&](Register descriptor, bool transposed, uint8_t count, uint64_t column) {
-    Instruction load{.run = transposed ? read_described<true> : read_described<false>,
-                     .flow = Flow::kCollective,
-                     .space = Space::kShared,
-                     .count = count,
-                     .immediate = column,
-                     .in = {descriptor},
-                     .members = all_lanes};
-    for (int i = 0; i < count; ++i)
-      mma.in[(count == 4 ? 0 : kFirstOfB) + i] = load.out[i] = d.builder().temporary();
-    d.emit(load);
-  };
-  if (!has_fragments) read(mma.in[0], d.take_operand().value != 0, 4, 0);
-  const bool transposes_b = d.take_operand().value != 0;
-  for (size_t column = 0; column < columns; column += kTile) {
-    read(b, transposes_b, 2, column);
-    for (size_t i = 0; i < 4; ++i) {
-      mma.out[i] = d.builder().destination(sums[column / 2 + i]);
-      mma.in[kFirstOfC + i] =
-          d.compute({.run = WEFT_LANEWISE(x.a & 1 ? x.b : 0), .in = {adds, mma.out[i]}});
-    }
-    d.emit(mma);
-  }
-}
-
 }  // namespace
 
 bool decode_matrix(Decoding& d) {
   return dispatch(d, {{"mma", decode_mma},
-                      {"wgmma", decode_wgmma},
                       {"ldmatrix", decode_tiles<Use::kRead>},
                       {"stmatrix", decode_tiles<Use::kWrite>}});
 }

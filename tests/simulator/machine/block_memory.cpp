@@ -88,15 +88,6 @@ BlockMemory::Region BlockMemory::find_variable(Space space, Address address, uns
           is_local ? segment.bytes : 0, space};
 }
 
-Address BlockMemory::complete_shared_address(Address low_bits) const {
-  for (const Segment::Variable& variable : kernel_.shared.variables) {
-    const Address offset = low_bits - variable.address % (1 << 18);
-    if (variable.address % Segment::kTileAlignment == 0 && offset < variable.bytes)
-      return variable.address + offset;
-  }
-  fail(kIllegalAddress, "a matrix descriptor names no variable that is aligned to 1024 bytes");
-}
-
 void BlockMemory::start_copy(int thread, const Instruction& instruction, Address destination,
                              Address source, unsigned present) {
   Cursor cursor(*this, instruction, Use::kStartCopy, instruction.count);

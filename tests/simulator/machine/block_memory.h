@@ -13,9 +13,6 @@ class BlockMemory {
   void start_block();
   Ordering& ordering() { return ordering_; }
 
-  /// The address within a tile in shared memory that ends in these 18 bits.
-  Address complete_shared_address(Address low_bits) const;
-
   /// Begins a cp.async of `instruction.count` bytes, of which `present` come from `source`.
   void start_copy(int thread, const Instruction& instruction, Address destination, Address source,
                   unsigned present);

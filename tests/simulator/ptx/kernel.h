@@ -83,7 +83,6 @@ struct Instruction {
 /// addresses lie far apart, and are aligned no better than was declared.
 struct Segment {
   static constexpr int kSpacingShift = 20;
-  static constexpr uint64_t kTileAlignment = 1024;
 
   struct Variable {
     std::string name;
@@ -96,10 +95,8 @@ struct Segment {
   uint64_t bytes = 0;
 
   Address add(std::string_view name, uint64_t size, uint64_t alignment) {
+    const Address address = ((variables.size() + 1) << kSpacingShift) + alignment;
     const uint64_t offset = (bytes + alignment - 1) / alignment * alignment;
-    // wgmma names a tile by the low bits of its address alone, so those must tell tiles apart.
-    const Address address = ((variables.size() + 1) << kSpacingShift) + alignment +
-                            (alignment >= kTileAlignment ? offset : 0);
     variables.push_back({std::string(name), address, offset, size});
     bytes = offset + size;
     return address;
