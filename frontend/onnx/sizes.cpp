@@ -163,10 +163,8 @@ Tensor taken(const Tensor& x, int64_t axis, const Tensor& indices) {
   return Tensor(detail::take_slices(x.value(), axis, checked_indices(indices, x, axis).value()));
 }
 
-Tensors cut_into(const Tensor& x, int64_t axis, Shape lengths) {
+Tensors cut_into(const Tensor& x, int64_t axis, const Shape& lengths) {
   detail::check_sizes("split", lengths);
-  // If one turns out negative, the sum is then too large, and so no part starts outside `x`.
-  for (SymInt& length : lengths) length = sym::max(length, 0);
   const Tensor whole =
       with_equal_size(x, axis, std::ranges::fold_left(lengths, SymInt(), std::plus()));
   Tensors parts;

@@ -52,6 +52,6 @@ Tensor taken(const Tensor& x, int64_t axis, const Tensor& indices);
 /// `indices` as int64 from zero up, with an error at evaluation if one leaves `axis` of `x`.
 Tensor checked_indices(const Tensor& indices, const Tensor& x, int64_t axis);
 Tensor joined(Tensors parts, int64_t axis);
-Tensors cut_into(const Tensor& x, int64_t axis, Shape lengths);
+Tensors cut_into(const Tensor& x, int64_t axis, const Shape& lengths);
 
 }  // namespace weft::onnx

@@ -77,7 +77,7 @@ TEST_CASE("parts that turn out not to fit are an error") {
                       node("Concat", {"rest", "five"}, {"lengths"}, integer("axis", 0)) +
                       node("Split", {"x", "lengths"}, {"front", "y"}) + output("y");
   check_all_sizes(model(graph), {{5}, {8}}, [](const Tensor& x) { return x.slice(0, -5); });
-  CHECK_THAT(refusal_to_run(model(graph), 2, 5), Contains("to be equal"));
+  CHECK_THAT(refusal_to_run(model(graph), 2, 5), Contains("has a negative size, where n = 2"));
 }
 
 TEST_CASE("a reshape that does not divide is an error even if its result would be empty") {

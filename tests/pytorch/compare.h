@@ -59,6 +59,7 @@ class Arguments {
   void read(Operand& operand);
   void read(std::vector<TensorIndex>& items);
   void read(IntList& list);
+  void read(SymInt& size) { size = next<int64_t>(); }
   void read(Shape& shape);
   void read(std::string_view& text);
   void read(DType& dtype);

@@ -126,7 +126,8 @@ def run(function: Callable[..., Any], case: Case, is_live: bool) -> list[object]
     try:
         returned = function(*arguments)
     except (RuntimeError, IndexError, ValueError, TypeError, AssertionError) as error:
-        return None if is_live and "not implemented for" in str(error) else ["error"]
+        is_lacking = "not implemented for" in str(error) or "INTERNAL ASSERT" in str(error)
+        return None if is_live and is_lacking else ["error"]
     parts = returned if isinstance(returned, tuple | list) else [returned]
     results = [torch.as_tensor(part) for part in parts]
     if isinstance(case, Twice):
