@@ -33,7 +33,7 @@ Number collect(llvm::ArrayRef<Number> sources, llvm::function_ref<int64_t(int64_
       if (place(lane) / lanes == next) picks[lane] = lanes + (place(lane) % lanes);
     }
     result = pick_lanes(result, sources[next], picks);
-    std::iota(picks.begin(), picks.end(), 0);
+    std::ranges::iota(picks, 0);
   }
   return result;
 }

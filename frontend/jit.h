@@ -39,7 +39,7 @@ std::vector<Tensor> flattened(Result result) {
 }
 
 template <class Result>
-auto restored(std::vector<Tensor> tensors) {
+auto restored(std::vector<Tensor> tensors) {  // NOLINT(performance-unnecessary-value-param)
   if constexpr (std::derived_from<Result, Tensor>) {
     return Tensor(tensors[0]);
   } else if constexpr (TupleLike<Result>) {

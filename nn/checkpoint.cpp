@@ -13,8 +13,7 @@ constexpr const char* kGenerator = "rng_state";
 void check_names(const char* op, const std::vector<CheckpointPart>& parts) {
   std::set<std::string> seen;
   for (const CheckpointPart& part : parts) {
-    WEFT_CHECK(part.name.find('.') == std::string::npos, op, ": the name '", part.name,
-               "' must not contain a dot");
+    WEFT_CHECK(!part.name.contains('.'), op, ": the name '", part.name, "' must not contain a dot");
     WEFT_CHECK(seen.insert(part.name).second, op, ": the name '", part.name, "' is given twice");
   }
 }

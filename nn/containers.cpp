@@ -26,9 +26,8 @@ void Sequence::push_back(AnyModule module) { push_back(std::to_string(size()), s
 
 void Sequence::push_back(const std::string& name, AnyModule module) {
   WEFT_CHECK(module.operator->() != nullptr, type_name(), ": '", name, "' is null");
-  WEFT_CHECK(
-      !name.empty() && name.find('.') == std::string::npos && std::ranges::count(names_, name) == 0,
-      type_name(), ": the name '", name, "' is empty, has a dot or is taken");
+  WEFT_CHECK(!name.empty() && !name.contains('.') && std::ranges::count(names_, name) == 0,
+             type_name(), ": the name '", name, "' is empty, has a dot or is taken");
   names_.push_back(name);
   modules_.push_back(std::move(module));
 }

@@ -197,7 +197,7 @@ ModuleBase::Registered& ModuleBase::reserve(const std::string& name, Role role) 
   const char* op = role == Role::kModule      ? "register_module"
                    : role == Role::kParameter ? "register_parameter"
                                               : "register_buffer";
-  WEFT_CHECK(!name.empty() && name.find('.') == std::string::npos, op, ": the name '", name,
+  WEFT_CHECK(!name.empty() && !name.contains('.'), op, ": the name '", name,
              "' is empty or has a dot");
   WEFT_CHECK(std::ranges::count(registered_, name, &Registered::name) == 0, op, ": the name '",
              name, "' is taken");

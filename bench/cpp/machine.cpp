@@ -16,7 +16,7 @@ namespace {
 
 #ifdef __AVX512F__
 constexpr size_t kVectorBytes = 64;
-#elif defined(__AVX__)
+#elifdef __AVX__
 constexpr size_t kVectorBytes = 32;
 #else
 constexpr size_t kVectorBytes = 16;

@@ -150,6 +150,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.formula = formula
         self.weights = torch.nn.ParameterList(tensors(job["weights"]))
+        self.requires_grad_(job["training"])
         self.train(job["training"])
 
     def forward(self, *inputs: Tensor) -> Tensor:

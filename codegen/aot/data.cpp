@@ -22,7 +22,7 @@ llvm::StringRef padding_after(const Buffer& buffer) {
 
 }  // namespace
 
-Data::Data() : identity_(core::kAlignment, '\0'), size_(core::kAlignment) {}
+Data::Data() : identity_(core::kAlignment, '\0') {}
 
 int64_t Data::add(const BufferRef& buffer) {
   const llvm::XXH128_hash_t hash =

@@ -5,6 +5,7 @@
 
 #include "weft/codegen/files.h"
 #include "weft/runtime/buffer.h"
+#include "weft/runtime/core/schedule.h"
 
 namespace weft::codegen::aot {
 
@@ -25,7 +26,7 @@ class Data {
  private:
   std::string identity_;
   std::vector<BufferRef> buffers_;
-  int64_t size_;
+  int64_t size_ = core::kAlignment;
   std::map<std::pair<uint64_t, uint64_t>, int64_t> offsets_;
 };
 

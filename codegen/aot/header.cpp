@@ -31,7 +31,7 @@ class Enums {
     const std::string count = unique(prefix + "_COUNT");
     out_ << "/* " << title << " */\nenum {\n";
     for (const auto& [name, comment] : items) {
-      out_ << "  " << unique(prefix + '_' + name) << ','
+      out_ << "  " << unique(concat(prefix, '_', name)) << ','
            << (comment.empty() ? "" : " /* " + comment + " */") << '\n';
     }
     out_ << "  " << count << "\n};\n\n";

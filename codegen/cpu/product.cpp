@@ -23,6 +23,8 @@ namespace {
 using passes::Substitution;
 
 constexpr int64_t kRowsThatHidePacking = 256;
+/// With fewer rows than this, a tile waits for the right operand to come from the cache.
+constexpr int64_t kRowsThatHideLoads = 4;
 /// With fewer vectors of sums than this, each waits for its own last multiply-add.
 constexpr int64_t kSumsThatHideLatency = 8;
 
@@ -60,8 +62,9 @@ class ProductScheduler {
 
     const SymInt tasks = groups * strips;
     const auto depth = static_cast<int64_t>(variables_.count(passes::bound_by(product_.sum)));
+    const int64_t rows_paid = std::max(strip_height_, kRowsThatHideLoads);
     context_.phase.useful_workers =
-        useful_workers(tasks * strip_height_ * group_width_ * (depth + 8) / lanes_, tasks);
+        useful_workers(tasks * rows_paid * group_width_ * (depth + 8) / lanes_, tasks);
     const auto [first, last] =
         context_.phase.useful_workers == 1 ? std::pair<Index, Index>(0, tasks) : share_of(tasks);
     const auto over_strips = [&](Statements body) {

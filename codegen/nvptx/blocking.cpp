@@ -143,8 +143,8 @@ class Model {
     const double ends = (ahead > 0 ? fetch : 0) +
                         (static_cast<double>(tile.rows * tile.columns) / 12) +
                         (2 * static_cast<double>(merged) / kSharedBytesPerCycle);
-    const double stored = static_cast<double>(size_.batch * size_.rows * size_.columns * pieces *
-                                              size_of(size_.dtype));
+    const auto stored = static_cast<double>(size_.batch * size_.rows * size_.columns * pieces *
+                                            size_of(size_.dtype));
     return (static_cast<double>(turns) * ((static_cast<double>(steps) * each) + ends)) +
            (pieces > 1 ? kLaunchTime + (2 * stored / kAllBytesPerCycle) : 0);
   }

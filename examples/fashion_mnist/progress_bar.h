@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <print>
 #include <string>
 #include <utility>
 
@@ -23,9 +24,8 @@ class ProgressBar {
     std::string bar(kWidth * done_ / steps_, '#');
     bar.resize(kWidth, '.');
     const std::chrono::duration<double> elapsed = Clock::now() - start_;
-    std::printf("%s%s [%s] loss %.3f %5.1f s%s", is_terminal_ ? "\r" : "", label_.c_str(),
-                bar.c_str(), total_loss_ / static_cast<double>(done_), elapsed.count(),
-                finished ? "\n" : "");
+    std::print("{}{} [{}] loss {:.3f} {:5.1f} s{}", is_terminal_ ? "\r" : "", label_, bar,
+               total_loss_ / static_cast<double>(done_), elapsed.count(), finished ? "\n" : "");
     std::fflush(stdout);
   }
 

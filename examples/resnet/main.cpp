@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <print>
 #include <stdexcept>
 #include <string>
 
@@ -46,7 +47,7 @@ Tensor prepare(const Tensor& pixels) {
 
 int main(int argc, char** argv) try {
   if (argc != 3 && argc != 4) {
-    std::fprintf(stderr, "usage: %s WEIGHTS_FOLDER IMAGE [RESULT.safetensors]\n", argv[0]);
+    std::println(stderr, "usage: {} WEIGHTS_FOLDER IMAGE [RESULT.safetensors]", argv[0]);
     return 2;
   }
   const Tensor pixels = read_image(argv[2]);
@@ -60,12 +61,12 @@ int main(int argc, char** argv) try {
   const auto [probabilities, classes] = logits.softmax(0).topk(5);
   eval(logits, probabilities, classes);
   for (int i = 0; i < 5; ++i) {
-    std::printf("%5.1f%%  ImageNet class %d\n", 100 * probabilities[i].item<double>(),
-                classes[i].item<int>());
+    std::println("{:5.1f}%  ImageNet class {}", 100 * probabilities[i].item<double>(),
+                 classes[i].item<int>());
   }
   // check.py compares these with PyTorch.
   if (argc == 4) save({{"pixels", pixels}, {"logits", logits}}, argv[3]);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

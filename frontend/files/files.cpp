@@ -26,7 +26,7 @@ constexpr const char* kUnnamed = "tensor";
 
 template <class Stream, class Action>
 auto naming_the_file(const char* op, const PathOr<Stream>& place, const Action& action) try {
-  WEFT_CHECK(place.path.find('\0') == std::string::npos, "a path cannot hold a null character");
+  WEFT_CHECK(!place.path.contains('\0'), "a path cannot hold a null character");
   return action();
 } catch (const std::exception& error) {
   fail(op, ": ", place.stream ? "stream" : "'" + place.path.substr(0, place.path.find('\0')) + "'",
@@ -88,7 +88,7 @@ Contents read_shards(std::string_view index, const fs::path& folder) {
   Contents whole;
   for (const auto& [shard, names] : files::read_shard_index(index)) {
     try {
-      WEFT_CHECK(shard.find('/') == std::string::npos, "it must lie beside the index");
+      WEFT_CHECK(!shard.contains('/'), "it must lie beside the index");
       Contents part = parse(files::read_or_map(folder / shard));
       for (const std::string& name : names) {
         WEFT_CHECK(part.tensors.contains(name), "it lacks the tensor ", excerpt(name));
@@ -115,7 +115,7 @@ Contents read_path(const fs::path& given) {
   const BufferRef file = files::read_or_map(path);
   const std::string_view bytes = files::text_of(*file);
   // Text has no null bytes, and the length that starts a safetensors file has four.
-  const bool is_json = bytes.starts_with('{') && bytes.substr(0, 8).find('\0') == std::string::npos;
+  const bool is_json = bytes.starts_with('{') && !bytes.substr(0, 8).contains('\0');
   return is_json ? read_shards(bytes, path.parent_path()) : parse(file);
 }
 

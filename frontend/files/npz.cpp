@@ -137,7 +137,7 @@ class Sink {
 /// libzip reads the header and the elements only when the archive is closed.
 void add_member(zip_t* archive, const Entry& entry, std::string_view header) {
   const std::string name = concat(entry.name, kSuffix);
-  WEFT_CHECK(name.size() <= UINT16_MAX && name.find('\0') == std::string::npos,
+  WEFT_CHECK(name.size() <= UINT16_MAX && !name.contains('\0'),
              "a zip archive cannot hold the name ", excerpt(entry.name));
   std::vector<zip_buffer_fragment_t> parts;
   for (const std::string_view part : {header, entry.bytes()})

@@ -51,8 +51,9 @@ std::string describe(const std::vector<onnx::Dimension>& shape) {
 
 void check_input(const onnx::Port& port, const Tensor& given) {
   WEFT_CHECK(given.defined(), "the input ", excerpt(port.name), " is undefined");
-  WEFT_CHECK(port.dtype.value_or(given.dtype()) == given.dtype(), "the input ", excerpt(port.name),
-             " must be ", *port.dtype, ", not ", given.dtype());
+  const DType dtype = port.dtype.value_or(given.dtype());
+  WEFT_CHECK(dtype == given.dtype(), "the input ", excerpt(port.name), " must be ", dtype, ", not ",
+             given.dtype());
   const auto fits = [](const onnx::Dimension& declared, const SymInt& size) {
     return !declared.size || !size.is_constant() || size == *declared.size;
   };
@@ -80,13 +81,14 @@ OnnxModel load_onnx(const std::string& path) {
 std::vector<InputSpec> OnnxModel::inputs() const {
   DimensionNames names;
   std::vector<InputSpec> specs;
-  for (const auto& [name, dtype, shape] : model_->graph.inputs) {
-    WEFT_CHECK(dtype && shape, "the model declares no type or no shape for its input ",
-               excerpt(name));
+  for (const onnx::Port& port : model_->graph.inputs) {
+    const std::string& name = port.name;
+    if (!port.dtype || !port.shape)
+      fail("the model declares no type or no shape for its input ", excerpt(name));
     Shape sizes;
-    for (const onnx::Dimension& dimension : *shape)
+    for (const onnx::Dimension& dimension : *port.shape)
       sizes.push_back(names.size_of(dimension, concat(name, '_', sizes.size())));
-    specs.push_back({name, sizes, *dtype});
+    specs.push_back({name, sizes, *port.dtype});
   }
   return specs;
 }

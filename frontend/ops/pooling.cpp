@@ -13,8 +13,7 @@
 #include "weft/frontend/tape.h"
 #include "weft/ir/graph/sym_algebra.h"
 
-namespace weft {
-namespace detail {
+namespace weft::detail {
 namespace {
 
 std::string op_name(const char* stem, int64_t rank) { return stem + std::to_string(rank) + "d"; }
@@ -243,6 +242,4 @@ TensorPair adaptive_max_pool(int64_t rank, const Tensor& input, const Shape& out
       AdaptiveWindows(op_name("adaptive_max_pool", rank), rank, input, output_size), input);
 }
 
-}  // namespace detail
-
-}  // namespace weft
+}  // namespace weft::detail

@@ -48,7 +48,7 @@ int64_t BatchSource::size() const {
 
 void BatchSource::draw_order() {
   std::vector<int64_t> all(tensors_[0].size(0));
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   if (options_.shuffle) {
     std::seed_seq seeds{seed_, seed_ >> 32, epoch_};
     std::ranges::shuffle(all, std::mt19937_64(seeds));

@@ -8,8 +8,7 @@ namespace {
 auto names(const std::string& op, const std::string& first, const std::string& second = "") {
   return Catch::Predicate<Error>([=](const Error& error) {
     const std::string message = error.what();
-    return message.starts_with(op + ": ") && message.find(first) != std::string::npos &&
-           message.find(second) != std::string::npos;
+    return message.starts_with(op + ": ") && message.contains(first) && message.contains(second);
   });
 }
 

@@ -179,7 +179,7 @@ TEST_CASE("a jitted training step follows the lazy one") {
     const auto step = wrap([&](const Tensor& x, const Tensor& y) {
       ++calls;
       adam.zero_grad();
-      const Tensor loss = nn::cross_entropy(net(x), y);
+      Tensor loss = nn::cross_entropy(net(x), y);
       loss.backward();
       adam.step();
       return loss;

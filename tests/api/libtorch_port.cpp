@@ -13,7 +13,7 @@ namespace {
 
 using Sizes = std::vector<int64_t>;
 
-int64_t features(torch::IntArrayRef sizes) {
+int64_t features(torch::IntArrayRef sizes) {  // NOLINT(performance-unnecessary-value-param)
   int64_t count = 1;
   for (const auto size : sizes.slice(1)) count *= size;
   return count;

@@ -28,7 +28,7 @@ TEST_CASE_METHOD(Dense, "a loaded model grows to fit its inputs, under any file 
   for (const int64_t rows : {1, 40, 0, 7}) {
     const Tensor x = Dice(rows).tensor({rows, 300});
     const std::vector<float> values = x.to_vector<float>();
-    CHECK(mismatch_of(model.forward({{values, {rows, 300}}})[0], x) == "");
+    CHECK_THAT(mismatch_of(model.forward({{values, {rows, 300}}})[0], x), Catch::Equals(""));
   }
 }
 
@@ -75,7 +75,8 @@ TEST_CASE_METHOD(Dense, "separate weights are found through a link to the librar
   const ScratchFolder elsewhere;
   fs::create_symlink(saved.path, elsewhere.path() / "link.so");
   const Tensor x = Dice(2).tensor({2, 300});
-  CHECK(mismatch_of(runtime::Model(elsewhere.path() / "link.so").forward({x})[0], x) == "");
+  CHECK_THAT(mismatch_of(runtime::Model(elsewhere.path() / "link.so").forward({x})[0], x),
+             Catch::Equals(""));
 }
 
 TEST_CASE_METHOD(Dense, "eight threads call one artifact") {
@@ -118,7 +119,7 @@ TEST_CASE_METHOD(Dense, "a context runs on the host's pool") {
   CHECK(model.abi().run(context, &input, &output) == WEFT_OK);
   model.abi().destroy(context);
   CHECK(most_shares == 3);
-  CHECK(mismatch(values_of(y), values_of(x.matmul(weight)), 1e-4) == "");
+  CHECK_THAT(mismatch(values_of(y), values_of(x.matmul(weight)), 1e-4), Catch::Equals(""));
 }
 
 }  // namespace

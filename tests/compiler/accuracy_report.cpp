@@ -4,6 +4,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstdio>
+#include <print>
 #include <span>
 
 #include <weft/runtime/core/cpu_level.h>
@@ -46,9 +47,9 @@ bool report(const std::vector<MathsFunction>& functions, DType dtype, int rounds
     const MathsFunction& function = functions[i];
     const bool holds = worst[i].ulp <= function.promised_ulp;
     all_hold &= holds;
-    std::printf("%-8s %s %6.2f ns %6.2f ULP at %.17g", function.name.c_str(), concat(dtype).c_str(),
-                time_of(function, dtype), worst[i].ulp, worst[i].x);
-    if (function.arity == 2) std::printf(", %.17g", worst[i].y);
+    std::print("{:8} {} {:6.2f} ns {:6.2f} ULP at {:.17g}", function.name, concat(dtype),
+               time_of(function, dtype), worst[i].ulp, worst[i].x);
+    if (function.arity == 2) std::print(", {:.17g}", worst[i].y);
     std::puts(holds ? "" : "  TOO LARGE");
   }
   return all_hold;
@@ -72,10 +73,10 @@ int run(std::span<char*> arguments) {
   const char* asked = std::getenv("WEFT_CPU");  // NOLINT(concurrency-mt-unsafe)
   const std::string best = concat("x86-64-v", core::cpu_level());
   if (asked != nullptr && asked > best) {
-    std::printf("%s: this CPU does not have it\n", asked);
+    std::println("{}: this CPU does not have it", asked);
     return 0;
   }
-  std::printf("%s, %d million points\n", asked != nullptr ? asked : best.c_str(), rounds);
+  std::println("{}, {} million points", asked != nullptr ? asked : best.c_str(), rounds);
   set_num_threads(1);
   const bool float32_holds = report(functions, kFloat32, rounds);
   return report(functions, kFloat64, rounds) && float32_holds ? 0 : 1;

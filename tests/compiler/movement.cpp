@@ -98,7 +98,7 @@ TEST_CASE("a long row sorts stably on any number of threads") {
   const Tensor x = randint(distinct, {20'000}).to(kFloat32);
   const std::vector<float> keys = x.to_vector<float>();
   std::vector<int64_t> expected(keys.size());
-  std::iota(expected.begin(), expected.end(), 0);
+  std::ranges::iota(expected, 0);
   std::ranges::sort(expected, {},
                     [&](int64_t i) { return std::pair(descending ? -keys[i] : keys[i], i); });
 

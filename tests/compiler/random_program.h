@@ -38,7 +38,7 @@ inline std::vector<uint64_t> random_seeds() {
     return value == nullptr ? fallback : std::stoull(value);
   };
   std::vector<uint64_t> seeds(setting("WEFT_RANDOM_PROGRAMS", 60));
-  std::iota(seeds.begin(), seeds.end(), setting("WEFT_RANDOM_SEED", 0));
+  std::ranges::iota(seeds, setting("WEFT_RANDOM_SEED", 0));
   return seeds;
 }
 

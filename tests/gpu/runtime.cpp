@@ -116,7 +116,7 @@ TEST_CASE("a convolutional net trains as it does on the CPU") {
     const Tensor labels = computed(randint(10, {64})).to(device);
     const auto step = wrap([&] {
       adam.zero_grad();
-      const Tensor loss = nn::cross_entropy(net(images), labels);
+      Tensor loss = nn::cross_entropy(net(images), labels);
       loss.backward();
       adam.step();
       return loss;

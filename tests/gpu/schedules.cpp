@@ -27,7 +27,7 @@ void check_exact(const Function& function, const Tensors& inputs,
   const Tensor actual = on_gpu(function, inputs, schedule);
   const Tensor expected = function(inputs);
   CHECK(actual.dtype() == expected.dtype());
-  CHECK(mismatch(values_of(actual), values_of(expected)) == "");
+  CHECK_THAT(mismatch(values_of(actual), values_of(expected)), Catch::Equals(""));
 }
 
 /// Compares with the CPU in float64, within a few roundings of the largest result.
@@ -42,7 +42,8 @@ void check_close(const Function& function, const Tensors& inputs,
                            : actual.dtype() == kFloat32 ? 2e-6
                            : actual.dtype() == kFloat16 ? 1e-3
                                                         : 8e-3;
-  CHECK(mismatch(values_of(actual), expected, tolerance * magnitude(expected)) == "");
+  CHECK_THAT(mismatch(values_of(actual), expected, tolerance * magnitude(expected)),
+             Catch::Equals(""));
 }
 
 Tensor integers(Dice& dice, const IntList& shape, int64_t end, DType dtype = kInt64) {
@@ -151,8 +152,9 @@ TEST_CASE("a value for each row is stored beside the row") {
   const Tensor largest = on_device.amax({1}, true);
   const Tensor shifted = on_device - largest;
   eval(shifted, largest);
-  CHECK(mismatch(values_of(largest.to(kCPU)), values_of(x.amax({1}))) == "");
-  CHECK(mismatch(values_of(shifted.to(kCPU)), values_of(x - x.amax({1}, true))) == "");
+  CHECK_THAT(mismatch(values_of(largest.to(kCPU)), values_of(x.amax({1}))), Catch::Equals(""));
+  CHECK_THAT(mismatch(values_of(shifted.to(kCPU)), values_of(x - x.amax({1}, true))),
+             Catch::Equals(""));
 }
 
 TEST_CASE("products of ragged sizes in each layout") {

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 BATCHES_AND_LENGTHS = [(1, 1), (1, 128), (3, 17), (8, 50)]
 TOLERANCE = 1e-4
 
-Array = NDArray[np.float32] | NDArray[np.int64]
 
-
-def make_input(port: onnxruntime.NodeArg, batch: int, length: int) -> Array:
+def make_input(
+    port: onnxruntime.NodeArg, batch: int, length: int
+) -> NDArray[np.float32 | np.int64]:
     open_sizes = [batch] + [length] * len(port.shape)
     shape = [n if isinstance(n, int) else open_sizes[axis] for axis, n in enumerate(port.shape)]
     random = np.random.default_rng(batch * length)

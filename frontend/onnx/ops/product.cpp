@@ -28,7 +28,7 @@ Tensor gemm(const Call& call) {
 }
 
 Tensor contraction(const Call& call) {
-  std::string equation = call.get<std::string>("equation");
+  auto equation = call.get<std::string>("equation");
   std::erase(equation, ' ');
   Tensors operands = as_tensors(call.inputs);
   // Axes that share a letter may have named their sizes differently.

@@ -19,7 +19,8 @@ bool Driver::load(char* message) {
   if (library != nullptr WEFT_CUDA_FUNCTIONS(WEFT_FIND)) return true;
 #undef WEFT_FIND
   snprintf(message, kMessageBytes, "NVIDIA's driver is %s: %s",
-           library == nullptr ? "not installed" : "too old", dlerror());
+           library == nullptr ? "not installed" : "too old",
+           dlerror());  // NOLINT(concurrency-mt-unsafe)
   return false;
 }
 

@@ -49,7 +49,7 @@ int64_t Runner::memory_bytes(const Execution& execution) const {
 }
 
 /// A GPU has no scratch memory. In its place, each step has a `Fault`.
-std::byte* Runner::fault_slot(const Execution& execution, size_t step) const {
+std::byte* Runner::fault_slot(const Execution& execution, size_t step) {
   return execution.scratch(0) + (step * sizeof(Fault));
 }
 

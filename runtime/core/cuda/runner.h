@@ -43,7 +43,7 @@ class Runner {
   void enqueue(Queue& queue, const Execution& execution, size_t first, size_t end) const;
   void run_batch(Queue& queue, const Execution& execution, size_t first, size_t end);
   bool call_routine(Queue& queue, const Execution& execution, const Step& step) const;
-  std::byte* fault_slot(const Execution& execution, size_t step) const;
+  static std::byte* fault_slot(const Execution& execution, size_t step);
   bool passes_checks(Queue& queue, const Execution& execution) const;
 
   const Schedule& schedule_;

@@ -6,7 +6,7 @@ namespace {
 using Items = const std::vector<TensorIndex>&;
 
 template <class Values>
-Tensor assign(In x, Items items, Values values) {
+Tensor assign(In x, Items items, const Values& values) {
   return x.clone().index_put_(items, values);
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <mutex>
+#include <print>
 
 #include "simulator/ptx/kernel.h"
 
@@ -53,7 +54,7 @@ Result locked(const std::function<void()>& body, const char* caller = __builtin_
     return kSuccess;
   } catch (const Failure& failure) {
     if (*failure.what() != '\0') {
-      std::fprintf(stderr, "GPU simulator, in %s: %s\n", caller, failure.what());
+      std::println(stderr, "GPU simulator, in {}: {}", caller, failure.what());
       std::snprintf(counters().last_message, sizeof(Report::last_message), "%s", failure.what());
     }
     return failure.result;

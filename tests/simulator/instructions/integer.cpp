@@ -74,7 +74,7 @@ uint64_t insert_field(const Lane& x) {
 
 /// The position of the highest bit that differs from the sign, or -1.
 int highest_bit(const Lane& x) {
-  return static_cast<int>(std::bit_width(x.type.extend(x.a) ^ sign_fill(x.type, x.a))) - 1;
+  return std::bit_width(x.type.extend(x.a) ^ sign_fill(x.type, x.a)) - 1;
 }
 
 uint64_t reversed(const Lane& x) {

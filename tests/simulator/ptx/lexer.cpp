@@ -41,7 +41,7 @@ void Lexer::skip_blanks() {
       require(rest_.find("*/", 2) != std::string_view::npos, kInvalidPtx, "line ", line_,
               ": a comment never ends");
       length = rest_.find("*/", 2) + 2;
-    } else if (std::string_view(" \t\r\n").find(rest_[0]) == std::string_view::npos) {
+    } else if (!std::string_view(" \t\r\n").contains(rest_[0])) {
       return;
     }
     line_ += std::ranges::count(rest_.substr(0, length), '\n');

@@ -78,7 +78,7 @@ class Parser : Lexer {
     };
     std::from_chars_result parsed{};
     const std::string_view prefix = text.substr(0, 2);
-    if (text.find('.') != std::string_view::npos) {
+    if (text.contains('.')) {
       double value = 0;
       parsed = std::from_chars(text.begin(), text.end(), value);
       result = {.kind = Operand::kFloat64, .value = std::bit_cast<uint64_t>(value)};

@@ -103,9 +103,9 @@ const std::vector<Case> kCases{
 };
 
 std::string store_result(const std::string& ptx) {
-  if (ptx.find("%p0") != std::string::npos) return "selp.b32 %r0, 1, 0, %p0; st.b32 [%y], %r0;";
-  if (ptx.find("%h0") != std::string::npos) return "st.b16 [%y], %h0;";
-  return ptx.find("%d0") != std::string::npos ? "st.b64 [%y], %d0;" : "st.b32 [%y], %r0;";
+  if (ptx.contains("%p0")) return "selp.b32 %r0, 1, 0, %p0; st.b32 [%y], %r0;";
+  if (ptx.contains("%h0")) return "st.b16 [%y], %h0;";
+  return ptx.contains("%d0") ? "st.b64 [%y], %d0;" : "st.b32 [%y], %r0;";
 }
 
 TEST_CASE("instructions compute what the PTX ISA says") {
