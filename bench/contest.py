@@ -97,7 +97,9 @@ def without_randomness(job: Job) -> Job:
 
 
 def expected_result(reference: Worker, job: Job) -> Any:
-    return read_result(reference.ask(load=without_randomness(job) | {"dtype": "float32"})[0])
+    # Steps of Adam magnify rounding, until PyTorch's own float32 is further off than the tolerance.
+    dtype = "float64" if job["training"] else "float32"
+    return read_result(reference.ask(load=without_randomness(job) | {"dtype": dtype})[0])
 
 
 def load_checked(worker: Worker, job: Job, expected: Any) -> list[Turn]:

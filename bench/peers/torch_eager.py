@@ -5,14 +5,14 @@ from functools import partial
 import torch
 
 from bench.job import Job
-from bench.peers.torch_programs import adam_step, classifier_loss, formulas, laid_out, tensors
+from bench.peers.torch_programs import adam_step, classifier_loss, formulas, laid_out, placed
 from bench.peers.worker import Variants, serve
 
 
 def load(job: Job) -> Variants:
     torch.set_grad_enabled(job["training"])
     for name, formula in formulas(job, eager=True):
-        inputs, weights = tensors(job["inputs"]), laid_out(name, tensors(job["weights"]))
+        inputs, weights = placed(job["inputs"], job), laid_out(name, placed(job["weights"], job))
         if job["training"]:
             yield name, partial(adam_step(classifier_loss(formula), weights), *inputs)
         else:

@@ -8,7 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from bench.job import ArrayFile, Job
+from bench.job import Job
 from bench.peers.torch_compile import whole_step
 from bench.peers.torch_programs import (
     Model,
@@ -16,16 +16,11 @@ from bench.peers.torch_programs import (
     classifier_loss,
     formulas,
     laid_out,
-    tensors,
+    placed,
 )
 from bench.peers.worker import Call, Variants, median_seconds, serve
 
 graphed = partial(torch.compile, fullgraph=True, dynamic=False, mode="reduce-overhead")
-
-
-def placed(files: list[ArrayFile], job: Job) -> list[Tensor]:
-    dtype = getattr(torch, job["dtype"])
-    return [t.to(job["device"], dtype if t.is_floating_point() else None) for t in tensors(files)]
 
 
 def static(arrays: list[Tensor]) -> list[Tensor]:

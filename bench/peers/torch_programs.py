@@ -137,6 +137,11 @@ def tensors(files: list[ArrayFile]) -> list[Tensor]:
     return [torch.tensor(array) for array in read(files)]
 
 
+def placed(files: list[ArrayFile], job: Job) -> list[Tensor]:
+    dtype = getattr(torch, job["dtype"])
+    return [t.to(job["device"], dtype if t.is_floating_point() else None) for t in tensors(files)]
+
+
 def laid_out(variant: str, weights: list[Tensor]) -> list[Tensor]:
     if variant != CHANNELS_LAST:
         return weights
