@@ -86,7 +86,7 @@ Statements Sums::add_terms(TermAt term) const {
   return loop(chunk, 0, span(chunk), assign(sum));
 }
 
-Statements Sums::add_product(Staged left, Staged right) const {
+Statements Sums::add_product(const Staged& left, const Staged& right) const {
   if (tile_.unit == Unit::kWarp) return by_warps(left, right);
   const auto term = [&](const Index& at_row, const Index& at_column, const Index& depth) {
     const auto read = [&](const Staged& factor, const Index& side) {
@@ -99,7 +99,7 @@ Statements Sums::add_product(Staged left, Staged right) const {
   return add_terms(term);
 }
 
-Statements Sums::add_product(const Sums& left, Staged right) const {
+Statements Sums::add_product(const Sums& left, const Staged& right) const {
   if (tile_.unit == Unit::kThread) {
     const SharedTile shared(*grid_, left.tile_.merging_form(dtype_), 1);
     const Stores share{{shared.buffer(), shared.offset(0, left.row, left.column()), left.value()}};
@@ -111,7 +111,7 @@ Statements Sums::add_product(const Sums& left, Staged right) const {
                    by_warps(fragments, right)});
 }
 
-Statements Sums::by_warps(const Left& left, Staged right) const {
+Statements Sums::by_warps(const Left& left, const Staged& right) const {
   const Index square_depth = grid_->formula().variables.add(tile_.depth / tile_.slices() / kSquare);
   const Index first_depth = (slice_ * span(square_depth) + square_depth) * kSquare;
   const Index line = grid_->thread() % kHalf;

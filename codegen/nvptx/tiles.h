@@ -64,9 +64,9 @@ class Sums {
 
   /// Adds any term, without tensor cores.
   Statements add_terms(TermAt term) const;
-  Statements add_product(Staged left, Staged right) const;
+  Statements add_product(const Staged& left, const Staged& right) const;
   /// The same, with sums of the same rows for the left operand.
-  Statements add_product(const Sums& left, Staged right) const;
+  Statements add_product(const Sums& left, const Staged& right) const;
 
   /// Adds to `body` the sum over the tile's slices, and returns where that leaves it.
   Sums merge_slices(Statements& body) const;
@@ -77,7 +77,7 @@ class Sums {
  private:
   /// `left` is a tile, or the buffer of its fragments.
   using Left = std::variant<Staged, int>;
-  Statements by_warps(const Left& left, Staged right) const;
+  Statements by_warps(const Left& left, const Staged& right) const;
 
   Grid* grid_;
   Tile tile_;

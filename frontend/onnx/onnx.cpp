@@ -85,10 +85,9 @@ std::vector<InputSpec> OnnxModel::inputs() const {
     const std::string& name = port.name;
     if (!port.dtype || !port.shape)
       fail("the model declares no type or no shape for its input ", excerpt(name));
-    Shape sizes;
+    Shape& sizes = specs.emplace_back(name, Shape(), *port.dtype).shape;
     for (const onnx::Dimension& dimension : *port.shape)
       sizes.push_back(names.size_of(dimension, concat(name, '_', sizes.size())));
-    specs.push_back({name, sizes, *port.dtype});
   }
   return specs;
 }
