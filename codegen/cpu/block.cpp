@@ -15,6 +15,8 @@ namespace {
 
 /// About two microseconds of work, which is what moving a share and its data to another core costs.
 constexpr int64_t kInstructionsPerWorker = 16384;
+/// In sixteenths of an instruction. A loop that computes less than this waits for the cache.
+constexpr int64_t kLeastCostOfPoint = 8;
 /// A loop with this many tiles divides evenly enough among the workers.
 constexpr int64_t kEnoughTiles = 16;
 /// Independent sums that hide the latency of an addition.
@@ -79,7 +81,8 @@ class BlockScheduler {
     SymInt points = 1;
     for (const Level& loop : loops_) points *= loop.end;
     const auto scaled_cost =
-        static_cast<int64_t>(16 * instructions_ / formula_.variables.count(counters_)) + 1;
+        std::max(static_cast<int64_t>(16 * instructions_ / formula_.variables.count(counters_)) + 1,
+                 kLeastCostOfPoint);
     const SymInt count = tiles(*best);
     context_.phase.useful_workers = useful_workers(points * scaled_cost / 16, count);
     if (context_.phase.useful_workers == 1) return;
