@@ -7,7 +7,8 @@ weft_layer(codegen
     aot/artifact.cpp aot/data.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/tables.cpp
     aot/unused_targets.cpp
     cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
-    cpu/target.cpp
+    cpu/target.cpp cpu/tiling.cpp cpu/toom_cook.cpp cpu/winograd.cpp cpu/winograd_match.cpp
+    cpu/winograd_plan.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp
     maths/power.cpp maths/scalar_op.cpp maths/special.cpp
     nvptx/attention.cpp nvptx/backend.cpp nvptx/elementwise.cpp nvptx/grid.cpp nvptx/product.cpp nvptx/rows.cpp

@@ -185,6 +185,7 @@ class Emitter::Reduction {
   }
 
   Numbers emit_body(const Numbers& running) {
+    for (const Prefetch& prefetch : loops_.prefetches) emitter_.emit(prefetch);
     return fold_copies(running, [&](const Binding& inner, Numbers values) {
       return accumulate(std::move(values), inner.copy, inner.mask());
     });

@@ -232,6 +232,11 @@ Number Emitter::compute(const Expr* expr) {
       if (expr->is(ScalarOp::kCast)) return emit_cast(operands[0], expr->dtype, backend_);
       return emit_scalar_op(static_cast<ScalarOp>(expr->code), operands, backend_);
     }
+    case Expr::Kind::kFma: {
+      const auto factors = llvm::map_to_vector<3>(
+          expr->operands, [&](const Expr* operand) { return value(operand); });
+      return fma(factors[0], factors[1], factors[2]);
+    }
     case Expr::Kind::kRequire:
       return emit_require(expr);
     case Expr::Kind::kReduce:

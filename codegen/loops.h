@@ -171,6 +171,7 @@ struct ReductionLoops {
   VariableSet unrolled{};       ///< The ranges that are `Unrolled`.
   Team team{};                  ///< It covers the one range that `ranges` leaves out.
   const Expr* start = nullptr;  ///< A running total to go on from.
+  std::vector<Prefetch> prefetches{};  ///< In each step of the innermost loop.
 };
 
 /// What runs between two barriers.

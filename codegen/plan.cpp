@@ -320,7 +320,23 @@ class PlanBuilder {
 
 Plan make_plan(mlir::func::FuncOp function, const Scheduler& scheduler,
                const Interface& interface) {
-  return PlanBuilder(function, scheduler, interface.dimensions).run(interface);
+  Plan plan = PlanBuilder(function, scheduler, interface.dimensions).run(interface);
+  llvm::DenseMap<mlir::Attribute, std::shared_ptr<const Plan>> packers;
+  for (unsigned i = 0; i < function.getNumArguments(); ++i) {
+    const auto symbol = function.getArgAttrOfType<mlir::FlatSymbolRefAttr>(i, passes::kPackedBy);
+    if (!symbol) continue;
+    std::shared_ptr<const Plan>& packer = packers[symbol];
+    if (packer == nullptr) {
+      packer = std::make_shared<Plan>(make_plan(
+          mlir::SymbolTable::lookupNearestSymbolFrom<mlir::func::FuncOp>(function, symbol),
+          scheduler));
+    }
+    std::string kernels;
+    for (const NamedKernel& kernel : packer->kernels) kernels += kernel.name;
+    const auto input = function.getArgAttrOfType<mlir::IntegerAttr>(i, passes::kPackedFrom);
+    plan.packings.emplace_back(input.getInt(), "packing_" + cache_key({kernels}), packer);
+  }
+  return plan;
 }
 
 }  // namespace weft::codegen

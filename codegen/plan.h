@@ -47,6 +47,14 @@ struct Plan {
   /// Equal kernels appear once.
   std::deque<NamedKernel> kernels;
   Explanation explanation;
+
+  /// Makes one more input, of the one at `input`.
+  struct Packing {
+    size_t input;
+    std::string name;
+    std::shared_ptr<const Plan> plan;
+  };
+  std::vector<Packing> packings;
 };
 
 struct Scheduler {

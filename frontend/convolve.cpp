@@ -29,6 +29,21 @@ Value filter_gradient(const Value& grad, const Value& image, const Convolution& 
       {1, 2, 0});
 }
 
+/// The first tap along a spatial axis that ever meets the image, and how many follow from there.
+std::pair<int64_t, SymInt> useful_taps(const Value& image, const Value& filter,
+                                       const Convolution& geometry, int64_t i) {
+  const SymInt& taps = filter.shape()[kLeading + i];
+  const SymInt before = geometry.low_padding[i] - (geometry.positions[i] - 1) * geometry.strides[i];
+  const SymInt first = sym::max(sym::ceil_divide(before, geometry.dilations[i]), 0);
+  const SymInt end =
+      sym::min(sym::ceil_divide(geometry.low_padding[i] + image.shape()[kLeading + i],
+                                geometry.dilations[i]),
+               taps);
+  if (!first.is_constant() || !end.is_constant() || end.constant() <= first.constant())
+    return {0, taps};
+  return {first.constant(), end - first};
+}
+
 Value dilate(const Value& x, int64_t axis, int64_t dilation) {
   Shape shape = x.shape();
   shape[axis] = (shape[axis] - 1) * dilation + 1;
@@ -99,6 +114,15 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
   if (const DType wide = compute_dtype(image.dtype()); wide != image.dtype()) {
     return cast(convolve(cast(image, wide), cast(filter, wide), geometry), image.dtype());
   }
+  // On a small image, the outer taps may only ever meet the padding.
+  for (int64_t i = 0; i < geometry.strides.ssize(); ++i) {
+    const auto [first, count] = useful_taps(image, filter, geometry, i);
+    if (count == filter.shape()[kLeading + i]) continue;
+    Convolution narrower = geometry;
+    narrower.low_padding[i] -= first * geometry.dilations[i];
+    return convolve(image, slice(filter, {kLeading + i, size_value(first), count}), narrower);
+  }
+
   Value padded = image;
   Shape shape{image.shape()[0], image.shape()[1], filter.shape()[1]};
   for (int64_t i = 0; i < geometry.strides.ssize(); ++i) {
@@ -110,8 +134,8 @@ Value convolve(const Value& image, const Value& filter, const Convolution& geome
     }
     shape.push_back(geometry.positions[i]);
   }
-  Shape attributes = geometry.strides;
-  attributes.insert(attributes.end(), geometry.dilations.begin(), geometry.dilations.end());
+  const Shape attributes = followed_by(
+      followed_by({is_being_trained(filter) ? 1 : 0}, geometry.strides), geometry.dilations);
 
   Value result =
       make(graph::Op::kConv, image.dtype(), shape, {padded.node, filter.node}, attributes);

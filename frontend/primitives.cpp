@@ -393,7 +393,7 @@ Value matmul(const Value& a, const Value& b) {
   if (const DType wide = compute_dtype(a.dtype()); wide != a.dtype())
     return cast(matmul(cast(a, wide), cast(b, wide)), a.dtype());
   Value result = make(Op::kMatmul, a.dtype(), with_size(a.shape(), a.rank() - 1, b.shape().back()),
-                      {a.node, b.node});
+                      {a.node, b.node}, {is_being_trained(b) ? 1 : 0});
   record_linear(result, a, [b](const Value& grad) { return matmul(grad, transposed(b)); });
   record_linear(result, b, [a](const Value& grad) { return matmul(transposed(a), grad); });
   return result;

@@ -183,7 +183,11 @@ std::vector<Tensor> Replay::run(const std::vector<Tensor>& arguments,
         (node.use_count() > 2 || node->buffer.use_count() != 1 ||
          node->buffer->device() != device_ || storage_of(input.source, arguments).is_exposed()))
       node = data(node->dtype, node->shape, buffer_of(*node)->copy_to(device_)).node;
-    inputs.push_back({node->data(), &node->buffer});
+    // Exposed memory can change unseen, so nothing that is made of it may be kept.
+    const bool is_exposed = !input.constant && !input.is_overwritten &&
+                            input.source.kind != Source::Kind::kNumber && device_ == kCPU &&
+                            storage_of(input.source, arguments).is_exposed();
+    inputs.push_back({node->data(), is_exposed ? nullptr : &node->buffer});
   }
   small_vector<BufferRef, 32> buffers(program_outputs_);
   program_->run({inputs.data(), inputs.size()}, {buffers.data(), buffers.size()}, {});

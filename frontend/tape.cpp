@@ -1,5 +1,6 @@
 #include "weft/frontend/tape.h"
 
+#include <experimental/scope>
 #include <memory_resource>
 #include <unordered_map>
 
@@ -10,6 +11,7 @@ namespace weft::detail {
 namespace {
 
 std::atomic<uint64_t> tapes_created = 0;
+thread_local bool is_pulling_back = false;
 
 /// What a pass knows about one tape.
 struct Progress {
@@ -100,6 +102,8 @@ Tensor run_hooks(const Tape& tape, Tensor grad) {
 bool pull_back(const TapeRef& tape, std::span<const Tensor> grads, Survey& survey) {
   const auto is_needed = [&](const Tape::Edge& edge) { return survey[edge.input].is_needed; };
   if (grads.empty() || std::ranges::none_of(tape->edges, is_needed)) return false;
+  const std::experimental::scope_exit restore(
+      [before = std::exchange(is_pulling_back, true)] { is_pulling_back = before; });
   if (tape->position_in_joint >= 0) {
     survey[tape->edges[0].input].add(tape->position_in_joint, grads[0]);
   } else if (tape->joint) {
@@ -126,6 +130,8 @@ void release_values(Tape& tape) {
 }
 
 }  // namespace
+
+bool is_being_trained(const Value& operand) { return is_pulling_back || wants_gradient(operand); }
 
 Tape::Tape() : serial(tapes_created.fetch_add(1, std::memory_order_relaxed)) {}
 

@@ -78,6 +78,9 @@ inline bool wants_gradient(const Value& value) {
   return value.tape != nullptr && is_grad_enabled();
 }
 
+/// Whether an optimiser is likely to change `operand` before a product reads it again.
+bool is_being_trained(const Value& operand);
+
 /// Records that `result` depends on `input`. The pullback is kept only if that needs a gradient, so
 /// the tape holds no more values than the backward pass reads.
 template <class Function>

@@ -143,6 +143,7 @@ bool Storage::try_write_element(int64_t offset, const Scalar& number) {
   }
   if (!is_exposed_ && (node_.use_count() > 1 || node_->buffer.use_count() > 1))
     set_node(copy_of(node_));
+  node_->buffer->forget();
   with_element_type_of(
       dtype, [&]<class T>(T) { static_cast<T*>(node_->data())[offset] = number.to<T>(); });
   return true;
@@ -161,6 +162,7 @@ std::byte* Storage::expose() {
     const Lock lock(*this);
     if (!is_exposed_.exchange(true)) node_.swap(current);
   }
+  node()->buffer->forget();
   node()->buffer->wait();
   return node()->buffer->data();
 }

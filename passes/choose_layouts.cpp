@@ -29,22 +29,58 @@ std::optional<Index> leading_index(ir::KernelOp kernel, const KernelFormula& rea
   return largest->index;
 }
 
-void choose_layouts(ir::KernelOp kernel) {
+/// For stored values that a convolution reads, the axis that it would have innermost.
+using Wishes = llvm::DenseMap<mlir::Value, int64_t>;
+
+/// Follows an element, which moves with `channel`, back to the operands of its kernel.
+void wish_for(Wishes& wishes, mlir::Value value, const Shape& at, const Index& channel) {
+  if (auto view = value.getDefiningOp<ir::ViewOp>(); view && view.getIndices().empty()) {
+    wish_for(wishes, view.getSource(), ir::compose(view.getMap().getValues(), at), channel);
+  } else if (auto apply = value.getDefiningOp<ir::ApplyOp>();
+             apply && apply.scalar_op() == ScalarOp::kCast) {
+    wish_for(wishes, apply.getOperand(0), at, channel);
+  } else if (auto argument = llvm::dyn_cast<mlir::BlockArgument>(value)) {
+    const mlir::Value stored =
+        value.getParentBlock()->getParentOp()->getOperand(argument.getArgNumber());
+    if (const auto axis = llvm::find(at, channel); axis != at.end())
+      wishes.try_emplace(stored, axis - at.begin());
+  }
+}
+
+void add_wishes(Wishes& wishes, ir::ConvOp conv) {
+  const auto spatial_size = [](mlir::Value value) {
+    return sym::estimate(element_count(llvm::drop_begin(ir::shape_of(value), 3)));
+  };
+  const auto wish = [&](mlir::Value operand, int64_t channels, int64_t groups) {
+    const Shape& shape = ir::shape_of(operand);
+    const int64_t axis = shape[channels] == 1 ? groups : channels;
+    if (sym::estimate(shape[axis]) < kFewestChannels) return;
+    Shape at = Shape::filled(shape.ssize(), 0);
+    at[axis] = ir::coordinates(shape)[axis];
+    wish_for(wishes, operand, at, at[axis]);
+  };
+  // In the gradient of a filter, the image's channels are the batch.
+  const bool has_batch_of_channels = spatial_size(conv.getFilter()) > spatial_size(conv);
+  wish(conv.getImage(), has_batch_of_channels ? 0 : 2, 1);
+  wish(conv.getFilter(), 1, 0);
+}
+
+void choose_layouts(ir::KernelOp kernel, const Wishes& wishes) {
   const KernelFormula read = read_kernel(kernel);
   if (read.formula.nests.empty()) return;
   const std::optional<Index> leading = leading_index(kernel, read);
-  if (!leading) return;
 
   const Variables& variables = read.formula.variables;
   const auto leads = [&](const Index& coordinate) {
-    return llvm::any_of(variables.list(variables.used_by(coordinate)), [&](const Index& variable) {
-      return variables.stride(*leading, variable) == 1 &&
-             sym::estimate(extent_of(variable)) >= kFewestChannels;
-    });
+    return leading &&
+           llvm::any_of(variables.list(variables.used_by(coordinate)), [&](const Index& variable) {
+             return variables.stride(*leading, variable) == 1 &&
+                    sym::estimate(extent_of(variable)) >= kFewestChannels;
+           });
   };
   for (auto [result, at] : llvm::zip(kernel.getResults(), read.result_coordinates)) {
     const ir::TensorType type = ir::type_of(result);
-    const int64_t axis = llvm::find_if(at, leads) - at.begin();
+    const int64_t axis = wishes.lookup_or(result, llvm::find_if(at, leads) - at.begin());
     const bool is_private = llvm::all_of(result.getUsers(), llvm::IsaPred<ir::KernelOp>);
     if (axis >= type.rank() - 1 || !is_private || type.layout() != ir::Layout()) continue;
 
@@ -56,11 +92,14 @@ void choose_layouts(ir::KernelOp kernel) {
 
 struct ChooseLayoutsPass : impl::ChooseLayoutsPassBase<ChooseLayoutsPass> {
   void runOnOperation() override {
-    if (getOperation()
-            .walk([](ir::ConvOp) { return mlir::WalkResult::interrupt(); })
-            .wasInterrupted()) {
-      getOperation().walk(choose_layouts);
-    }
+    Wishes wishes;
+    bool convolves = false;
+    getOperation().walk([&](ir::ConvOp conv) {
+      add_wishes(wishes, conv);
+      convolves = true;
+    });
+    if (convolves)
+      getOperation().walk([&](ir::KernelOp kernel) { choose_layouts(kernel, wishes); });
   }
 };
 

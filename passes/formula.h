@@ -30,6 +30,7 @@ struct Expr {
     kInside,    ///< Whether all `guards` hold.
     kLoad,      ///< Element `index` of buffer `code`; anything where the `guards` fail.
     kApply,     ///< `code`: a `ScalarOp`.
+    kFma,       ///< (a, b, c): `a * b + c`, rounded once. Only schedules make it.
     kRequire,   ///< (value, ok), reporting check `code` where the `guards` hold but not `ok`.
     /// `code`: a `Reducer` over `ranges`, where the `guards` hold. An arg reducer returns `index`.
     kReduce,

@@ -20,7 +20,7 @@ constexpr double kEnoughRows = 32;
 Group::Group(mlir::Operation* root, llvm::StringRef reason, const Machine& machine)
     : machine_(machine), reason_(reason), stored_{root->getResult(0)} {
   ops_.insert(root);
-  at_ = add_coordinates(variables_, ir::shape_of(stored_[0]));
+  at_ = add_root_coordinates(variables_, stored_[0]);
 }
 
 std::vector<Group::Demand> Group::start() {

@@ -49,6 +49,15 @@ Shape add_coordinates(Variables& variables, const Shape& shape) {
   return at;
 }
 
+Shape add_root_coordinates(Variables& variables, mlir::Value root) {
+  auto frame = root.getDefiningOp<ir::ViewOp>();
+  if (!frame || !frame->hasAttr(kFrame)) return add_coordinates(variables, ir::shape_of(root));
+  Shape at = add_coordinates(variables, ir::shape_of(frame.getSource()));
+  for (auto [index, from] : llvm::zip(at, frame.getMap().getValues()))
+    index = index - from.constant();
+  return at;
+}
+
 Shape reduction_counters(mlir::Operation* op, const Element& result, Variables& variables) {
   VariableSet in_use = variables.used_by(result.at) | variables.used_by(result.guards);
   Shape counters = reduced_extents(op);

@@ -25,6 +25,13 @@ inline bool is_sequential(mlir::Operation* op) { return llvm::isa<ir::ScanOp, ir
 /// A new counter for each axis.
 Shape add_coordinates(Variables& variables, const Shape& shape);
 
+/// On a view that puts its source between constant margins. A kernel with this as its root loops
+/// over the source, and fills the margins apart.
+inline constexpr llvm::StringLiteral kFrame = "weft.frame";
+
+/// The element of `root` that each step of its kernel's loops computes, in new counters.
+Shape add_root_coordinates(Variables& variables, mlir::Value root);
+
 /// The counters that `op` reduces over for `result`; none if it does not reduce.
 Shape reduction_counters(mlir::Operation* op, const Element& result, Variables& variables);
 

@@ -15,8 +15,9 @@ using Kind = Expr::Kind;
 
 Shape counters_in(const Shape& at) {
   Shape counters;
-  llvm::copy_if(at, std::back_inserter(counters),
-                [](const Index& index) { return !index.is_constant(); });
+  for (const Index& index : at) {
+    if (!index.is_constant()) counters.push_back(index - index.constant());
+  }
   return counters;
 }
 
@@ -37,7 +38,7 @@ class KernelReader {
     if (element_count(shape) == 0) return {std::move(formula_), {}, {}};
 
     if (ir::type_of(kernel_.getResult(0)).layout().panel_width > 0) clear_padding();
-    const Shape at = add_coordinates(formula_.variables, shape);
+    const Shape at = add_root_coordinates(formula_.variables, results_[0]);
     std::vector<Shape> coordinates{at};
     mlir::Operation* root = results_[0].getDefiningOp();
     if (auto scan = llvm::dyn_cast_or_null<ir::ScanOp>(root)) {
@@ -54,6 +55,7 @@ class KernelReader {
         coordinates.push_back(element.at);
       }
       formula_.nests.push_back(std::move(nest));
+      if (root != nullptr && root->hasAttr(kFrame)) fill_margins(llvm::cast<ir::ViewOp>(root), at);
     }
     return {std::move(formula_), std::move(coordinates), channel_};
   }
@@ -84,6 +86,22 @@ class KernelReader {
     const KernelBuffer& buffer = formula_.buffers[result];
     const Index offset = formula_.variables.add(buffer.elements);
     formula_.nests.push_back({{offset}, {{result, offset, formula_.constant(buffer.dtype, 0)}}});
+  }
+
+  void fill_margins(ir::ViewOp frame, const Shape& inside) {
+    const Shape& shape = ir::shape_of(frame);
+    for (const auto [axis, size] : llvm::enumerate(ir::shape_of(frame.getSource()))) {
+      if (size == shape[axis]) continue;
+      Shape at = shape;
+      at[axis] = 1;
+      at = add_coordinates(formula_.variables, at);
+      Nest nest{counters_in(at), {}};
+      for (int64_t line = 0; line < (shape[axis] - size).constant(); ++line) {
+        at[axis] = line < inside[axis].constant() ? line : size + line;
+        nest.stores.push_back(store(0, at, read(frame.getOtherwise(), {at})));
+      }
+      formula_.nests.push_back(std::move(nest));
+    }
   }
 
   const Expr* cast(const Expr* value, DType dtype) {
@@ -231,7 +249,7 @@ class KernelReader {
       return formula_.make(std::move(expr));
     }
     if (is_product(op)) expr.operands = {formula_.apply(ScalarOp::kMul, dtype, expr.operands)};
-    if (llvm::isa<ir::ConvOp>(op)) channel_ = element.at[2];
+    if (llvm::isa<ir::ConvOp>(op)) channel_ = element.at[element.at[2] == 0 ? 1 : 2];
     const bool gives_index = info(expr.reducer()).gives_index;
     if (!gives_index) expr.index = 0;
     if (expr.ranges.empty()) return gives_index ? formula_.constant(dtype, 0) : expr.operands[0];

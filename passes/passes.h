@@ -22,6 +22,11 @@ void register_passes();
 /// Returns the weights that `main` takes, given the ones it took before.
 inline constexpr llvm::StringLiteral kPrologueFunction = "prologue";
 
+/// On one of the last arguments of `main`: the function that makes it (`FlatSymbolRefAttr`), and
+/// the argument that it is made of (`IntegerAttr`).
+inline constexpr llvm::StringLiteral kPackedBy = "weft.packed_by";
+inline constexpr llvm::StringLiteral kPackedFrom = "weft.packed_from";
+
 /// On a kernel or a loop, where each result lies: an arena offset in bytes (`IndicesAttr`), or the
 /// number of a port (`IntegerAttr`). The ports are the function's arguments, then its results.
 inline constexpr llvm::StringLiteral kPlaces = "weft.places";

@@ -30,8 +30,16 @@ def StreamSoftmaxPass : Weft_Pass<"stream-softmax"> {
   let summary = "Join a softmax to the product that it feeds, so that no weight is stored";
 }
 
+def FramePadsPass : Weft_Pass<"frame-pads"> {
+  let summary = "Let the kernel that computes a tensor store it between the margins of its pad";
+}
+
 def PackWeightsPass : Weft_MachinePass<"pack-weights"> {
   let summary = "Store the weights of products, and what a loop multiplies by, in the panels that register tiles read";
+}
+
+def ExtractPackingPass : Pass<"weft-extract-packing", "::mlir::ModuleOp"> {
+  let summary = "Move the packing of each steady argument into a function, whose result can be kept";
 }
 
 def FusePass : Weft_MachinePass<"fuse"> {

@@ -19,10 +19,15 @@ void build_pipeline(mlir::OpPassManager& manager, const Machine& machine) {
   graph.addPass(createWriteInPlacePass());
   graph.addPass(mlir::createCSEPass());
   graph.addPass(createStreamSoftmaxPass());
+  if (machine.packs_operands()) graph.addPass(createFramePadsPass());
   graph.addPass(createPackWeightsPass({vector_bytes, vector_registers, l2_bytes}));
   graph.addPass(mlir::createCSEPass());
-  graph.addPass(createFusePass({vector_bytes, vector_registers, l2_bytes}));
-  graph.addPass(createChooseLayoutsPass());
+
+  manager.addPass(createExtractPackingPass());
+
+  mlir::OpPassManager& fusion = manager.nest<mlir::func::FuncOp>();
+  fusion.addPass(createFusePass({vector_bytes, vector_registers, l2_bytes}));
+  fusion.addPass(createChooseLayoutsPass());
 
   manager.addPass(createExtractProloguePass());
 

@@ -7,6 +7,17 @@
 
 namespace weft::passes {
 
+/// The argument that `value` only rearranges or converts; null if there is none.
+inline mlir::BlockArgument argument_behind(mlir::Value value) {
+  while (mlir::Operation* op = value.getDefiningOp()) {
+    auto apply = llvm::dyn_cast<ir::ApplyOp>(op);
+    auto view = llvm::dyn_cast<ir::ViewOp>(op);
+    if (!(view && view.is_plain()) && !(apply && apply.scalar_op() == ScalarOp::kCast)) return {};
+    value = op->getOperand(0);
+  }
+  return llvm::cast<mlir::BlockArgument>(value);
+}
+
 /// The values that are the same in every call: the weights, and all that follows from them alone.
 /// Empty for a function without weights.
 inline llvm::DenseSet<mlir::Value> find_fixed_values(mlir::func::FuncOp function) {

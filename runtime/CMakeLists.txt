@@ -2,8 +2,8 @@ set(shared_sources core/cuda/driver.cpp core/cuda/gpu.cpp core/cuda/runner.cpp c
                    core/sort.cpp core/team.cpp linalg/lapack.cpp linalg/routines.cpp)
 
 weft_layer(runtime
-  SOURCES ${shared_sources} buffer.cpp cuda/device.cpp cuda/program.cpp dtype.cpp program.cpp
-          routines.cpp threads.cpp
+  SOURCES ${shared_sources} buffer.cpp cuda/device.cpp cuda/program.cpp dtype.cpp
+          packing_program.cpp program.cpp routines.cpp threads.cpp
   USES Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
 
 # weft::runtime, for programs that only load and run artifacts.

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <vector>
 
 #include "weft/runtime/check.h"
@@ -157,6 +158,25 @@ Buffer::~Buffer() {
   }
 }
 
+struct Buffer::Derived {
+  std::string name;
+  BufferRef value;
+  std::shared_ptr<const Derived> older;
+};
+
+BufferRef Buffer::recall(std::string_view name) const {
+  const std::scoped_lock lock(process_mutex<Derived>());
+  for (const Derived* each = derived_.get(); each != nullptr; each = each->older.get()) {
+    if (each->name == name) return each->value;
+  }
+  return nullptr;
+}
+
+void Buffer::remember(std::string_view name, BufferRef derived) const {
+  const std::scoped_lock lock(process_mutex<Derived>());
+  derived_ = std::make_shared<Derived>(std::string(name), std::move(derived), derived_);
+}
+
 BufferRef Buffer::copy_to(DeviceType device) const {
   auto result = std::make_shared<Buffer>(size_, device);
   result->assign(*this);
@@ -164,6 +184,7 @@ BufferRef Buffer::copy_to(DeviceType device) const {
 }
 
 void Buffer::assign(const Buffer& source) const {
+  forget();
   if (device_ == kCPU) return source.read(0, size_, data_);
   gpu::use([&](core::cuda::Queue& queue) {
     source.device_ == kCPU ? queue.upload(data_, source.data_, size_)

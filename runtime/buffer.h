@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "weft/runtime/device_type.h"
 
@@ -38,12 +39,24 @@ class Buffer {
   /// Waits until all that has been queued to write it has run.
   void wait() const;
 
+  /// What has been made of these elements under `name`, such as packed weights; or null.
+  std::shared_ptr<Buffer> recall(std::string_view name) const;
+  /// Keeps `derived` for as long as these elements exist and stay the same.
+  void remember(std::string_view name, std::shared_ptr<Buffer> derived) const;
+  /// Whoever changes the elements calls this first.
+  void forget() const {
+    if (derived_) derived_ = nullptr;
+  }
+
  private:
+  struct Derived;
+
   std::byte* data_;
   int64_t size_;
   DeviceType device_;
   void* block_ = nullptr;
   std::function<void(void*)> release_;
+  mutable std::shared_ptr<const Derived> derived_;
 };
 
 using BufferRef = std::shared_ptr<Buffer>;

@@ -19,25 +19,30 @@ int64_t on_huge_pages(int64_t bytes) {
 
 }  // namespace
 
-Program::Program(std::vector<int64_t> schedule_words, std::vector<std::shared_ptr<const void>> code)
+ScheduledProgram::ScheduledProgram(std::vector<int64_t> schedule_words,
+                                   std::vector<std::shared_ptr<const void>> code)
     : words_(std::move(schedule_words)), code_(std::move(code)) {
   WEFT_ASSERT(schedule().symbols.count == schedule().input_symbols);
 }
 
-Program::Registers Program::registers_for(std::span<const int64_t> symbols) const {
+ScheduledProgram::Registers ScheduledProgram::registers_for(
+    std::span<const int64_t> symbols) const {
   Registers registers(schedule().register_count());
   std::ranges::copy(symbols, registers.begin());
   return registers;
 }
 
-Program::Ports Program::bind(const core::Execution& execution, std::span<const Input> inputs,
-                             std::span<BufferRef> outputs, DeviceType device) const {
+ScheduledProgram::Ports ScheduledProgram::bind(const core::Execution& execution,
+                                               std::span<const Input> inputs,
+                                               std::span<BufferRef> outputs,
+                                               DeviceType device) const {
   Ports ports;
   for (const Input& input : inputs) ports.push_back(input.data);
   for (auto output = outputs.begin(); const core::Port& port : schedule()[schedule().outputs]) {
     *output = port.reuses >= 0
                   ? *inputs[port.reuses].buffer
                   : std::make_shared<Buffer>(execution.bytes_of(port, port.shape), device);
+    (*output)->forget();
     ports.push_back((*output++)->data());
   }
   return ports;
@@ -45,7 +50,8 @@ Program::Ports Program::bind(const core::Execution& execution, std::span<const I
 
 HostProgram::HostProgram(std::vector<int64_t> schedule_words, std::vector<void*> functions,
                          std::vector<std::shared_ptr<const void>> code)
-    : Program(std::move(schedule_words), std::move(code)), functions_(std::move(functions)) {
+    : ScheduledProgram(std::move(schedule_words), std::move(code)),
+      functions_(std::move(functions)) {
   parallel_ = std::ranges::any_of(schedule()[schedule().steps], [](const core::Step& step) {
     return step.kind == core::Step::Kind::kLaunch &&
            (step.amount.is_register != 0 || step.amount.value > 1);

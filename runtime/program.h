@@ -33,11 +33,17 @@ class Program {
                    std::span<const int64_t> symbols) const = 0;
 
  protected:
+  Program() = default;
+};
+
+/// A program that is one schedule of kernels.
+class ScheduledProgram : public Program {
+ protected:
   using Registers = std::vector<int64_t>;
   using Ports = boost::container::small_vector<void*, 16>;
 
   /// `code` keeps the kernels loaded.
-  Program(std::vector<int64_t> schedule, std::vector<std::shared_ptr<const void>> code);
+  ScheduledProgram(std::vector<int64_t> schedule, std::vector<std::shared_ptr<const void>> code);
 
   const core::Schedule& schedule() const {
     return *reinterpret_cast<const core::Schedule*>(words_.data());
@@ -52,7 +58,7 @@ class Program {
   std::vector<std::shared_ptr<const void>> code_;
 };
 
-class HostProgram final : public Program {
+class HostProgram final : public ScheduledProgram {
  public:
   HostProgram(std::vector<int64_t> schedule, std::vector<void*> functions,
               std::vector<std::shared_ptr<const void>> code);

@@ -15,6 +15,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "weft/codegen/cpu/product_match.h"
+#include "weft/codegen/cpu/tiling.h"
 #include "weft/runtime/check.h"
 
 namespace weft::codegen::cpu {
@@ -23,10 +24,9 @@ namespace {
 using passes::Substitution;
 
 constexpr int64_t kRowsThatHidePacking = 256;
+constexpr int64_t kRowsThatHideMemory = 512;
 /// With fewer rows than this, a tile waits for the right operand to come from the cache.
 constexpr int64_t kRowsThatHideLoads = 4;
-/// With fewer vectors of sums than this, each waits for its own last multiply-add.
-constexpr int64_t kSumsThatHideLatency = 8;
 
 class ProductScheduler {
  public:
@@ -58,7 +58,14 @@ class ProductScheduler {
     first_column_ = product_.needs_whole_rows ? 0 : group_ % column_groups * group_width_;
     valid_columns_ =
         product_.needs_whole_rows ? columns_ : clipped(group_width_, columns_, first_column_);
-    valid_rows_ = clipped(strip_height_, rows_, strip_ * strip_height_);
+    // Where they can, some strips give up one row, so that no tile has any to spare.
+    const SymInt spare = strips * strip_height_ - rows_;
+    has_whole_tiles_ = strip_height_ == tile_height_ && spare.is_constant() && spare != 0 &&
+                       strips.is_constant() && spare.constant() < strips.constant();
+    const Index past_tall = strip_ - (strips - spare);
+    first_row_ = strip_ * strip_height_ - (has_whole_tiles_ ? sym::max(past_tall, 0) : 0);
+    valid_rows_ = has_whole_tiles_ ? strip_height_ - sym::min(sym::max(past_tall + 1, 0), 1)
+                                   : clipped(strip_height_, rows_, first_row_);
 
     const SymInt tasks = groups * strips;
     const auto depth = static_cast<int64_t>(variables_.count(passes::bound_by(product_.sum)));
@@ -78,12 +85,14 @@ class ProductScheduler {
     Statements body = pack_right();
     Statements strip = stage_left();
     append(strip, register_tiles());
+    Statements setup;
+    Statements finish = epilogue(setup);
     if (is_blocked) {
       append(body, over_strips(std::move(strip)));
       body = loop(depth_block_, 0, extent_of(depth_block_), std::move(body));
-      append(body, over_strips(epilogue()));
+      append(body, over_strips(std::move(finish)));
     } else {
-      append(strip, epilogue());
+      append(strip, std::move(finish));
       append(body, over_strips(std::move(strip)));
     }
 
@@ -92,14 +101,13 @@ class ProductScheduler {
         tile_vectors_ * lanes_, " register tiles",
         packed_width(formula_, operands_.right[0], product_.columns) > 0 ? ", on packed weights"
                                                                          : "");
-    return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(body));
+    append(setup, std::move(body));
+    return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(setup));
   }
 
  private:
-  /// A panel that was packed for wider registers holds several tiles side by side.
   int64_t vectors_up_to(int64_t most) const {
-    while (panel_width_ % (most * lanes_) != 0) --most;
-    return most;
+    return tile_vectors(context_.machine, panel_width_, dtype_, most);
   }
 
   void choose_register_tile() {
@@ -110,18 +118,7 @@ class ProductScheduler {
     const int64_t vectors = tile_vectors_ = vectors_up_to(machine.vector_registers / 8);
     const int64_t spare =
         (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
-    // More than eight rows would run out of registers for their addresses.
-    const int64_t tallest =
-        std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1, vectors == 1 ? 12 : 8);
-    const int64_t rows = sym::estimate(rows_);
-    const auto cost = [&](int64_t height) {
-      return static_cast<double>(sym::round_up(rows, height).constant()) *
-             (1 + (0.5 / static_cast<double>(height)));
-    };
-    tile_height_ = tallest;
-    for (int64_t height = tallest - 1; rows_.is_constant() && height >= 1; --height) {
-      if (cost(height) < cost(tile_height_)) tile_height_ = height;
-    }
+    tile_height_ = tile_height(machine, rows_, vectors, spare);
   }
 
   /// Whether `left` lies with its rows side by side, and its depth far apart. A register tile would
@@ -166,35 +163,12 @@ class ProductScheduler {
         sym::ceil_divide(sym::estimate(columns_), panel_width_).constant(), copies_left ? 4 : 1);
     const int64_t deepest =
         context_.machine.packed_operand_bytes() / (panels * panel_width_ * size_of(dtype_));
-    const auto is_ragged = [](const Range& range) {
-      return range.count != extent_of(range.variable);
-    };
-    if (product_.needs_whole_rows ||
-        variables_.count(passes::bound_by(product_.sum)) <= static_cast<double>(deepest))
-      return;
+    if (product_.needs_whole_rows || sym::estimate(depth_counters().extent()) <= deepest) return;
 
-    int64_t room = panels > 1 ? deepest : deepest / 2;
-    size_t cut = depth_ranges_.size() - 1;
-    for (; cut > 0 && estimate_extent(depth_ranges_[cut].variable) <= room; --cut)
-      room /= estimate_extent(depth_ranges_[cut].variable);
-    if (llvm::any_of(llvm::ArrayRef(depth_ranges_).take_front(cut), is_ragged)) return;
-
-    const Range whole = depth_ranges_[cut];
-    const int64_t length = sym::ceil_divide(estimate_extent(whole.variable),
-                                            sym::ceil_divide(estimate_extent(whole.variable), room))
-                               .constant();
-    const SymInt pieces = sym::ceil_divide(extent_of(whole.variable), length);
-    Flattened outer;
-    for (const Range& range : llvm::ArrayRef(depth_ranges_).take_front(cut))
-      outer.counters.push_back(range.variable);
-
-    depth_block_ = variables_.add(outer.extent() * pieces);
-    const Index within = variables_.add(length);
-    const Index start = depth_block_ % pieces * length;
-    outer.bind(depth_block_ / pieces, position_);
-    position_[id_of(whole.variable)] = start + within;
-    depth_ranges_.erase(depth_ranges_.begin(), depth_ranges_.begin() + cut + 1);
-    depth_ranges_.insert(depth_ranges_.begin(), {within, clipped(length, whole.count, start)});
+    DepthBlocks blocks = cut_depth(variables_, depth_ranges_, panels > 1 ? deepest : deepest / 2);
+    depth_block_ = blocks.block;
+    depth_ranges_ = std::move(blocks.ranges);
+    position_.merge(blocks.position);
   }
 
   /// Wider groups read the left operand less often. They must still fit the cache, and leave enough
@@ -222,13 +196,7 @@ class ProductScheduler {
     group_width_ = count * panel_width_;
   }
 
-  Flattened depth_counters() const {
-    Flattened depth;
-    for (const Range& range : depth_ranges_) {
-      if (!range.variable.is_constant()) depth.counters.push_back(range.variable);
-    }
-    return depth;
-  }
+  Flattened depth_counters() const { return DepthBlocks{.ranges = depth_ranges_}.counters(); }
 
   std::vector<Range> with_depth(const Range& range) const {
     std::vector<Range> ranges;
@@ -327,7 +295,8 @@ class ProductScheduler {
     tile_row_ = variables_.add(tile_height_);
     // Rows past the edge repeat the last one.
     const Index local = tile_ * tile_height_ + tile_row_;
-    const Index row = rows_ % tile_height_ == 0 ? local : sym::min(local, valid_rows_ - 1);
+    const Index row =
+        has_whole_tiles_ || rows_ % tile_height_ == 0 ? local : sym::min(local, valid_rows_ - 1);
     const Flattened depth = depth_counters();
     const Index staged_row = variables_.add(strip_height_);
     const Shape enclosing{group_, depth_block_, strip_};
@@ -336,7 +305,7 @@ class ProductScheduler {
     for (const Expr* left : operands_.left) {
       const bool rows_innermost = is_transposed(left);
       if (is_plain_load(left) && !rows_innermost) {
-        tile_operands_[left] = at(left, product_.rows, strip_ * strip_height_ + row);
+        tile_operands_[left] = at(left, product_.rows, first_row_ + row);
         continue;
       }
       const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype,
@@ -345,8 +314,8 @@ class ProductScheduler {
         return rows_innermost ? depth.position() * strip_height_ + at_row
                               : at_row * depth.extent() + depth.position();
       };
-      staged.push_back({buffer, offset(staged_row),
-                        at(left, product_.rows, strip_ * strip_height_ + staged_row)});
+      staged.push_back(
+          {buffer, offset(staged_row), at(left, product_.rows, first_row_ + staged_row)});
       tile_operands_[left] = formula_.load(buffer, offset(row), enclosing);
     }
     if (staged.empty()) return {};
@@ -373,6 +342,38 @@ class ProductScheduler {
     return formula_.apply(static_cast<ScalarOp>(expr->code), expr->dtype, operands);
   }
 
+  /// A large right operand comes from memory. If a panel of it is one run there, each strip fetches
+  /// its share of the run that the next group or block needs.
+  std::vector<Prefetch> fetch_next_panels() {
+    const Expr* load = largest_load(formula_, operands_.right[0]);
+    const Flattened depth = depth_counters();
+    const int64_t strips = sym::estimate(sym::ceil_divide(rows_, strip_height_));
+    if (load == nullptr || depth.counters.empty() || tile_height_ < kRowsThatHideLoads ||
+        sym::estimate(rows_) > kRowsThatHideMemory ||
+        sym::estimate(formula_.buffers[load->code].elements) * size_of(load->dtype) <
+            context_.machine.l2_bytes / 2)
+      return {};
+    const Index offset =
+        at(load, product_.columns, first_column_ + panel_ * panel_width_ + lane_)->index;
+    Substitution first;
+    first[id_of(lane_)] = 0;
+    for (const Index& counter : depth.counters) first[id_of(counter)] = 0;
+    const Index start = passes::substitute(offset, first);
+    if (offset != start + depth.position() * panel_width_ + lane_ &&
+        offset != start + lane_ * depth.extent() + depth.position())
+      return {};
+
+    const Index next = in_next_step(start, {group_, depth_block_});
+    const int64_t step =
+        llvm::divideCeilSigned(panel_width_, strips * strip_height_ / tile_height_);
+    const Index tile = strip_ * (strip_height_ / tile_height_) + tile_;
+    const Index ahead = next + (tile * depth.extent() + depth.position()) * step;
+    std::vector<Prefetch> prefetches;
+    for (int64_t i = 0; next != start && i < step; i += kCacheLineBytes / size_of(load->dtype))
+      prefetches.push_back({static_cast<int>(load->code), ahead + i, false});
+    return prefetches;
+  }
+
   Statements register_tiles() {
     Expr sum = *product_.sum;
     sum.operands = {tile_term(sum.operands[0])};
@@ -382,20 +383,18 @@ class ProductScheduler {
     }
     const Expr* value = sum.ranges.empty() ? sum.operands[0] : formula_.make(sum);
     context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()},
-                                        .cascades = false};
+                                        .cascades = false,
+                                        .prefetches = fetch_next_panels()};
 
     const Index offset =
         sum_offset(tile_ * tile_height_ + tile_row_, panel_ * panel_width_ + lane_);
-    if (!depth_block_.is_constant()) {
-      const Expr* is_later = formula_.make(
-          {.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {depth_block_ - 1}});
-      const Expr* total = formula_.apply(
-          ScalarOp::kAdd, dtype_, {value, formula_.load(sums_, offset, {group_, depth_block_})});
-      value = formula_.apply(ScalarOp::kWhere, dtype_, {is_later, total, value});
-    }
+    value = accumulated(formula_, depth_block_, value,
+                        formula_.load(sums_, offset, {group_, depth_block_}));
 
     const Stores sums{{sums_, offset, value}};
     Statements body = tiles_of(sums, tile_height_);
+    if (has_whole_tiles_)
+      return {If{{valid_rows_ - tile_height_}, std::move(body), tiles_of(sums, tile_height_ - 1)}};
     // Where only the running program knows the rows, a short strip must not cost a whole tile.
     for (int64_t height = tile_height_ - 1; !rows_.is_constant() && height >= 1; --height) {
       if (height <= 2 || height == (tile_height_ + 2) / 2)
@@ -417,13 +416,14 @@ class ProductScheduler {
     return over_panels(std::move(body), panels);
   }
 
-  Statements epilogue() {
+  /// The rest of the nest, for one strip. `setup` receives what serves all strips of the group.
+  Statements epilogue(Statements& setup) {
     const Index row = variables_.add(strip_height_);
     Block block{{{row, valid_rows_}}, nest_.stores, {group_, strip_}};
     Substitution substitution;
     for (const Index& counter : product_.batch.counters)
       substitution[id_of(counter)] = position_[id_of(counter)];
-    product_.rows.bind(strip_ * strip_height_ + row, substitution);
+    product_.rows.bind(first_row_ + row, substitution);
 
     Index column = product_.columns.position();
     if (product_.needs_whole_rows) {
@@ -440,6 +440,8 @@ class ProductScheduler {
     const Expr* sum = formula_.substitute(product_.sum, substitution);
     formula_.replace(block.stores,
                      {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
+    if (!product_.needs_whole_rows)
+      setup = cache_columns(context_, block.stores, block.ranges.back(), {group_});
     return schedule_block(context_, std::move(block));
   }
 
@@ -459,7 +461,8 @@ class ProductScheduler {
 
   // Loop counters, from the outermost.
   Index group_, depth_block_, strip_, panel_, tile_, tile_row_, lane_;
-  Index first_column_, valid_columns_, valid_rows_;
+  bool has_whole_tiles_ = false;
+  Index first_row_, first_column_, valid_columns_, valid_rows_;
   /// The batch counters and the blocked depth counters, in terms of those.
   Substitution position_;
   Formula::Replacements tile_operands_;

@@ -93,13 +93,14 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
 }  // namespace
 
 int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns) {
-  if (!is_plain_load(operand) || columns.counters.size() != 1) return 0;
+  if (!is_plain_load(operand) || columns.counters.empty()) return 0;
   const int64_t width = formula.buffers[operand->code].panel_width;
   if (width == 0) return 0;
   // Within a panel, the offset must move by one with the column.
-  const Index& column = columns.counters[0];
-  const Index lane = sym::variable(id_of(column), width);
-  const Index offset = passes::substitute(operand->index, {{id_of(column), lane}});
+  const Index lane = sym::variable(id_of(columns.counters.back()), width);
+  passes::Substitution first_panel;
+  columns.bind(lane, first_panel);
+  const Index offset = passes::substitute(operand->index, first_panel);
   return formula.variables.stride(offset, lane) == 1 ? width : 0;
 }
 

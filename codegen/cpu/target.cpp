@@ -10,6 +10,7 @@
 #include "weft/codegen/access.h"
 #include "weft/codegen/attention_match.h"
 #include "weft/codegen/cpu/block.h"
+#include "weft/codegen/cpu/winograd.h"
 #include "weft/codegen/dump.h"
 #include "weft/codegen/lower.h"
 #include "weft/runtime/check.h"
@@ -96,6 +97,10 @@ std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
   }
   std::vector<Phase> phases;
   for (const Nest& nest : formula.nests) {
+    if (std::vector<Phase> fast = schedule_winograd(formula, machine, nest); !fast.empty()) {
+      phases.append_range(std::views::as_rvalue(fast));
+      continue;
+    }
     Phase& phase = phases.emplace_back();
     const Context context{formula, phase, machine};
     std::optional<Statements> special = schedule_attention(context, nest);

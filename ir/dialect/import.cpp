@@ -142,12 +142,13 @@ class Importer {
                               attribute(llvm::drop_begin(node.attributes, 3)),
                               attribute({node.attributes[1]}), attribute({node.attributes[2]}));
       case Op::kMatmul:
-        return MatmulOp::create(builder_, type, in[0], in[1]);
+        return product(node, MatmulOp::create(builder_, type, in[0], in[1]));
       case Op::kConv: {
-        const llvm::SmallVector<int64_t> all = integers(0);
+        const llvm::SmallVector<int64_t> all = integers(1);
         const llvm::ArrayRef both(all);
-        return ConvOp::create(builder_, type, in[0], in[1], both.take_front(all.size() / 2),
-                              both.take_back(all.size() / 2));
+        return product(node,
+                       ConvOp::create(builder_, type, in[0], in[1], both.take_front(all.size() / 2),
+                                      both.take_back(all.size() / 2)));
       }
       case Op::kLoop:
         return loop(in, node.attributes);
@@ -170,6 +171,12 @@ class Importer {
       argument_attributes_.push_back(marks.getDictionary(builder_.getContext()));
     }
     return block->addArgument(type, builder_.getLoc());
+  }
+
+  Value product(const Node& node, mlir::Operation* op) {
+    const bool weights_are_known = first_weight_ != SIZE_MAX;
+    if (!weights_are_known && node.attribute(0) == 0) op->setAttr(kSteady, builder_.getUnitAttr());
+    return op->getResult(0);
   }
 
   Value constant(TensorType type, int64_t bits) {

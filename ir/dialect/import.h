@@ -10,6 +10,8 @@ namespace weft::ir {
 inline constexpr llvm::StringLiteral kMainFunction = "main";
 /// On a loop, how often it runs, if that is known (`IndicesAttr`).
 inline constexpr llvm::StringLiteral kTrips = "weft.trips";
+/// On a product or a `weft.pack` of lazy code, whose right operand may well be the same next time.
+inline constexpr llvm::StringLiteral kSteady = "weft.steady";
 
 /// Translates a graph to a module with one function, which returns the entries at `results`. Its
 /// arguments are the placeholders of the outermost trace, the data and the scalars, in graph order.

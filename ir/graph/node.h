@@ -39,8 +39,8 @@ enum class Op : uint8_t {
   kScatter,  ///< (base, index, x), as `torch.scatter`. Attributes: a `Reducer`, the axis.
   kReduce,   ///< Drops the axes. Attributes: a `Reducer`, then the axes in rising order.
   kScan,     ///< Running results. Attributes: a `Reducer`, the axis.
-  kMatmul,   ///< [batch..., m, k] by [batch..., k, n].
-  kConv,     ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: strides, dilations.
+  kMatmul,  ///< [batch..., m, k] by [batch..., k, n]. Attributes: whether the right is in training.
+  kConv,  ///< [n, g, c, ...] by [g, o, c, ...], unpadded. Attributes: the same, strides, dilations.
   kCall,  ///< Attributes: which `Routine`, its useful workers, its workspace bytes, its integers.
 
   kLoop,        ///< (initial..., placeholders..., next...), while the first value is true.

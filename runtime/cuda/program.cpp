@@ -24,7 +24,7 @@ Module::~Module() {
 
 CudaProgram::CudaProgram(std::vector<int64_t> schedule_words, std::vector<void*> functions,
                          std::vector<std::shared_ptr<const void>> code)
-    : Program(std::move(schedule_words), std::move(code)),
+    : ScheduledProgram(std::move(schedule_words), std::move(code)),
       functions_(std::move(functions)),
       runner_(schedule(), functions_.data()) {
   if (!runner_.is_ready()) throw std::bad_alloc();

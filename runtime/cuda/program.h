@@ -26,7 +26,7 @@ class Module {
 
 /// `run` returns once the work is queued and its checks have passed. Inputs that lie on the host,
 /// such as scalars, go up in one copy.
-class CudaProgram final : public Program {
+class CudaProgram final : public ScheduledProgram {
  public:
   /// `functions` are as `core::cuda::Runner` takes them, and `code` keeps them loaded.
   CudaProgram(std::vector<int64_t> schedule, std::vector<void*> functions,

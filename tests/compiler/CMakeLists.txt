@@ -14,7 +14,7 @@ foreach(level v3 v2)
   set_property(TEST numerics_${level} APPEND PROPERTY ENVIRONMENT WEFT_CPU=x86-64-${level})
 endforeach()
 
-weft_add_test(compiler changing_sizes.cpp disk_cache.cpp kernel_counts.cpp loops.cpp sym_algebra.cpp writes_in_place.cpp)
+weft_add_test(compiler changing_sizes.cpp disk_cache.cpp kept_weights.cpp kernel_counts.cpp loops.cpp sym_algebra.cpp writes_in_place.cpp)
 add_executable(cache_client cache_client.cpp)
 target_link_libraries(cache_client PRIVATE weft::weft)
 target_compile_options(cache_client PRIVATE -O0)

@@ -53,6 +53,15 @@ TEST_CASE("conv2d and its gradients") {
       {"depthwise", {2, 20, 9, 21}, {20, 1, 3, 3}, 1, 1},
       {"blocks of depth", {1, 470, 4, 5}, {66, 470, 3, 3}},
       {"a long sum for the filter", {9, 2, 40, 41}, {5, 2, 3, 3}, 1, 1},
+      {"whole tiles of a transform", {3, 32, 16, 12}, {48, 32, 3, 3}, 1, 1},
+      {"ragged tiles, depth and columns", {5, 77, 13, 10}, {43, 77, 3, 3}, 1, 1},
+      {"one tile", {40, 72, 4, 4}, {80, 72, 3, 3}, 1, 1},
+      {"tiny tiles", {50, 64, 2, 2}, {64, 64, 3, 3}, 1, 1},
+      {"few tiles, many filters", {1, 200, 7, 7}, {150, 200, 3, 3}, 1, 1},
+      {"wide filters in groups", {2, 64, 15, 17}, {70, 32, 5, 7}, 1, 2},
+      {"one row of taps", {2, 48, 1, 203}, {40, 48, 1, 3}},
+      {"phases of a stride", {2, 32, 30, 34}, {64, 32, 8, 6}, 2, 3},
+      {"ragged phases", {2, 24, 31, 29}, {64, 24, 7, 7}, 2, 3},
       {"float64", {3, 7, 9, 10}, {21, 7, 3, 3}, 2, 1, 1, kFloat64},
   }));
   INFO(layer.name);
