@@ -76,13 +76,19 @@ bool has_stored_taps(mlir::Operation* product) {
 std::optional<ir::Layout> packed_layout(mlir::Operation* product, const Machine& machine) {
   const ir::TensorType type = ir::type_of(product->getOperand(1));
   ir::Layout layout{.panel_axis = type.rank() - 1};
-  if (llvm::isa<ir::ConvOp>(product)) {
+  if (auto conv = llvm::dyn_cast<ir::ConvOp>(product)) {
     layout = {.order = filter_order(type.rank()), .panel_axis = 1};
     // A depthwise convolution runs its groups across lanes.
     if (type.shape()[1] == 1 && sym::estimate(type.shape()[0]) >= kFewestChannels) {
       std::ranges::rotate(layout.order, layout.order.begin() + 1);
       return ir::Layout{.order = layout.order};
     }
+    // A fast algorithm transforms the taps of one channel together.
+    const auto is_one = [](int64_t step) { return step == 1; };
+    if (llvm::all_of(conv.getStrides(), is_one) && llvm::all_of(conv.getDilations(), is_one) &&
+        sym::estimate(type.shape()[2]) >= kFewestChannels &&
+        sym::estimate(element_count(llvm::drop_begin(ir::shape_of(conv), 3))) > 1)
+      layout.order.clear();
   }
   const SymInt& columns = type.shape()[layout.panel_axis];
   if (!columns.is_constant() || columns.constant() < kFewestColumns) return std::nullopt;

@@ -97,13 +97,10 @@ std::vector<Phase> schedule(Formula& formula, const passes::Machine& machine) {
   }
   std::vector<Phase> phases;
   for (const Nest& nest : formula.nests) {
-    if (std::vector<Phase> fast = schedule_winograd(formula, machine, nest); !fast.empty()) {
-      phases.append_range(std::views::as_rvalue(fast));
-      continue;
-    }
     Phase& phase = phases.emplace_back();
     const Context context{formula, phase, machine};
     std::optional<Statements> special = schedule_attention(context, nest);
+    if (!special) special = schedule_winograd(context, nest);
     if (!special) special = schedule_product(context, nest);
     phase.body = special ? *std::move(special) : schedule_shared_block(context, whole_block(nest));
   }

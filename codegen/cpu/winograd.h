@@ -34,21 +34,17 @@ std::optional<Correlation> match_correlation(Formula& formula, const Machine& ma
                                              const Nest& nest);
 
 struct WinogradPlan {
-  enum class Shared : uint8_t { kNeither, kImage, kFilter };
-
   std::vector<ToomCook> axes;  ///< For each window.
   int64_t tile_height = 0;
   /// The size of a block of the products. Its rows are tiles of positions.
-  int64_t rows = 0, columns = 0, depth = 0;
-  /// The operand that is transformed once, ahead of the products, instead of in each block.
-  Shared shared = Shared::kNeither;
+  int64_t rows = 0, depth = 0, panels = 0;
   double cycles = 0;
 };
 
 /// The cheapest plan, if it clearly beats the direct product.
 std::optional<WinogradPlan> plan_winograd(const Correlation& match, const Machine& machine);
 
-/// The phases for a nest around a convolution that has such a plan; none for any other nest.
-std::vector<Phase> schedule_winograd(Formula& formula, const Machine& machine, const Nest& nest);
+/// The schedule for a nest around a convolution that has such a plan. Empty for any other nest.
+std::optional<Statements> schedule_winograd(const Context& context, const Nest& nest);
 
 }  // namespace weft::codegen::cpu

@@ -10,25 +10,21 @@
 namespace weft::codegen::cpu {
 namespace {
 
-using Shared = WinogradPlan::Shared;
-
 // For each transformed vector.
-constexpr double kImageCost = 2.6;
-constexpr double kFilterCost = 1.6;
-constexpr double kResultCost = 3.5;
-constexpr double kGatherCostPerLane = 2;
+constexpr double kImageCost = 4;
+constexpr double kFilterCost = 2.1;
+constexpr double kResultCost = 4.5;
+constexpr double kGatherCostPerLane = 1.5;
 
-// For each byte that leaves a core's cache, to the next one or to memory.
-constexpr double kWriteCost = 0.07;
-constexpr double kReadCost = 0.025;
-constexpr double kSlownessOfMemory = 3;
-constexpr double kLargestCached = 12 << 20;
-constexpr double kLargestShared = 64 << 20;
+/// For each byte that is written past a cache and read back.
+constexpr double kCostPastL1 = 0.04;
+constexpr double kCostPastL2 = 0.04;
+constexpr double kL1Bytes = 32 << 10;
 
 /// Starting and storing a register tile takes as long as this many of its steps.
 constexpr double kStepsPerTile = 5;
-/// Tasks should divide evenly among about this many workers.
-constexpr double kWorkers = 4;
+/// Workers that share a block of rows each transform it. There may be about this many.
+constexpr double kWorkers = 2;
 /// A direct product is exact on whole numbers and compiles sooner, so it wins a close race.
 constexpr double kLeastGain = 1.1;
 constexpr double kFewestCycles = 20'000;
@@ -64,6 +60,7 @@ class Products {
       rows_ *= sym::ceil_divide(extent_of(window.position), axis.outputs);
       depth_ *= sym::ceil_divide(window.taps_in_phase(), axis.taps) * window.stride;
       points_ *= real(axis.points());
+      taps_ *= real(axis.taps);
       if (match.contiguous == window.tap) run = real(window.stride);
     }
     runs_along_rows_ = match.contiguous && llvm::is_contained(match.rows, *match.contiguous);
@@ -82,15 +79,12 @@ class Products {
         runs_along_rows_ ? std::lcm(plan.tile_height, lanes_) : plan.tile_height;
     for (const int64_t rows : {6, 12, 18, 24, 36, 48, 72, 96, 192}) {
       plan.rows = even_piece(sym::estimate(rows_), rows, row_unit);
-      for (const int64_t columns : {16, 32, 48, 64, 96, 128, 256}) {
-        plan.columns = even_piece(sym::estimate(columns_), columns, panel_width_);
-        for (const int64_t depth : {32, 64, 128, 256}) {
-          plan.depth = std::min(depth, sym::estimate(depth_));
-          for (const Shared shared : {Shared::kNeither, Shared::kImage, Shared::kFilter}) {
-            plan.shared = shared;
-            plan.cycles = price(plan);
-            if (plan.cycles < best.cycles) best = plan;
-          }
+      for (const int64_t panels : {1, 2, 4, 8, 16, 32}) {
+        plan.panels = even_piece(sym::estimate(sym::ceil_divide(columns_, panel_width_)), panels);
+        for (const int64_t depth : {16, 32, 64, 128, 256}) {
+          plan.depth = even_piece(sym::estimate(depth_), depth);
+          plan.cycles = price(plan);
+          if (plan.cycles < best.cycles) best = plan;
         }
       }
     }
@@ -100,41 +94,33 @@ class Products {
  private:
   double price(const WinogradPlan& plan) const {
     const double rows = padded(real(rows_), real(plan.tile_height));
-    const double columns = padded(real(columns_), real(panel_width_));
+    const double width = real(panel_width_);
+    const double columns = padded(real(columns_), width);
     const double depth = real(depth_);
     const double row_blocks = std::ceil(rows / real(plan.rows));
-    const double column_blocks = std::ceil(columns / real(plan.columns));
-    const double bytes = 4 * points_;
-    const auto l2 = real(machine_.l2_bytes);
+    const double depth_blocks = std::ceil(depth / real(plan.depth));
+    const double groups = std::max(std::ceil(columns / width / real(plan.panels)),
+                                   std::min(kWorkers / (batch_ * row_blocks), columns / width));
 
-    // The share of a block's own memory that does not stay in its core's cache.
-    const double own_bytes =
-        bytes * real((plan.rows * plan.columns) +
-                     (plan.depth * ((plan.shared == Shared::kImage ? 0 : plan.rows) +
-                                    (plan.shared == Shared::kFilter ? 0 : plan.columns))));
-    const double spilled = std::clamp((1.25 * own_bytes / l2) - 0.6, 0.0, 1.0);
-    const double round_trip = bytes * spilled * (kWriteCost + kReadCost);
-    const auto operand = [&](Shared which, double elements, double each, double uses) -> double {
-      if (plan.shared != which) return elements * uses * ((points_ * each) + round_trip);
-      const double total = batch_ * elements * bytes;
-      if (total > kLargestShared) return INFINITY;
-      const double slowness = total > kLargestCached ? kSlownessOfMemory : 1;
-      const double reads = total < l2 / 4 ? 1 : uses;
-      return elements *
-             ((points_ * each) + (bytes * slowness * (kWriteCost + (reads * kReadCost))));
+    const auto spilled = [](double elements, double cache) {
+      return 4 * std::clamp((5 * elements / cache) - 0.6, 0.0, 1.0);
     };
+    const double kept_columns = depth_blocks > 1 ? real(plan.panels) * width : width;
+    const double past_l2 =
+        kCostPastL2 * spilled(points_ * real(plan.rows) * (real(plan.depth) + kept_columns),
+                              real(machine_.l2_bytes));
+    // A line of the transformed filter, and the taps that it is made of.
+    const double line = real(axes_.back().points()) + taps_;
+    const double past_l1 = kCostPastL1 * spilled(line * real(plan.depth) * width, 2 * kL1Bytes);
 
     const double idle =
         std::max(1.0, real(kSumsThatHideLatency) / real(plan.tile_height * vectors_));
-    const double depth_blocks = std::ceil(depth / real(plan.depth));
     const double steps = depth + (depth_blocks * kStepsPerTile);
-    const double cycles =
-        (rows * columns * points_ * ((steps * idle / 2) + kResultCost) / real(lanes_)) +
-        (rows * columns * depth_blocks * round_trip / 2) +
-        operand(Shared::kImage, rows * depth, image_cost_, column_blocks) +
-        operand(Shared::kFilter, columns * depth, filter_cost_, row_blocks);
-    const double tasks = batch_ * row_blocks * column_blocks;
-    return batch_ * cycles * padded(tasks, kWorkers) / tasks;
+    return batch_ * points_ *
+           ((rows * columns * ((steps * idle / 2) + kResultCost) / real(lanes_)) +
+            (rows * columns * depth_blocks * past_l2 / 2) +
+            (rows * depth * groups * (image_cost_ + past_l2)) +
+            (columns * depth * row_blocks * (filter_cost_ + past_l1)));
   }
 
   const Machine& machine_;
@@ -142,7 +128,7 @@ class Products {
   int64_t lanes_, panel_width_, vectors_;
   double batch_;
   SymInt rows_, depth_, columns_;
-  double points_ = 1, image_cost_, filter_cost_;
+  double points_ = 1, taps_ = 1, image_cost_, filter_cost_;
   bool runs_along_rows_;
 };
 
