@@ -5,11 +5,11 @@
 //       pack the right operand's panels, which then stay in L2
 //       for each of the worker's strips of rows:
 //         for each register tile of the strip: sum into scratch memory
-//     the rest of the nest, as a general block over each strip
+//         after the last block: the rest of the nest, as a general block over the strip
 //
-// With a single block of depth, each strip is finished while it is in L1. Register tiles only touch
-// padded scratch memory, so one copy of their code serves the edges too.
+// Register tiles only touch padded scratch memory, so one copy of their code serves the edges too.
 
+#include <bit>
 #include <numeric>
 
 #include <llvm/ADT/STLExtras.h>
@@ -24,7 +24,13 @@ namespace {
 using passes::Substitution;
 
 constexpr int64_t kRowsThatHidePacking = 256;
+/// With this many, the next weights arrive while the last are multiplied.
+constexpr int64_t kRowsThatHideWeights = 48;
+/// With this many, waiting for the right operand hardly shows.
 constexpr int64_t kRowsThatHideMemory = 512;
+constexpr int64_t kColumnsThatHideCopying = 256;
+/// A loop this short is unrolled whole.
+constexpr int64_t kShortestLoop = 8;
 /// With fewer rows than this, a tile waits for the right operand to come from the cache.
 constexpr int64_t kRowsThatHideLoads = 4;
 
@@ -49,63 +55,90 @@ class ProductScheduler {
   }
 
   Statements run() {
-    const SymInt column_groups = sym::ceil_divide(columns_, group_width_);
-    const SymInt groups = product_.batch.extent() * (product_.needs_whole_rows ? 1 : column_groups);
+    const SymInt column_groups =
+        product_.needs_whole_rows ? 1 : sym::ceil_divide(columns_, group_width_);
     const SymInt strips = sym::ceil_divide(rows_, strip_height_);
+    const int64_t halves = column_groups != 1 && prefers_halves_of_rows() ? 2 : 1;
+    const SymInt groups = product_.batch.extent() * halves * column_groups;
     group_ = variables_.add(groups);
     strip_ = variables_.add(strips);
-    product_.batch.bind(product_.needs_whole_rows ? group_ : group_ / column_groups, position_);
-    first_column_ = product_.needs_whole_rows ? 0 : group_ % column_groups * group_width_;
+    product_.batch.bind(group_ / (column_groups * halves), position_);
+    first_column_ = group_ % column_groups * group_width_;
     valid_columns_ =
         product_.needs_whole_rows ? columns_ : clipped(group_width_, columns_, first_column_);
-    // Where they can, some strips give up one row, so that no tile has any to spare.
-    const SymInt spare = strips * strip_height_ - rows_;
-    has_whole_tiles_ = strip_height_ == tile_height_ && spare.is_constant() && spare != 0 &&
-                       strips.is_constant() && spare.constant() < strips.constant();
-    const Index past_tall = strip_ - (strips - spare);
-    first_row_ = strip_ * strip_height_ - (has_whole_tiles_ ? sym::max(past_tall, 0) : 0);
-    valid_rows_ = has_whole_tiles_ ? strip_height_ - sym::min(sym::max(past_tall + 1, 0), 1)
-                                   : clipped(strip_height_, rows_, first_row_);
+    group_strips_ = sym::ceil_divide(strips, halves);
+    first_strip_ = group_ / column_groups % halves * group_strips_;
+    place_strips(strips);
 
-    const SymInt tasks = groups * strips;
+    const SymInt tasks = groups * group_strips_;
     const auto depth = static_cast<int64_t>(variables_.count(passes::bound_by(product_.sum)));
     const int64_t rows_paid = std::max(strip_height_, kRowsThatHideLoads);
     context_.phase.useful_workers =
         useful_workers(tasks * rows_paid * group_width_ * (depth + 8) / lanes_, tasks);
     const auto [first, last] =
         context_.phase.useful_workers == 1 ? std::pair<Index, Index>(0, tasks) : share_of(tasks);
-    const auto over_strips = [&](Statements body) {
-      return loop(strip_, sym::max(first - group_ * strips, 0),
-                  sym::min(last - group_ * strips, strips), std::move(body));
-    };
 
     const bool is_blocked = !depth_block_.is_constant();
     sums_ = formula_.add_buffer(KernelBuffer::Space::kScratch, dtype_,
                                 (is_blocked ? strips : 1) * strip_height_ * sums_pitch());
-    Statements body = pack_right();
+    Statements block = pack_right();
     Statements strip = stage_left();
+    Statements body;
+    Statements finish = epilogue(body);
     append(strip, register_tiles());
-    Statements setup;
-    Statements finish = epilogue(setup);
-    if (is_blocked) {
-      append(body, over_strips(std::move(strip)));
-      body = loop(depth_block_, 0, extent_of(depth_block_), std::move(body));
-      append(body, over_strips(std::move(finish)));
-    } else {
-      append(strip, std::move(finish));
-      append(body, over_strips(std::move(strip)));
-    }
+    append(strip, in_last_block(std::move(finish)));
+    const Index before = group_ * group_strips_;
+    append(block, loop(strip_, first_strip_ + sym::max(first - before, 0),
+                       sym::min(first_strip_ + sym::min(last - before, group_strips_), strips),
+                       std::move(strip)));
+    append(body, loop(depth_block_, 0, is_blocked ? extent_of(depth_block_) : 1, std::move(block)));
 
-    context_.phase.summary = concat(
-        "product of ", rows_, "x", depth, " by ", columns_, " columns in ", tile_height_, "x",
-        tile_vectors_ * lanes_, " register tiles",
-        packed_width(formula_, operands_.right[0], product_.columns) > 0 ? ", on packed weights"
-                                                                         : "");
-    append(setup, std::move(body));
-    return loop(group_, first / strips, sym::ceil_divide(last, strips), std::move(setup));
+    context_.phase.summary = concat("product of ", rows_, "x", depth, " by ", columns_,
+                                    " columns in ", tile_height_, "x", tile_vectors_ * lanes_,
+                                    " register tiles", is_packed() ? ", on packed weights" : "");
+    return loop(group_, first / group_strips_, sym::ceil_divide(last, group_strips_),
+                std::move(body));
   }
 
  private:
+  bool is_packed() const {
+    return packed_width(formula_, operands_.right[0], product_.columns) > 0;
+  }
+
+  /// Two workers then each keep their own rows from kernel to kernel: of activations, or of the
+  /// weights that a gradient updates. The price is reading the right operand twice.
+  bool prefers_halves_of_rows() const {
+    return sym::estimate(rows_) >= 2 * kRowsThatHideWeights &&
+           (is_packed() || (has_contiguous_rows(operands_.left[0]) && has_contiguous_columns()));
+  }
+
+  bool has_contiguous_columns() const {
+    const Expr* right = operands_.right[0];
+    return is_plain_load(right) &&
+           variables_.stride(right->index, product_.columns.counters.back()) == 1;
+  }
+
+  Statements in_last_block(Statements body) const {
+    if (depth_block_.is_constant() || body.empty()) return body;
+    return {If{{depth_block_ + 1 - extent_of(depth_block_)}, std::move(body)}};
+  }
+
+  /// Where they can, the last strips each give up a row, so that no tile has one to spare.
+  void place_strips(const SymInt& strips) {
+    const SymInt spare = strips * strip_height_ - rows_;
+    has_lower_tiles_ = strip_height_ == tile_height_ && spare != 0 && divides_evenly(tile_height_);
+    const Index past_tall = strip_ - (strips - spare);
+    first_row_ = strip_ * strip_height_ - (has_lower_tiles_ ? sym::max(past_tall, 0) : 0);
+    valid_rows_ = has_lower_tiles_ ? strip_height_ - sym::min(sym::max(past_tall + 1, 0), 1)
+                                   : clipped(strip_height_, rows_, first_row_);
+  }
+
+  /// Whether the rows make tiles of `height` and of one less.
+  bool divides_evenly(int64_t height) const {
+    return rows_.is_constant() &&
+           sym::ceil_divide(rows_, height).constant() * (height - 1) < rows_.constant();
+  }
+
   int64_t vectors_up_to(int64_t most) const {
     return tile_vectors(context_.machine, panel_width_, dtype_, most);
   }
@@ -118,20 +151,31 @@ class ProductScheduler {
     const int64_t vectors = tile_vectors_ = vectors_up_to(machine.vector_registers / 8);
     const int64_t spare =
         (vectors * std::ssize(operands_.right)) + 1 + operands_.combining_cost.value_or(0);
-    tile_height_ = tile_height(machine, rows_, vectors, spare);
+    const int64_t tallest = tallest_tile(machine, vectors, spare);
+    tile_height_ = divides_evenly(tallest) ? tallest : tile_height(rows_, tallest);
+  }
+
+  bool is_far(int64_t buffer) const {
+    const KernelBuffer& about = formula_.buffers[buffer];
+    return about.space == KernelBuffer::Space::kCaller &&
+           sym::estimate(about.elements) * size_of(about.dtype) >= context_.machine.l2_bytes / 2;
+  }
+  bool is_far(const Expr* load) const { return is_far(load->code); }
+
+  bool has_contiguous_rows(const Expr* left) const {
+    const Expr* load = largest_load(formula_, left);
+    return load != nullptr && !product_.rows.counters.empty() &&
+           variables_.stride(load->index, product_.rows.counters.back()) == 1;
   }
 
   /// Whether `left` lies with its rows side by side, and its depth far apart. A register tile would
   /// then touch a new page at each step.
   bool is_transposed(const Expr* left) const {
-    const Expr* load = largest_load(formula_, left);
-    if (load == nullptr || product_.rows.counters.empty() ||
-        depth_ranges_.back().variable.is_constant())
-      return false;
-    const std::optional<Index> step = variables_.stride(load->index, depth_ranges_.back().variable);
-    return variables_.stride(load->index, product_.rows.counters.back()) == 1 && step &&
-           sym::estimate(*step * depth_counters().extent()) * size_of(dtype_) >
-               context_.machine.l2_bytes;
+    if (!has_contiguous_rows(left) || depth_ranges_.back().variable.is_constant()) return false;
+    const std::optional<Index> step =
+        variables_.stride(largest_load(formula_, left)->index, depth_ranges_.back().variable);
+    return step && sym::estimate(*step * depth_counters().extent()) * size_of(dtype_) >
+                       context_.machine.l2_bytes;
   }
 
   /// Blocks that run their lanes along the rows need whole vectors of them.
@@ -159,8 +203,14 @@ class ProductScheduler {
     const bool copies_left = llvm::any_of(operands_.left, [&](const Expr* left) {
       return !is_plain_load(left) || is_transposed(left);
     });
-    const int64_t panels = std::min<int64_t>(
-        sym::ceil_divide(sym::estimate(columns_), panel_width_).constant(), copies_left ? 4 : 1);
+    // So they are if the right operand's rows come from memory, which wants long runs.
+    const bool reads_rows_of_right = follows_right && is_far(operands_.right[0]) &&
+                                     !is_read_in_place(operands_.right[0]) &&
+                                     has_contiguous_columns();
+    copies_operand_ = copies_left || reads_rows_of_right;
+    const int64_t panels =
+        std::min<int64_t>(sym::ceil_divide(sym::estimate(columns_), panel_width_).constant(),
+                          copies_operand_ ? kColumnsThatHideCopying / panel_width_ : 1);
     const int64_t deepest =
         context_.machine.packed_operand_bytes() / (panels * panel_width_ * size_of(dtype_));
     if (product_.needs_whole_rows || sym::estimate(depth_counters().extent()) <= deepest) return;
@@ -186,7 +236,7 @@ class ProductScheduler {
         sym::estimate(rows_) * depth * size_of(dtype_) <= context_.machine.l2_bytes / 2;
     const bool rows_are_plenty = sym::estimate(rows_ * product_.batch.extent()) >= 256;
     int64_t count = std::clamp<int64_t>(fitting, 1, std::min<int64_t>(panels, 16));
-    if (left_stays_cached && !rows_are_plenty) count = 1;
+    if (left_stays_cached && !rows_are_plenty && !copies_operand_) count = 1;
     // A tile of few rows spans several panels.
     const int64_t fewest_rows = rows_.is_constant() ? tile_height_ : 1;
     if (is_read_in_place(operands_.right[0]))
@@ -296,7 +346,7 @@ class ProductScheduler {
     // Rows past the edge repeat the last one.
     const Index local = tile_ * tile_height_ + tile_row_;
     const Index row =
-        has_whole_tiles_ || rows_ % tile_height_ == 0 ? local : sym::min(local, valid_rows_ - 1);
+        has_lower_tiles_ || rows_ % tile_height_ == 0 ? local : sym::min(local, valid_rows_ - 1);
     const Flattened depth = depth_counters();
     const Index staged_row = variables_.add(strip_height_);
     const Shape enclosing{group_, depth_block_, strip_};
@@ -342,16 +392,13 @@ class ProductScheduler {
     return formula_.apply(static_cast<ScalarOp>(expr->code), expr->dtype, operands);
   }
 
-  /// A large right operand comes from memory. If a panel of it is one run there, each strip fetches
-  /// its share of the run that the next group or block needs.
+  /// A large right operand comes from memory. Each tile fetches its share of the panel that takes
+  /// its own panel's place in the next block or group.
   std::vector<Prefetch> fetch_next_panels() {
     const Expr* load = largest_load(formula_, operands_.right[0]);
     const Flattened depth = depth_counters();
-    const int64_t strips = sym::estimate(sym::ceil_divide(rows_, strip_height_));
-    if (load == nullptr || depth.counters.empty() || tile_height_ < kRowsThatHideLoads ||
-        sym::estimate(rows_) > kRowsThatHideMemory ||
-        sym::estimate(formula_.buffers[load->code].elements) * size_of(load->dtype) <
-            context_.machine.l2_bytes / 2)
+    if (load == nullptr || !is_far(load) || depth.counters.empty() ||
+        tile_height_ < kRowsThatHideLoads || sym::estimate(rows_) > kRowsThatHideMemory)
       return {};
     const Index offset =
         at(load, product_.columns, first_column_ + panel_ * panel_width_ + lane_)->index;
@@ -359,19 +406,54 @@ class ProductScheduler {
     first[id_of(lane_)] = 0;
     for (const Index& counter : depth.counters) first[id_of(counter)] = 0;
     const Index start = passes::substitute(offset, first);
-    if (offset != start + depth.position() * panel_width_ + lane_ &&
-        offset != start + lane_ * depth.extent() + depth.position())
-      return {};
-
     const Index next = in_next_step(start, {group_, depth_block_});
-    const int64_t step =
-        llvm::divideCeilSigned(panel_width_, strips * strip_height_ / tile_height_);
-    const Index tile = strip_ * (strip_height_ / tile_height_) + tile_;
-    const Index ahead = next + (tile * depth.extent() + depth.position()) * step;
+    if (next == start) return {};
+
+    const int64_t tiles = sym::estimate(group_strips_) * strip_height_ / tile_height_;
+    const Index tile = (strip_ - first_strip_) * (strip_height_ / tile_height_) + tile_;
+    Index ahead;
+    int64_t run = panel_width_;
+    if (offset == start + depth.position() * panel_width_ + lane_ ||
+        offset == start + lane_ * depth.extent() + depth.position()) {
+      run = llvm::divideCeilSigned(panel_width_, tiles);
+      ahead = (tile * depth.extent() + depth.position()) * run;
+    } else if (const std::optional<Index> pitch = variables_.stride(offset, depth.counters[0]);
+               pitch && sym::estimate(rows_) < 2 * kRowsThatHideWeights &&
+               offset == start + depth.position() * *pitch + lane_) {
+      const auto sharing = static_cast<int64_t>(std::bit_floor<uint64_t>(tiles));
+      ahead = (tile % sharing * (depth.extent() / sharing) + depth.position() / sharing) * *pitch;
+    } else {
+      return {};
+    }
     std::vector<Prefetch> prefetches;
-    for (int64_t i = 0; next != start && i < step; i += kCacheLineBytes / size_of(load->dtype))
-      prefetches.push_back({static_cast<int>(load->code), ahead + i, false});
+    for (int64_t i = 0; i < run; i += kCacheLineBytes / size_of(load->dtype))
+      prefetches.push_back({static_cast<int>(load->code), next + ahead + i, false});
     return prefetches;
+  }
+
+  /// Fetches what the epilogue will read and write for one tile.
+  Statements fetch_for_epilogue(const Stores& stores, const Index& row, const Index& column) {
+    const Index own_row = variables_.add(tile_height_);
+    Statements fetches;
+    const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
+      bool is_gathered = false;
+      formula_.for_each_input(offset, [&](const Expr*) { is_gathered = true; });
+      if (!is_far(buffer) || is_gathered || !variables_.used_by(offset)[id_of(row)] ||
+          variables_.stride(offset, column) != 1)
+        return;
+      const Index first = passes::substitute(offset, {{id_of(row), tile_ * tile_height_ + own_row},
+                                                      {id_of(column), panel_ * panel_width_}});
+      const int64_t line = kCacheLineBytes / size_of(formula_.buffers[buffer].dtype);
+      for (int64_t i = 0; i < panel_width_; i += line)
+        fetches.emplace_back(Prefetch{static_cast<int>(buffer), first + i, for_writing});
+    };
+    if (row.is_constant() || column.is_constant()) return {};
+    for (const Expr* expr : formula_.expressions(stores)) {
+      if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
+    }
+    for (const Store& store : stores) fetch(store.buffer, store.offset, true);
+    if (fetches.empty()) return {};
+    return in_last_block(loop(own_row, 0, tile_height_, std::move(fetches)));
   }
 
   Statements register_tiles() {
@@ -382,7 +464,11 @@ class ProductScheduler {
       if (!range.variable.is_constant()) sum.ranges.push_back(range);
     }
     const Expr* value = sum.ranges.empty() ? sum.operands[0] : formula_.make(sum);
+    const bool is_short = sum.ranges.size() > 1 && sum.ranges.back().count.is_constant() &&
+                          sum.ranges.back().count.constant() <= kShortestLoop;
+    const int64_t unroll = is_short ? sum.ranges.back().count.constant() : 1;
     context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()},
+                                        .innermost = {.unroll = unroll},
                                         .cascades = false,
                                         .prefetches = fetch_next_panels()};
 
@@ -393,7 +479,7 @@ class ProductScheduler {
 
     const Stores sums{{sums_, offset, value}};
     Statements body = tiles_of(sums, tile_height_);
-    if (has_whole_tiles_)
+    if (has_lower_tiles_)
       return {If{{valid_rows_ - tile_height_}, std::move(body), tiles_of(sums, tile_height_ - 1)}};
     // Where only the running program knows the rows, a short strip must not cost a whole tile.
     for (int64_t height = tile_height_ - 1; !rows_.is_constant() && height >= 1; --height) {
@@ -412,6 +498,7 @@ class ProductScheduler {
             : std::clamp<int64_t>(wanted * lanes_ / panel_width_, 1, estimate_extent(panel_));
     Statements body = loop(lane_, 0, panel_width_, {sums}, {lanes_, vectors});
     body = loop(tile_row_, 0, height, std::move(body), {.unroll = height});
+    body.insert_range(body.begin(), epilogue_fetches_);
     body = loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body));
     return over_panels(std::move(body), panels);
   }
@@ -440,8 +527,10 @@ class ProductScheduler {
     const Expr* sum = formula_.substitute(product_.sum, substitution);
     formula_.replace(block.stores,
                      {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
-    if (!product_.needs_whole_rows)
+    if (!product_.needs_whole_rows) {
       setup = cache_columns(context_, block.stores, block.ranges.back(), {group_});
+      epilogue_fetches_ = fetch_for_epilogue(block.stores, row, column);
+    }
     return schedule_block(context_, std::move(block));
   }
 
@@ -461,11 +550,15 @@ class ProductScheduler {
 
   // Loop counters, from the outermost.
   Index group_, depth_block_, strip_, panel_, tile_, tile_row_, lane_;
-  bool has_whole_tiles_ = false;
+  bool copies_operand_ = false, has_lower_tiles_ = false;
+  SymInt group_strips_;
+  Index first_strip_;
   Index first_row_, first_column_, valid_columns_, valid_rows_;
   /// The batch counters and the blocked depth counters, in terms of those.
   Substitution position_;
   Formula::Replacements tile_operands_;
+  /// Run before each register tile.
+  Statements epilogue_fetches_;
   int sums_ = -1;
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
@@ -62,6 +63,21 @@ void add_entry(llvm::Function* phase, const Target& target, bool streams) {
   }
   entry->addFnAttr("tune-cpu", target.tuned_for);
   entry->addFnAttr("prefer-vector-width", std::to_string(8 * target.machine.vector_bytes));
+}
+
+/// LLVM takes all loops of one depth to be equally hot, and may then spill a register tile's sums
+/// to keep an epilogue's constants.
+void favour_register_tiles(llvm::Function& function) {
+  constexpr uint32_t kStepsPerExit = 1000;
+  llvm::MDNode* weights =
+      llvm::MDBuilder(function.getContext()).createBranchWeights(kStepsPerExit, 1);
+  const auto is_vector = [](const llvm::PHINode& sum) { return sum.getType()->isVectorTy(); };
+  for (llvm::BasicBlock& header : function) {
+    auto* test = llvm::dyn_cast<llvm::BranchInst>(header.getTerminator());
+    if (test != nullptr && test->isConditional() &&
+        llvm::count_if(header.phis(), is_vector) >= kSumsThatHideLatency)
+      test->setMetadata(llvm::LLVMContext::MD_prof, weights);
+  }
 }
 
 }  // namespace
@@ -124,6 +140,7 @@ std::string KernelCompiler::compile(const ScheduledKernel& kernel, const std::st
   for (size_t phase = 0; phase < kernel.phases.size(); ++phase)
     add_entry(module->getFunction(phase_symbol(name, phase)), target_,
               !kernel.phases[phase].streamed.empty());
+  for (llvm::Function& function : *module) favour_register_tiles(function);
   dump(name + ".s", [&](llvm::raw_ostream& out) {
     out << generate_code(*llvm::CloneModule(*module), *machine_, Output::kAssembly);
   });

@@ -7,10 +7,13 @@ namespace weft::codegen::cpu {
 /// Each is an argument of the kernel.
 constexpr size_t kMostCachedColumns = 8;
 
-int64_t tile_height(const Machine& machine, const SymInt& rows, int64_t vectors, int64_t spare) {
+int64_t tallest_tile(const Machine& machine, int64_t vectors, int64_t spare) {
   // More than eight rows would run out of registers for their addresses.
-  const int64_t tallest =
-      std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1, vectors == 1 ? 12 : 8);
+  return std::clamp<int64_t>((machine.vector_registers - spare) / vectors, 1,
+                             vectors == 1 ? 12 : 8);
+}
+
+int64_t tile_height(const SymInt& rows, int64_t tallest) {
   if (!rows.is_constant()) return tallest;
   const auto cost = [&](int64_t height) {
     return static_cast<double>(sym::round_up(rows, height).constant()) *

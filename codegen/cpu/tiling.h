@@ -18,9 +18,11 @@ inline int64_t tile_vectors(const Machine& machine, int64_t panel_width, DType d
   return most;
 }
 
-/// The height of a register tile that is `vectors` wide and leaves `spare` registers: a tall one
-/// that pads `rows` little.
-int64_t tile_height(const Machine& machine, const SymInt& rows, int64_t vectors, int64_t spare);
+/// The most rows of a register tile that is `vectors` wide and leaves `spare` registers.
+int64_t tallest_tile(const Machine& machine, int64_t vectors, int64_t spare);
+
+/// A great height, up to `tallest`, that pads `rows` little.
+int64_t tile_height(const SymInt& rows, int64_t tallest);
 
 /// The length of the fewest equal pieces of `whole` that are multiples of `unit`, and no longer
 /// than `most` if that allows.

@@ -14,15 +14,15 @@ namespace {
 constexpr double kImageCost = 4;
 constexpr double kFilterCost = 2.1;
 constexpr double kResultCost = 4.5;
-constexpr double kGatherCostPerLane = 1.5;
+constexpr double kGatherCostPerLane = 3;
 
 /// For each byte that is written past a cache and read back.
 constexpr double kCostPastL1 = 0.04;
-constexpr double kCostPastL2 = 0.04;
+constexpr double kCostPastL2 = 0.06;
 constexpr double kL1Bytes = 32 << 10;
 
 /// Starting and storing a register tile takes as long as this many of its steps.
-constexpr double kStepsPerTile = 5;
+constexpr double kStepsPerTile = 7;
 /// Workers that share a block of rows each transform it. There may be about this many.
 constexpr double kWorkers = 2;
 /// A direct product is exact on whole numbers and compiles sooner, so it wins a close race.
@@ -74,14 +74,14 @@ class Products {
   WinogradPlan best_plan() const {
     WinogradPlan best{.axes = axes_, .cycles = INFINITY};
     WinogradPlan plan = best;
-    plan.tile_height = tile_height(machine_, rows_, vectors_, vectors_ + 1);
+    plan.tile_height = tile_height(rows_, tallest_tile(machine_, vectors_, vectors_ + 1));
     const int64_t row_unit =
         runs_along_rows_ ? std::lcm(plan.tile_height, lanes_) : plan.tile_height;
     for (const int64_t rows : {6, 12, 18, 24, 36, 48, 72, 96, 192}) {
       plan.rows = even_piece(sym::estimate(rows_), rows, row_unit);
       for (const int64_t panels : {1, 2, 4, 8, 16, 32}) {
         plan.panels = even_piece(sym::estimate(sym::ceil_divide(columns_, panel_width_)), panels);
-        for (const int64_t depth : {16, 32, 64, 128, 256}) {
+        for (const int64_t depth : {16, 32, 64, 128}) {
           plan.depth = even_piece(sym::estimate(depth_), depth);
           plan.cycles = price(plan);
           if (plan.cycles < best.cycles) best = plan;
