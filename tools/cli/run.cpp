@@ -40,36 +40,12 @@ TensorMap outputs_of(const std::string& model, const TensorMap& inputs) {
   return ArtifactCall(model, inputs).outputs();
 }
 
-struct ScratchFolder {
-  ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "weft-XXXXXX";
-    WEFT_CHECK(mkdtemp(pattern.data()) != nullptr, "cannot create ", pattern, ": ",
-               std::generic_category().message(errno));
-    path = pattern;
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    remove_all(path, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::filesystem::path path;
-};
-
 /// An ONNX model is compiled for these very shapes.
 ArtifactCall prepared(const std::string& path, const TensorMap& inputs) {
   if (is_artifact(path)) return {path, inputs};
   const OnnxModel model = load_onnx(path);
-  const std::vector<std::string> names = model.input_names();
-  std::vector<InputSpec> specs;
-  for (const Tensor& input : detail::in_order(inputs, names))
-    specs.push_back({names[specs.size()], input.sym_sizes(), input.dtype()});
-
-  const ScratchFolder folder;
   const std::jthread progress = report_progress();
-  compile(model, specs, {.target = "native"}).save(folder.path / "model.so");
-  return {folder.path / "model.so", inputs};
+  return {compile(model, specs_of(inputs, model.input_names()), {.target = "native"}), inputs};
 }
 
 /// In microseconds and in rising order.
