@@ -1,90 +1,38 @@
-"""Times Weft beside its peers, and prints each workload's speedup over the fastest of them."""
+"""The driver: measures what the command line chooses, and reports it."""
 
-import argparse
 import importlib.metadata
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from bench import contest, contestants, gpu, machine, report
-from bench.process import Worker
-from bench.workloads import WORKLOADS, Workload
+from bench import contestants, cpu, gpu, machine, memory, options, report
+from bench.contestants import MODES, Contestant
+from bench.process import WorkerError
 
 PACKAGES = {"cpu": ["torch", "jax", "onnxruntime", "openvino"], "cuda": ["torch", "jax"]}
-UNLIMITED_GROUPS = ["overhead", "first_call"]  # bound by neither arithmetic nor bandwidth
+
+Save = Callable[..., None]  # adds fields to the JSON file
 
 
-def parse_arguments() -> argparse.Namespace:
-    names = list(dict.fromkeys([*WORKLOADS, *(w.group for w in WORKLOADS.values())]))
-    peers = list(contestants.peers(threads=1))
-    cores = len(machine.cores())
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    add = parser.add_argument
-    add("--weft", type=Path, required=True, metavar="PATH", help="the weft-bench program")
-    add("--only", nargs="+", choices=names, default=names, metavar="NAME", help="of %(choices)s")
-    add("--peers", nargs="*", choices=peers, metavar="PEER", help="of %(choices)s")
-    add("--threads", type=int, default=cores, metavar="N", help="default: one a core")
-    add("--rounds", type=int, default=15, metavar="N", help="turns each (default: %(default)s)")
-    add("--json", type=Path, metavar="FILE", help="also write every measurement here")
-    add("--device", choices=PACKAGES, default="cpu", help="default: %(default)s")
-    add("--dtypes", nargs="+", choices=gpu.DTYPES, help="on a GPU (default: both)")
-    add("--seconds", type=float, metavar="S", help="on a GPU, give up on what takes longer")
-    args = parser.parse_args()
-
-    on_gpu = args.device == "cuda"
-    if not on_gpu and (args.dtypes or args.seconds is not None):
-        parser.error("--dtypes and --seconds need --device cuda")
-    args.dtypes = args.dtypes or (gpu.DTYPES if on_gpu else ["float32"])
-    peers = list(gpu.peers()) if on_gpu else peers
-    args.peers = peers if args.peers is None else args.peers
-    if not set(args.peers) <= set(peers):
-        parser.error(f"--peers: on {args.device} there are only {', '.join(peers)}")
-    args.weft = args.weft.absolute()
-    if not (args.weft.is_file() and os.access(args.weft, os.X_OK)):
-        parser.error(f"--weft: {args.weft} is not a program")
-    if not 1 <= args.threads <= cores:
-        parser.error(f"--threads must be between 1 and the number of cores, {cores}")
-    if args.rounds < 1:
-        parser.error("--rounds must be positive")
-    if args.json and not args.json.parent.is_dir():
-        parser.error(f"--json: {args.json.parent} is not a folder")
-    return args
+def wefts(args: Namespace, threads: int) -> list[Contestant]:
+    modes = list(MODES) if args.modes else ["lazy"]
+    return [contestants.weft(args.weft, threads, mode) for mode in modes]
 
 
-def choose(args: argparse.Namespace) -> list[tuple[str, Workload]]:
-    return [
-        (name, workload)
-        for dtype in args.dtypes
-        for name, workload in (WORKLOADS if args.device == "cpu" else gpu.workloads(dtype)).items()
-        if name in args.only or workload.group in args.only
-    ]
+def lineup(args: Namespace, threads: int) -> list[Contestant]:
+    peers = contestants.peers(threads, autotune=not args.no_autotune and args.sweep is None)
+    rivals = [peers[name] for name in args.peers]
+    return [*wefts(args, threads), contestants.weft_cli(args.cli), *rivals]
 
 
-def measure_on_cpu(args: argparse.Namespace) -> Iterator[report.Row]:
-    # Workers inherit this. It is also the only way to set JAX's thread count.
-    os.sched_setaffinity(0, machine.cores()[: args.threads])
-    with ExitStack() as stack:
-        weft = stack.enter_context(Worker(contestants.weft(args.weft, args.threads)))
-        peers = {
-            name: stack.enter_context(Worker(peer))
-            for name, peer in contestants.peers(args.threads).items()
-        }
-        for name, workload in choose(args):
-            rivals = [peers[p] for p in args.peers if workload.group in peers[p].contestant.groups]
-            entries = contest.run(workload, peers["pytorch"], [weft, *rivals], args.rounds)
-            limits = None
-            if workload.group not in UNLIMITED_GROUPS:
-                footprint = workload.program(*workload.sizes).traffic
-                limits = machine.measure_limits(args.weft, args.threads, footprint)
-            yield report.Row(name, workload, entries, limits)
-
-
-def measure_on_gpu(args: argparse.Namespace, card: gpu.Card) -> Iterator[report.Row]:
+def measure(args: Namespace, card: gpu.Card | None) -> Iterator[report.Row]:
+    if not card:
+        return cpu.measure(args.chosen, partial(lineup, args), args.weft, args.rounds)
     everyone = [gpu.weft(args.weft), *(gpu.peers()[p] for p in args.peers)]
-    return gpu.measure(choose(args), everyone, card, args.rounds, args.seconds)
+    return gpu.measure(args.chosen, everyone, card, args.rounds, args.seconds)
 
 
 def describe(card: gpu.Card | None, rows: Sequence[report.Row], threads: int) -> str:
@@ -93,17 +41,65 @@ def describe(card: gpu.Card | None, rows: Sequence[report.Row], threads: int) ->
         return ", ".join([card.name, f"copy: {card.bytes_per_second / 1e9:,.0f} GB/s", *rates])
     peak = max((row.limits.flops_per_second for row in rows if row.limits), default=None)
     limit = f", FMA peak: {peak / 1e9:.0f} GFLOP/s" if peak else ""
-    return f"{machine.cpu_name()}, threads: {threads}{limit}"
+    level = f" as {os.environ['WEFT_CPU']}" if "WEFT_CPU" in os.environ else ""
+    return f"{machine.cpu_name()}{level}, threads: {threads}{limit}"
+
+
+def compare_times(args: Namespace, card: gpu.Card | None, versions: str, save: Save) -> int:
+    rows: list[report.Row] = []
+    for row in measure(args, card):
+        speedup = report.ratio(row.speedup)
+        print(f"finished {row.name}, {row.workload.dtype} {speedup}", file=sys.stderr)
+        rows.append(row)
+        rows.sort(key=lambda row: args.chosen.index((row.name, row.workload)))
+        save(workloads=[report.as_json(row) for row in rows])
+
+    print(f"\n{describe(card, rows, args.threads)}\n{versions}")
+    print("Median microseconds a call; speedup is the fastest peer's time over Weft's.")
+    tables = {dtype: [row for row in rows if row.workload.dtype == dtype] for dtype in args.dtypes}
+    tables = {dtype: table for dtype, table in tables.items() if table}
+    for dtype, table in tables.items():
+        print(f"\n{dtype}:\n\n{report.table(table, [*MODES.values(), *args.peers])}")
+        if args.sweep is not None:
+            print(f"\nSeed {args.sweep}. {report.summary(table)}")
+    save(geometric_means={dtype: report.geometric_means(table) for dtype, table in tables.items()})
+
+    failures = [(row, entry) for row in rows for entry in row.entries if entry.failure]
+    for row, entry in failures:
+        who = f"{entry.contestant} ({entry.variant})"
+        print(f"{row.name}, {row.workload.dtype}: {who} {entry.failure}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def compare_memory(args: Namespace, versions: str, save: Save) -> int:
+    rows = []
+    for name, workload in args.chosen:
+        threads = workload.threads
+        try:
+            with cpu.confined(threads):
+                peaks = memory.measure(workload, wefts(args, threads))
+        except WorkerError as error:
+            print(f"{name}, {workload.dtype}: a worker {error}", file=sys.stderr)
+            continue
+        print(f"finished {name}, {workload.dtype}", file=sys.stderr)
+        rows.append((name, workload, peaks))
+        save(memory=[{"name": n, "dtype": w.dtype, "bytes": peaks} for n, w, peaks in rows])
+    if rows:
+        print(f"\n{describe(None, [], args.threads)}\n{versions}")
+        print(f"Peak megabytes.\n\n{memory.table(rows)}")
+    return 0 if len(rows) == len(args.chosen) else 1
 
 
 def main() -> int:
-    args = parse_arguments()
+    args = options.parse()
     card = gpu.measure_card() if args.device == "cuda" else None
     versions = {package: importlib.metadata.version(package) for package in PACKAGES[args.device]}
     document: dict[str, object] = {
         "cpu": machine.cpu_name(),
+        "cpu_level": os.environ.get("WEFT_CPU"),
         "gpu": card.name if card else None,
         "threads": args.threads,
+        "seed": args.sweep,
         "versions": versions,
     }
 
@@ -112,27 +108,10 @@ def main() -> int:
         if args.json:
             args.json.write_text(json.dumps(document, indent=2) + "\n")
 
-    rows: list[report.Row] = []
-    order = choose(args)
-    for row in measure_on_gpu(args, card) if card else measure_on_cpu(args):
-        print(f"finished {row.name}, {row.workload.dtype}", file=sys.stderr)
-        rows.append(row)
-        rows.sort(key=lambda row: order.index((row.name, row.workload)))
-        save(workloads=[report.as_json(row) for row in rows])
-
-    print(f"\n{describe(card, rows, args.threads)}")
-    print(", ".join(f"{package} {version}" for package, version in versions.items()))
-    print("Median microseconds a call; speedup is the fastest peer's time over Weft's.")
-    tables = {dtype: [row for row in rows if row.workload.dtype == dtype] for dtype in args.dtypes}
-    for dtype, table in tables.items():
-        print(f"\n{dtype}:\n\n{report.table(table, ['weft', *args.peers])}")
-    save(geometric_means={dtype: report.geometric_means(table) for dtype, table in tables.items()})
-
-    failures = [(row, entry) for row in rows for entry in row.entries if entry.failure]
-    for row, entry in failures:
-        who = f"{entry.contestant} ({entry.variant})"
-        print(f"{row.name}, {row.workload.dtype}: {who} {entry.failure}", file=sys.stderr)
-    return 1 if failures else 0
+    line = ", ".join(f"{package} {version}" for package, version in versions.items())
+    return (
+        compare_memory(args, line, save) if args.memory else compare_times(args, card, line, save)
+    )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from bench.contestants import is_weft
 from bench.job import ArrayFile, Job
 from bench.process import Worker, WorkerError
 from bench.workloads import Array, Workload
 
 TURN_SECONDS = 0.04
 SETTLING_ROUNDS = 2  # discarded: the scheduler takes this long to spread threads over idle cores
-CHECKED_STEPS = 5
+CHECKED_STEPS = 5  # of a program with state
 WEFT_TOLERANCE = 2e-5  # twice the relative L2 error that Weft allows itself against float64
 PEER_TOLERANCE = 2e-3  # admits a long sum taken naively, but not bfloat16
 INDEX_TOLERANCE = 1e-3  # the share of indices that may differ, for near ties
@@ -30,7 +32,7 @@ class Entry:
 
     contestant: str
     variant: str
-    error: float | None = None  # against PyTorch eager
+    error: float | None = None  # against the reference
     failure: str | None = None
     rounds: list[float] = field(default_factory=list)  # seconds a call
 
@@ -44,11 +46,13 @@ Turn = tuple[Worker, Entry]
 
 def run(workload: Workload, reference: Worker, workers: Sequence[Worker], n: int) -> list[Entry]:
     """Checks `workers` against `reference`, then gives each variant `n` turns."""
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
+    unjudged = [Entry(worker.contestant.name, "default") for worker in workers]
+    with recording_failure(unjudged), tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
         job = write_job(workload, Path(folder))
         expected = expected_result(reference, job)
         turns = [turn for worker in workers for turn in load_checked(worker, job, expected)]
         return take_turns(workload, job, turns, n)
+    return unjudged
 
 
 def take_turns(workload: Workload, job: Job, turns: Sequence[Turn], n: int) -> list[Entry]:
@@ -59,8 +63,8 @@ def take_turns(workload: Workload, job: Job, turns: Sequence[Turn], n: int) -> l
                 continue
             with recording_failure([e for w, e in turns if w is worker]):
                 seconds = (
-                    first_call(worker, job)
-                    if workload.group == "first_call"
+                    STARTS[workload.group](worker, job)
+                    if workload.group in STARTS
                     else worker.ask(time=entry.variant, seconds=TURN_SECONDS)
                 )
                 if i >= 0:
@@ -69,7 +73,7 @@ def take_turns(workload: Workload, job: Job, turns: Sequence[Turn], n: int) -> l
 
 
 def write_job(workload: Workload, folder: Path) -> Job:
-    problem = workload.program(*workload.sizes)
+    problem = workload.problem
     rng = np.random.default_rng(0)
 
     def write(name: str, array: Array) -> ArrayFile:
@@ -79,6 +83,8 @@ def write_job(workload: Workload, folder: Path) -> Job:
     training = workload.program.__name__.startswith("train_")
     return Job(
         program=workload.program.__name__,
+        model=workload.model,
+        variant="",
         sizes=list(workload.sizes),
         inputs=[write(f"input{i}", array) for i, array in enumerate(problem.inputs)],
         weights=[write(f"weight{i}", array) for i, array in enumerate(problem.weights)],
@@ -86,7 +92,7 @@ def write_job(workload: Workload, folder: Path) -> Job:
         device=workload.device,
         dtype=workload.dtype,
         training=training,
-        calls=CHECKED_STEPS if training else 1,
+        calls=CHECKED_STEPS if training or workload.group == "decoding" else 1,
         folder=str(folder),
     )
 
@@ -131,12 +137,12 @@ def check(entry: Entry, actual: Any, expected: Any, dtype: str) -> Entry:
         tolerance = BFLOAT16_INDEX_TOLERANCE if narrow else INDEX_TOLERANCE
     else:
         error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-        strict = WEFT_TOLERANCE if entry.contestant == "weft" else PEER_TOLERANCE
+        strict = WEFT_TOLERANCE if is_weft(entry.contestant) else PEER_TOLERANCE
         tolerance = BFLOAT16_TOLERANCE if narrow else strict
     if error <= tolerance:
         entry.error = float(error)
     else:
-        entry.failure = f"differs from PyTorch by {error:.1e}"
+        entry.failure = f"differs from the reference by {error:.1e}"
     return entry
 
 
@@ -144,6 +150,17 @@ def first_call(worker: Worker, job: Job) -> float:
     """Seconds from inputs in memory to the first result, in a new process with a cold cache."""
     with Worker(worker.contestant) as fresh:
         return float(fresh.ask(load=job)[0]["first_call"])
+
+
+def warm_start(worker: Worker, job: Job) -> float:
+    """Seconds from starting a process to its first result, with the cache that `worker` filled."""
+    with Worker(worker.contestant, worker.cache) as fresh:
+        start = time.perf_counter()
+        fresh.ask(load=job | {"calls": 0})
+        return time.perf_counter() - start
+
+
+STARTS = {"first_call": first_call, "warm_start": warm_start}
 
 
 @contextmanager

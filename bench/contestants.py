@@ -9,7 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.workloads import DTYPES, STEADY_GROUPS, Workload
+
 BENCH = Path(__file__).parent
+MODES = {"lazy": "weft", "jit": "weft jit", "artifact": "weft artifact"}  # and their contestants
 
 
 @dataclass(frozen=True)
@@ -18,17 +21,32 @@ class Contestant:
     command: Callable[[], Sequence[str | Path]]
     environment: Mapping[str, str]
     groups: Sequence[str] = ()
+    dtypes: Sequence[str] = DTYPES
+
+    def enters(self, workload: Workload) -> bool:
+        return workload.group in self.groups and workload.dtype in self.dtypes
 
 
-def weft(program: Path, threads: int) -> Contestant:
-    return Contestant("weft", lambda: [program, "--threads", str(threads), "--serve"], os.environ)
+def is_weft(name: str) -> bool:
+    return name in MODES.values()
+
+
+def weft(program: Path, threads: int, mode: str = "lazy") -> Contestant:
+    command: list[str | Path] = [program, "--threads", str(threads), "--mode", mode, "--serve"]
+    only_lazy = ["first_call", "warm_start", "decoding"] if mode == "lazy" else []
+    groups = [*STEADY_GROUPS, "overhead", *only_lazy]
+    return Contestant(MODES[mode], lambda: command, os.environ, groups)
+
+
+def weft_cli(program: Path) -> Contestant:
+    return Contestant("weft", python("weft_cli", str(program)), os.environ, ["models"])
 
 
 def python(module: str, *arguments: str) -> Callable[[], list[str]]:
     return lambda: [sys.executable, "-P", "-m", f"bench.peers.{module}", *arguments]
 
 
-def peers(threads: int) -> dict[str, Contestant]:
+def peers(threads: int, autotune: bool = False) -> dict[str, Contestant]:
     # Overrides such as OPENBLAS_CORETYPE would hold a peer to older instructions.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")} | {
         "OMP_NUM_THREADS": str(threads),
@@ -47,13 +65,14 @@ def peers(threads: int) -> dict[str, Contestant]:
     def libtorch() -> list[Path]:
         return [build_libtorch("worker", ["peers/libtorch.cpp"])]
 
-    forward = ["kernels", "inference", "floor"]
+    inductor = python("torch_compile", "autotune") if autotune else python("torch_compile")
+    exported = ["kernels", "inference", "floor", "models"]
     everyone = [
-        Contestant("pytorch", python("torch_eager"), pinned, [*forward, "training"]),
-        Contestant("inductor", python("torch_compile"), pinned, [*forward, "training"]),
-        Contestant("jax", python("jax_jit"), environment, [*forward, "training", "first_call"]),
-        Contestant("onnxruntime", python("onnx_runtime"), environment, forward),
-        Contestant("openvino", python("open_vino"), environment, forward),
+        Contestant("pytorch", python("torch_eager"), pinned, [*STEADY_GROUPS, "decoding"]),
+        Contestant("inductor", inductor, pinned, STEADY_GROUPS),
+        Contestant("jax", python("jax_jit"), environment, [*STEADY_GROUPS, "first_call"]),
+        Contestant("onnxruntime", python("onnx_runtime"), environment, exported, ["float32"]),
+        Contestant("openvino", python("open_vino"), environment, exported),
         Contestant("libtorch", libtorch, environment, ["overhead"]),
     ]
     return {peer.name: peer for peer in everyone}

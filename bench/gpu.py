@@ -24,7 +24,6 @@ from bench.process import Worker, WorkerError
 from bench.report import Row
 from bench.workloads import WORKLOADS, Workload
 
-DTYPES = ["float32", "bfloat16"]
 # How many contests run at once. Those of the large groups need gigabytes each.
 LARGE_GROUPS, LARGE_LANES = ["kernels", "floor"], 3
 MODEL_GROUPS, MODEL_LANES = ["inference", "training"], 5

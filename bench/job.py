@@ -13,6 +13,8 @@ class ArrayFile(TypedDict):
 
 class Job(TypedDict):
     program: str
+    model: str  # a published architecture to run instead, or empty
+    variant: str  # the only one to load, or empty
     sizes: list[int]
     inputs: list[ArrayFile]
     weights: list[ArrayFile]  # in the order and layout of PyTorch's `parameters()`
@@ -20,5 +22,5 @@ class Job(TypedDict):
     device: str
     dtype: str  # to which a worker rounds the float32 arrays
     training: bool
-    calls: int  # how many calls' outputs make up the result
+    calls: int  # how many calls' outputs make up the result; the first is made even with 0
     folder: str  # scratch space that the workers of this job share

@@ -16,14 +16,16 @@ class WorkerError(Exception):
 
 
 class Worker:
-    """A contestant's process, started on demand with an empty Weft cache.
+    """A contestant's process, started on demand with an empty Weft cache unless given one.
 
     It is frozen between requests, because thread pools spin for a while after their last task
     and would take cores from the next contestant.
     """
 
-    def __init__(self, contestant: Contestant) -> None:
+    def __init__(self, contestant: Contestant, cache: str | None = None) -> None:
         self.contestant = contestant
+        self.cache = cache or ""
+        self._owns_cache = cache is None
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = ExitStack()
 
@@ -32,6 +34,11 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
 
     def ask(self, **request: object) -> Any:
         self.send(request)
@@ -65,10 +72,12 @@ class Worker:
         self._resources.close()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        cache = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="weft-cache-"))
+        if self._owns_cache:
+            folder = tempfile.TemporaryDirectory(prefix="weft-cache-")
+            self.cache = self._resources.enter_context(folder)
         process = subprocess.Popen(
             self.contestant.command(),
-            env={**self.contestant.environment, "WEFT_CACHE_DIR": cache},
+            env={**self.contestant.environment, "WEFT_CACHE_DIR": self.cache},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -1,11 +1,12 @@
 """Turns measurements into a table and into JSON."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
 from bench.contest import Entry
+from bench.contestants import is_weft
 from bench.machine import Limits
 from bench.workloads import Workload
 
@@ -27,16 +28,22 @@ class Row:
     @property
     def speedup(self) -> float | None:
         """The fastest peer's time over Weft's."""
-        peers = self.times
-        weft = peers.pop("weft", None)
-        return min(peers.values()) / weft if weft and peers else None
+        peers = [seconds for name, seconds in self.times.items() if not is_weft(name)]
+        weft = self.times.get("weft")
+        return min(peers) / weft if weft and peers else None
+
+    @property
+    def spread(self) -> float | None:
+        """How much longer the slowest of Weft's modes takes than the fastest."""
+        modes = [seconds for name, seconds in self.times.items() if is_weft(name)]
+        return max(modes) / min(modes) - 1 if len(modes) > 1 else None
 
     @property
     def limit(self) -> float | None:
         """The least time that the machine's arithmetic and bandwidth allow."""
         if not self.limits:
             return None
-        problem = self.workload.program(*self.workload.sizes)
+        problem = self.workload.problem
         traffic = problem.traffic / 2 if self.workload.dtype == "bfloat16" else problem.traffic
         return max(
             problem.flops / self.limits.flops_per_second,
@@ -44,13 +51,15 @@ class Row:
         )
 
 
+def geometric_mean(rows: Iterable[Row]) -> float | None:
+    """The mean speedup; None where a row has none, since leaving it out could flatter the rest."""
+    speedups = [row.speedup or 0 for row in rows]
+    return statistics.geometric_mean(speedups) if all(speedups) else None
+
+
 def geometric_means(rows: Sequence[Row]) -> dict[str, float | None]:
-    """Each group's mean speedup; None where a row is missing, since that would flatter it."""
-    means: dict[str, float | None] = {}
-    for group, members in groupby(rows, lambda row: row.workload.group):
-        speedups = [row.speedup or 0 for row in members]
-        means[group] = statistics.geometric_mean(speedups) if all(speedups) else None
-    return means
+    groups = groupby(rows, lambda row: row.workload.group)
+    return {group: geometric_mean(members) for group, members in groups}
 
 
 def microseconds(seconds: float | None) -> str:
@@ -63,21 +72,46 @@ def ratio(speedup: float | None) -> str:
     return f"{speedup:.2f}x" if speedup else ""
 
 
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+def cells(row: Row) -> dict[str, str]:
+    """A row's text, by column."""
+    weft = row.times.get("weft")
+    return {
+        "group": row.workload.group,
+        "workload": row.name,
+        **{entry.contestant: "failed" for entry in row.entries},
+        **{name: microseconds(seconds) for name, seconds in row.times.items()},
+        "speedup": ratio(row.speedup),
+        "limit": microseconds(row.limit),
+        "of limit": percent(row.limit / weft if row.limit and weft else None),
+        "modes differ": percent(row.spread),
+    }
+
+
 def table(rows: Sequence[Row], contestants: Sequence[str]) -> str:
-    lines = [["group", "workload", *contestants, "speedup", "limit", "of limit"]]
+    lines: list[dict[str, str]] = []
     for group, mean in geometric_means(rows).items():
         members = [row for row in rows if row.workload.group == group]
-        for row in members:
-            cells = {entry.contestant: "failed" for entry in row.entries}
-            cells |= {name: microseconds(seconds) for name, seconds in row.times.items()}
-            weft = row.times.get("weft")
-            share = f"{row.limit / weft:.0%}" if row.limit and weft else ""
-            times = [cells.get(name, "") for name in contestants]
-            limit = microseconds(row.limit)
-            lines.append([group, row.name, *times, ratio(row.speedup), limit, share])
-        if len(members) > 1:
-            lines.append([group, "geometric mean", *[""] * len(contestants), ratio(mean), "", ""])
-    return markdown(lines)
+        lines += map(cells, members)
+        if mean and len(members) > 1:
+            lines.append({"group": group, "workload": "geometric mean", "speedup": ratio(mean)})
+    columns = ["group", "workload", *contestants, "speedup", "limit", "of limit", "modes differ"]
+    used = [column for column in columns if any(line.get(column) for line in lines)]
+    return markdown([used, *([line.get(column, "") for column in used] for line in lines)])
+
+
+def summary(rows: Sequence[Row]) -> str:
+    """The geometric mean of all the rows, and the worst."""
+    if (mean := geometric_mean(rows)) is None:
+        return "No geometric mean, since a case has no speedup."
+    worst = min(rows, key=lambda row: row.speedup or 0)
+    return (
+        f"Geometric mean of {len(rows)} cases: {ratio(mean)}. "
+        f"Worst: {ratio(worst.speedup)}, {worst.name}."
+    )
 
 
 def markdown(lines: list[list[str]]) -> str:
@@ -97,8 +131,10 @@ def as_json(row: Row) -> dict[str, object]:
         "group": row.workload.group,
         "dtype": row.workload.dtype,
         "sizes": row.workload.sizes,
+        "threads": row.workload.threads,
         "seconds": row.times,
         "speedup": row.speedup,
+        "spread": row.spread,
         "limit_seconds": row.limit,
         "limits": asdict(row.limits) if row.limits else None,
         "entries": [asdict(entry) for entry in row.entries],

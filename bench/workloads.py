@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+
+DTYPES = ("float32", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,22 @@ def scales(count: int) -> Array:
     return Array((count,), lambda rng, shape: rng.uniform(0.5, 1.5, shape))
 
 
-def labels(batch: int, classes: int) -> Array:
-    return Array((batch,), lambda rng, shape: rng.integers(classes, size=shape), "int64")
+def indices(bound: int, *shape: int) -> Array:
+    return Array(shape, lambda rng, shape: rng.integers(bound, size=shape), "int64")
+
+
+def ones(*shape: int) -> Array:
+    return Array(shape, lambda rng, shape: np.ones(shape), "int64")
 
 
 def layer(outputs: int, *window: int) -> list[Array]:
     """The weight and bias of a linear or convolutional layer."""
     deviation = math.prod(window) ** -0.5
     return [normal(outputs, *window, deviation=deviation), normal(outputs, deviation=deviation)]
+
+
+def norm(width: int) -> list[Array]:
+    return [scales(width), normal(width, deviation=0.1)]
 
 
 def elements(arrays: Sequence[Array]) -> int:
@@ -50,6 +60,7 @@ class Problem:
     weights: Sequence[Array] = ()
     outputs: int = 0  # elements written, and of optimiser state read
     flops: int = 0
+    scratch: int = 0  # elements of an intermediate that can far outgrow the arrays
 
     @property
     def traffic(self) -> int:
@@ -60,7 +71,7 @@ class Problem:
 def training(x: Array, classes: int, weights: Sequence[Array], flops: Sequence[int]) -> Problem:
     """One Adam step of a classifier, given each layer's forward FLOPs."""
     return Problem(
-        [x, labels(x.shape[0], classes)],
+        [x, indices(classes, x.shape[0])],
         weights,
         outputs=5 * elements(weights),  # the weights out, and both moments in and out
         flops=3 * sum(flops) - flops[0],  # the first layer's input needs no gradient
@@ -91,13 +102,15 @@ def poisson(n: int) -> Problem:
 
 def nearest(points: int, centroids: int, features: int) -> Problem:
     inputs = [normal(points, features), normal(centroids, features)]
-    return Problem(inputs, outputs=2 * points, flops=2 * points * centroids * features)
+    differences = points * centroids * features
+    return Problem(inputs, outputs=2 * points, flops=2 * differences, scratch=differences)
 
 
 def attention(heads: int, tokens: int, depth: int) -> Problem:
     qkv = [normal(1, heads, tokens, depth)] * 3
     size = heads * tokens * depth
-    return Problem(qkv, outputs=size, flops=2 * size * tokens)  # the mask halves both products
+    flops = 2 * size * tokens  # the mask halves both products
+    return Problem(qkv, outputs=size, flops=flops, scratch=heads * tokens**2)
 
 
 def mlp(batch: int, *widths: int) -> Problem:
@@ -134,12 +147,13 @@ def gru(batch: int, steps: int, inputs: int, hidden: int) -> Problem:
 
 def encoder(batch: int, tokens: int, layers: int, width: int, heads: int, hidden: int) -> Problem:
     feed_forward, flops = dense(batch * tokens, width, hidden, width)
-    norms = [scales(width), normal(width, deviation=0.1)] * 2
+    norms = norm(width) * 2
     return Problem(
         [normal(batch, tokens, width)],
         [*layer(3 * width, width), *layer(width, width), *feed_forward, *norms] * layers,
         outputs=batch * tokens * width,
         flops=layers * (sum(flops) + 4 * batch * tokens * width * (2 * width + tokens)),
+        scratch=batch * tokens * max(hidden, heads * tokens),
     )
 
 
@@ -148,17 +162,18 @@ def train_encoder(batch: int, tokens: int, layers: int, width: int, *rest: int) 
     body = encoder(batch, tokens, layers, width, heads, hidden)
     head, flops = dense(batch, width, classes)
     first = 2 * batch * tokens * width * 3 * width
-    return training(
+    step = training(
         body.inputs[0], classes, [*body.weights, *head], [first, body.flops - first, *flops]
     )
+    return replace(step, scratch=layers * body.scratch)
 
 
 def alexnet_layers(batch: int, side: int, classes: int) -> tuple[list[Array], list[int]]:
     weights, flops = list[Array](), list[int]()
-    channels, shrinking = (3, 64, 192, 384, 256, 256), (2, 4, 8, 8, 8)
+    channels, shrinking = (3, 64, 192, 384, 256, 256), (1, 2, 4, 4, 4)
     for (inputs, outputs), factor in zip(pairwise(channels), shrinking, strict=True):
         weights += layer(outputs, inputs, 3, 3)
-        flops.append(2 * batch * (side // factor) ** 2 * outputs * inputs * 9)
+        flops.append(2 * batch * (math.ceil(side / 2) // factor) ** 2 * outputs * inputs * 9)
     head, head_flops = dense(batch, 1024, 4096, 4096, classes)
     return weights + head, flops + head_flops
 
@@ -173,9 +188,10 @@ def train_alexnet(batch: int, side: int, classes: int) -> Problem:
 
 
 def resnet18(batch: int, side: int, classes: int) -> Problem:
-    convolutions = [(64, 3, 7, side // 2)]  # outputs, inputs, the window's side and the result's
+    # Each is its outputs, its inputs, the window's side and the result's.
+    convolutions = [(64, 3, 7, math.ceil(side / 2))]
     for inputs, outputs in pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512)):
-        result = side * 16 // outputs
+        result = math.ceil(side * 16 / outputs)
         convolutions += [(outputs, inputs, 3, result), (outputs, outputs, 3, result)]
         if inputs != outputs:
             convolutions.append((outputs, inputs, 1, result))
@@ -187,6 +203,32 @@ def resnet18(batch: int, side: int, classes: int) -> Problem:
     head, head_flops = dense(batch, 512, classes)
     images = normal(batch, 3, side, side)
     return Problem([images], weights + head, batch * classes, flops + sum(head_flops))
+
+
+def gpt2(prompt: int, tokens: int, layers: int, width: int, heads: int, words: int) -> Problem:
+    """One token's step. As in the checkpoints, a projection's weight is [inputs, outputs]."""
+
+    def projection(inputs: int, outputs: int) -> list[Array]:
+        return [normal(inputs, outputs, deviation=0.02), normal(outputs, deviation=0.02)]
+
+    attend = [*norm(width), *projection(width, 3 * width), *projection(width, width)]
+    feed = [*norm(width), *projection(width, 4 * width), *projection(4 * width, width)]
+    embeddings = [normal(rows, width, deviation=0.02) for rows in (words, prompt + tokens)]
+    weights = embeddings + (attend + feed) * layers + norm(width)
+    cache = 2 * layers * prompt * width
+    return Problem([indices(words, prompt + tokens)], weights, words + cache, 2 * elements(weights))
+
+
+def image(batch: int, side: int) -> Problem:
+    return Problem([normal(batch, 3, side, side)])
+
+
+def text(batch: int, tokens: int) -> Problem:
+    return Problem([indices(30_000, batch, tokens), ones(batch, tokens)])  # and the mask
+
+
+def speech(batch: int) -> Problem:
+    return Problem([normal(batch, 80, 3000)])  # the spectrogram of 30 seconds
 
 
 def matmul(m: int, k: int, n: int) -> Problem:
@@ -205,6 +247,12 @@ class Workload:
     options: dict[str, float] = field(default_factory=dict)  # rates of randomness: 0 for checking
     device: str = "cpu"
     dtype: str = "float32"
+    model: str = ""  # a published architecture, for which `program` gives only the inputs
+    threads: int = 0  # on a CPU; the driver fills it in
+
+    @property
+    def problem(self) -> Problem:
+        return self.program(*self.sizes)
 
 
 WORKLOADS = {
@@ -225,6 +273,22 @@ WORKLOADS = {
     "train_encoder": Workload("training", train_encoder, (8, 128, 2, 384, 12, 1536, 10)),
     "matmul": Workload("floor", matmul, (1024, 1024, 1024)),
     "expression": Workload("overhead", expression, (256,)),
+    "one_element": Workload("overhead", expression, (1,)),
     "first_gelu": Workload("first_call", gelu, (1024, 1024)),
     "first_step": Workload("first_call", train_encoder, (8, 128, 2, 384, 12, 1536, 10)),
+    "warm_expression": Workload("warm_start", expression, (256,)),
+    "warm_gelu": Workload("warm_start", gelu, (1024, 1024)),
 }
+
+MODELS = {
+    "resnet50": Workload("models", image, (1, 224), model="resnet50"),
+    "mobilenet_v2": Workload("models", image, (1, 224), model="mobilenet_v2"),
+    "vit_base": Workload("models", image, (1, 224), model="vit_base"),
+    "bert_base": Workload("models", text, (1, 128), model="bert_base"),
+    "minilm": Workload("models", text, (1, 128), model="minilm"),
+    "whisper_tiny": Workload("models", speech, (1,), model="whisper_tiny"),
+    "gpt2": Workload("decoding", gpt2, (128, 32, 12, 768, 12, 50257)),
+}
+
+# The groups whose time is the program's own work, rather than that of starting or calling it.
+STEADY_GROUPS = ["kernels", "inference", "training", "floor"]

@@ -11,12 +11,16 @@
 
 namespace bench {
 
+enum class Mode { kLazy, kJit, kArtifact };
+
 // Hands a program its tensors, already in memory: the job's arrays in order or, in a job that has
 // none because it is run by hand, random ones.
 class Data {
  public:
-  explicit Data(Job job) : job_(std::move(job)) {}
+  Data(Job job, Mode mode) : job_(std::move(job)), mode_(mode) {}
 
+  Mode mode() const { return mode_; }
+  bool trains() const { return job_.program.starts_with("train_"); }
   const Sizes& sizes() const { return job_.sizes; }
   int64_t size(size_t i) const { return job_.sizes.at(i); }
   double option(const std::string& name, double otherwise) const;
@@ -33,6 +37,7 @@ class Data {
   weft::Tensor placed(const weft::Tensor& tensor) const;
 
   Job job_;
+  Mode mode_;
   size_t inputs_taken_ = 0;
   size_t weights_taken_ = 0;
 };

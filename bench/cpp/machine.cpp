@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <latch>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -23,6 +25,7 @@ constexpr size_t kVectorBytes = 16;
 #endif
 
 using Vector = float __attribute__((vector_size(kVectorBytes)));
+using Avx2Vector = float __attribute__((vector_size(std::min<size_t>(kVectorBytes, 32))));
 
 constexpr size_t kChains = 12;  // enough to hide an FMA's latency, and they fit in 16 registers
 constexpr int kAttempts = 3;
@@ -60,23 +63,30 @@ double rate(int threads, auto make_call) {
   return best;
 }
 
+template <class Lanes>
+double fma_peak_of(int threads) {
+  constexpr size_t kSteps = 1 << 14;
+  const auto multiply_add = [] {
+    volatile Lanes opaque = Lanes{} + 0.5F;
+    const Lanes half = opaque;
+    std::array<Lanes, kChains> chains;
+    for (Lanes& chain : chains) chain = opaque;
+    for (size_t step = 0; step < kSteps; ++step) {
+#pragma GCC unroll 12
+      for (Lanes& chain : chains) chain = chain * half + half;
+    }
+    for (const Lanes& chain : chains) opaque = chain;
+  };
+  constexpr size_t kFlops = 2 * kSteps * kChains * (sizeof(Lanes) / sizeof(float));
+  return kFlops * rate(threads, [&] { return multiply_add; });
+}
+
 }  // namespace
 
 double fma_peak(int threads) {
-  constexpr size_t kSteps = 1 << 14;
-  const auto multiply_add = [] {
-    volatile Vector opaque = Vector{} + 0.5F;
-    const Vector half = opaque;
-    std::array<Vector, kChains> chains;
-    for (Vector& chain : chains) chain = opaque;
-    for (size_t step = 0; step < kSteps; ++step) {
-#pragma GCC unroll 12
-      for (Vector& chain : chains) chain = chain * half + half;
-    }
-    for (const Vector& chain : chains) opaque = chain;
-  };
-  constexpr size_t kFlops = 2 * kSteps * kChains * (kVectorBytes / sizeof(float));
-  return kFlops * rate(threads, [&] { return multiply_add; });
+  const char* level = std::getenv("WEFT_CPU");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const bool avx2_only = level != nullptr && std::string_view(level) == "x86-64-v3";
+  return avx2_only ? fma_peak_of<Avx2Vector>(threads) : fma_peak_of<Vector>(threads);
 }
 
 double bandwidth(int threads, size_t footprint) {

@@ -10,114 +10,99 @@
 
 #include <weft/weft.h>
 
-#include "data.h"
+#include "gpt2/model.h"
 #include "models.h"
+#include "modes.h"
 
 namespace bench {
 namespace {
 
 using namespace weft;
 
-// A call builds the graph anew and computes it, as a user's loop would.
-Loaded repeated(auto&& build) {
-  const auto latest = std::make_shared<Tensor>();
-  const auto call = [=]() mutable {
-    *latest = Tensor();  // frees the last output first, as the peers do
-    *latest = build();
-    eval(*latest);
-  };
-  const auto output = [=] {
-    const NoGradGuard no_grad;
-    Tensor copy = latest->to(kCPU, kFloat32).reshape({latest->numel()}).clone();
-    const float* values = copy.data_ptr<float>();
-    return std::vector(values, values + copy.numel());
-  };
-  return {call, output};
-}
-
-// On a GPU, a call replays what `jit` has recorded, and lasts until the device has finished.
-Loaded timed(const Data& data, auto&& build) {
-  if (data.placement().device().is_cpu()) return repeated(build);
-  return repeated([step = jit(build)] {
-    Tensor result = step();
-    eval(result);
-    cuda::synchronize();
-    return result;
-  });
-}
-
-Loaded inference(Data& data, auto net, const Tensor& x) {
+void prepare_for_inference(Data& data, auto& net) {
   net.to(data.placement());
   Tensors weights = net.state_dict().values();  // with the running statistics, but not their counts
   std::erase_if(weights, [](const Tensor& weight) { return !weight.is_floating_point(); });
   data.initialize(weights);
   net.eval();
-  return timed(data, [=]() mutable {
-    const NoGradGuard no_grad;
-    return net(x);
-  });
 }
 
-Loaded training(Data& data, auto net, const Tensor& x, int64_t classes) {
-  const Tensor labels = data.labels(x.size(0), classes);
+Loaded inference(Data& data, auto net, const Tensor& input) {
+  prepare_for_inference(data, net);
+  const auto infer = [=](const Tensor& x) mutable {
+    const NoGradGuard no_grad;
+    return net(x);
+  };
+  return timed(data, infer, input);
+}
+
+Loaded training(Data& data, auto net, const Tensor& input, int64_t classes) {
   net.to(data.placement());
   data.initialize(net.parameters());
   const auto adam = std::make_shared<optim::Adam>(optim::Adam(net.parameters(), {.lr = 1e-3}));
-  return timed(data, [=]() mutable {
+  const auto step = [=](const Tensor& x, const Tensor& labels) mutable {
     adam->zero_grad();
     Tensor loss = nn::cross_entropy(net(x), labels);
     loss.backward();
     adam->step();
     return loss;
-  });
+  };
+  return timed(data, step, input, data.labels(input.size(0), classes));
 }
 
 Loaded gated_gelu(Data& data) {
+  const auto formula = [](const Tensor& x, const Tensor& bias, const Tensor& y) {
+    return gelu(x + bias) * y;
+  };
   const Tensor x = data.input(data.sizes());
   const Tensor bias = data.input({data.size(1)});
-  const Tensor y = data.input(data.sizes());
-  return timed(data, [=] { return gelu(x + bias) * y; });
+  return timed(data, formula, x, bias, data.input(data.sizes()));
 }
 
 Loaded row_softmax(Data& data) {
-  const Tensor x = data.input(data.sizes());
-  return timed(data, [=] { return softmax(x, 1); });
+  return timed(data, [](const Tensor& x) { return softmax(x, 1); }, data.input(data.sizes()));
 }
 
 Loaded residual_layer_norm(Data& data) {
   const int64_t cols = data.size(1);
-  const Tensor x = data.input(data.sizes());
-  const Tensor y = data.input(data.sizes());
   const Tensor weight = data.weight({cols});
   const Tensor bias = data.weight({cols});
-  return timed(data, [=] { return layer_norm(x + y, {cols}, weight, bias); });
+  const auto formula = [=](const Tensor& x, const Tensor& y) {
+    return layer_norm(x + y, {cols}, weight, bias);
+  };
+  const Tensor x = data.input(data.sizes());
+  return timed(data, formula, x, data.input(data.sizes()));
 }
 
 Loaded poisson_loss(Data& data) {
+  const auto formula = [](const Tensor& log_rate, const Tensor& counts) {
+    return (exp(log_rate) - counts * log_rate).mean();
+  };
   const Tensor log_rate = data.input(data.sizes());
-  const Tensor counts = data.input(data.sizes());
-  return timed(data, [=] { return (exp(log_rate) - counts * log_rate).mean(); });
+  return timed(data, formula, log_rate, data.input(data.sizes()));
 }
 
 Loaded nearest_centroid(Data& data) {
+  const auto formula = [](const Tensor& points, const Tensor& centroids) {
+    return (points.unsqueeze(1) - centroids).pow(2).sum({2}).argmin(1);
+  };
   const Tensor points = data.input({data.size(0), data.size(2)});
-  const Tensor centroids = data.input({data.size(1), data.size(2)});
-  return timed(data, [=] { return (points.unsqueeze(1) - centroids).pow(2).sum({2}).argmin(1); });
+  return timed(data, formula, points, data.input({data.size(1), data.size(2)}));
 }
 
 Loaded causal_attention(Data& data) {
   const int64_t tokens = data.size(1);
   const int64_t depth = data.size(2);
-  const Sizes shape = {1, data.size(0), tokens, depth};
-  const Tensor q = data.input(shape);
-  const Tensor k = data.input(shape);
-  const Tensor v = data.input(shape);
-  return timed(data, [=] {
+  const auto formula = [=](const Tensor& q, const Tensor& k, const Tensor& v) {
     const Tensor scores = matmul(q, k.transpose(2, 3)) * (1 / std::sqrt(depth));
     const Tensor future = ones({tokens, tokens}, q.options().dtype(kBool)).triu(1);
     return matmul(softmax(scores.masked_fill(future, -std::numeric_limits<float>::infinity()), 3),
                   v);
-  });
+  };
+  const Sizes shape = {1, data.size(0), tokens, depth};
+  const Tensor q = data.input(shape);
+  const Tensor k = data.input(shape);
+  return timed(data, formula, q, k, data.input(shape));
 }
 
 auto perceptron(const Data& data) {
@@ -184,17 +169,43 @@ Loaded infer_resnet18(Data& data) {
   return inference(data, models::resnet18(data.size(2)), images(data));
 }
 
+// The first call reads the prompt, and each later one a token. After the last, the cache rewinds.
+Loaded decode_gpt2(Data& data) {
+  if (data.mode() != Mode::kLazy) throw std::invalid_argument("gpt2 runs only lazily");
+  const int64_t prompt = data.size(0);
+  const int64_t end = prompt + data.size(1);
+  gpt2::Model model({data.size(5), end, data.size(3), data.size(2), data.size(4), 1e-5});
+  for (const Tensor& weight : model.state_dict().values()) weight.detach().normal_(0, 0.02);
+  prepare_for_inference(data, model);
+  const Tensor tokens = data.labels(end, data.size(5));
+
+  using Caches = std::vector<gpt2::Cache>;
+  return repeated([=, caches = Caches(), after_prompt = Caches(), seen = int64_t{0}]() mutable {
+    const NoGradGuard no_grad;
+    if (seen == prompt) after_prompt = caches;
+    if (seen == end) std::tie(caches, seen) = std::pair(after_prompt, prompt);
+    const int64_t count = seen == 0 ? prompt : 1;
+    Tensors results{model(tokens.narrow(0, seen, count), caches)};
+    seen += count;
+    for (const auto& [keys, values] : caches) results.insert(results.end(), {keys, values});
+    eval(results);
+    return results[0];
+  });
+}
+
 Loaded product(Data& data) {
+  const auto formula = [](const Tensor& a, const Tensor& b) { return matmul(a, b); };
   const Tensor a = data.input({data.size(0), data.size(1)});
-  const Tensor b = data.input({data.size(1), data.size(2)});
-  return timed(data, [=] { return matmul(a, b); });
+  return timed(data, formula, a, data.input({data.size(1), data.size(2)}));
 }
 
 Loaded expression(Data& data) {
+  const auto formula = [](const Tensor& a, const Tensor& b, const Tensor& c) {
+    return tanh(a * b + c);
+  };
   const Tensor a = data.input(data.sizes());
   const Tensor b = data.input(data.sizes());
-  const Tensor c = data.input(data.sizes());
-  return timed(data, [=] { return tanh(a * b + c); });
+  return timed(data, formula, a, b, data.input(data.sizes()));
 }
 
 struct Program {
@@ -221,13 +232,14 @@ constexpr auto kPrograms = std::to_array<Program>({
     {"train_convnet", "BATCH CHANNELS SIDE FILTERS HIDDEN CLASSES", train_convnet},
     {"train_alexnet", "BATCH SIDE CLASSES", train_alexnet},
     {"train_encoder", "BATCH TOKENS LAYERS WIDTH HEADS HIDDEN CLASSES", train_encoder},
+    {"gpt2", "PROMPT TOKENS LAYERS WIDTH HEADS VOCABULARY", decode_gpt2},
     {"matmul", "M K N", product},
     {"expression", "N", expression},
 });
 
 }  // namespace
 
-Loaded load(const Job& job) {
+Loaded load(const Job& job, Mode mode) {
   const auto* program = std::ranges::find(kPrograms, job.program, &Program::name);
   if (program == kPrograms.end()) {
     throw std::invalid_argument("no program named '" + job.program + "'\n" + list_programs());
@@ -235,7 +247,7 @@ Loaded load(const Job& job) {
   if (std::ssize(job.sizes) != std::ranges::count(program->sizes, ' ') + 1) {
     throw std::invalid_argument("expected " + program->usage());
   }
-  Data data(job);
+  Data data(job, mode);
   return program->load(data);
 }
 

@@ -96,8 +96,10 @@ def alexnet(key: Array, images: Array, *weights: Array, dropout: float) -> Array
     for i, pools in enumerate((True, True, False, False, True)):
         x = jax.nn.relu(conv(x, weights[2 * i], 1 if i else 2) + weights[2 * i + 1])
         x = max_pool(x, 2) if pools else x
-    x = x.reshape(len(x), 2, x.shape[1] // 2, 2, -1, 256).mean((2, 4))
-    x = x.transpose(0, 3, 1, 2).reshape(len(x), -1)
+    side = x.shape[1]
+    halves = slice((side + 1) // 2), slice(side // 2, side)  # of an odd side, they overlap
+    x = jnp.stack([x[:, rows, cols].mean((1, 2)) for rows in halves for cols in halves], -1)
+    x = x.reshape(len(x), -1)
     for i in (10, 12, 14):
         if dropout:
             keeps = jax.random.bernoulli(jax.random.fold_in(key, i), 1 - dropout, x.shape)

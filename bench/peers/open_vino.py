@@ -1,4 +1,4 @@
-"""OpenVINO, tuned for latency and held to float32."""
+"""OpenVINO, tuned for latency."""
 
 import os
 import sys
@@ -13,16 +13,17 @@ from bench.peers.worker import Call, Variants, read, serve
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
+PRECISIONS = {"float32": "f32", "bfloat16": "bf16"}
 SETTINGS = {
-    "INFERENCE_PRECISION_HINT": "f32",  # the default is bfloat16 wherever the CPU has it
     "PERFORMANCE_HINT": "LATENCY",
     "ENABLE_CPU_PINNING": True,
     "INFERENCE_NUM_THREADS": len(os.sched_getaffinity(0)),
 }
 
 
-def bind(model: Path, inputs: list[Any]) -> Call:
-    request = ov.Core().compile_model(model, "CPU", SETTINGS).create_infer_request()
+def bind(model: Path, inputs: list[Any], dtype: str) -> Call:
+    settings = SETTINGS | {"INFERENCE_PRECISION_HINT": PRECISIONS[dtype]}
+    request = ov.Core().compile_model(model, "CPU", settings).create_infer_request()
     for tensor, array in zip(request.input_tensors, inputs, strict=True):
         tensor.data[:] = array
     infer = super(ov.InferRequest, request).infer  # skips microseconds of argument handling
@@ -35,8 +36,12 @@ def bind(model: Path, inputs: list[Any]) -> Call:
 
 
 def load(job: Job) -> Variants:
-    for name, model in onnx_models(job):
-        yield name, bind(model, read(job["inputs"]))
+    capabilities = ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    if job["dtype"] == "bfloat16" and "BF16" not in capabilities:
+        return  # it would run float32 without saying so
+    # It lowers the precision of a float32 model by itself.
+    for name, model in onnx_models(job | {"dtype": "float32"}):
+        yield name, bind(model, read(job["inputs"]), job["dtype"])
 
 
 if __name__ == "__main__":

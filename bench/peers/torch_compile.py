@@ -11,7 +11,7 @@ from torch import Tensor
 from torch._inductor import config, cpu_vec_isa
 
 from bench.job import Job
-from bench.peers.torch_programs import Model, adam_step, classifier_loss, formulas, tensors
+from bench.peers.torch_programs import Model, adam_step, classifier_loss, formulas, placed
 from bench.peers.worker import BETA1, BETA2, EPSILON, LEARNING_RATE, Variants, serve
 
 TUNED = {"max_autotune": True, "cpp_wrapper": True}
@@ -39,21 +39,22 @@ def whole_step(loss_of: Callable[..., Tensor], weights: list[Tensor]) -> Callabl
     return step
 
 
-def load(job: Job) -> Variants:
+def load(job: Job, autotune: bool) -> Variants:
     torch.compiler.reset()
     torch.set_grad_enabled(job["training"])
     config.freezing = not job["training"]
-    inputs = tensors(job["inputs"])
+    inputs = placed(job["inputs"], job)
     for name, formula in formulas(job):
         if job["training"]:
             loss = classifier_loss(formula)
-            split = adam_step(compiled(loss), tensors(job["weights"]))
-            whole = compiled(whole_step(loss, tensors(job["weights"])))
+            split = adam_step(compiled(loss), placed(job["weights"], job))
+            whole = compiled(whole_step(loss, placed(job["weights"], job)))
             yield f"{name}, fused Adam", partial(split, *inputs)
             yield f"{name}, one graph", partial(whole, *inputs)
         else:
             yield name, partial(compiled(Model(formula, job)), *inputs)
-            if any(len(weight["shape"]) > 1 for weight in job["weights"]):  # has products to tune
+            has_products = any(len(weight["shape"]) > 1 for weight in job["weights"])
+            if autotune and has_products:
                 tuned = compiled(Model(formula, job), options=TUNED)
                 yield f"{name}, max-autotune", partial(tuned, *inputs)
 
@@ -64,4 +65,4 @@ if __name__ == "__main__":
     config.max_autotune_report_choices_stats = False
     if not cpu_vec_isa.pick_vec_isa():
         sys.exit("Inductor would emit scalar code with this compiler: set CXX to a recent g++.")
-    serve(load)
+    serve(partial(load, autotune="autotune" in sys.argv), to_host=Tensor.float)

@@ -85,8 +85,7 @@ def load_compiled(job: Job) -> Variants:
             step = whole_step(classifier_loss(formula), static(placed(job["weights"], job)))
             yield name, replayed(graphed(step), *inputs)
         else:
-            model = Model(formula, job).to(job["device"], getattr(torch, job["dtype"]))
-            yield name, replayed(graphed(model), *inputs)
+            yield name, replayed(graphed(Model(formula, job)), *inputs)
 
 
 def describe_card() -> dict[str, object]:

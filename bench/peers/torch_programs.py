@@ -154,7 +154,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, formula: Formula, job: Job) -> None:
         super().__init__()
         self.formula = formula
-        self.weights = torch.nn.ParameterList(tensors(job["weights"]))
+        self.weights = torch.nn.ParameterList(placed(job["weights"], job))
         self.requires_grad_(job["training"])
         self.train(job["training"])
 

@@ -58,7 +58,11 @@ def first_results(name: str, call: Call, job: Job, to_host: ToHost) -> dict[str,
     return {"name": name, "result": result.name, "first_call": first_call}
 
 
-def serve(load: Callable[[Job], Variants], to_host: ToHost = lambda output: output) -> None:
+def serve(
+    load: Callable[[Job], Variants],
+    to_host: ToHost = lambda output: output,
+    measure: Callable[[Any, float], float] = median_seconds,
+) -> None:
     # Replies get the real standard output; whatever a library prints goes to standard error.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -66,9 +70,9 @@ def serve(load: Callable[[Job], Variants], to_host: ToHost = lambda output: outp
     for request in map(json.loads, sys.stdin):
         reply: object
         if job := request.get("load"):
-            calls = dict(load(job))
+            calls = {name: call for name, call in load(job) if job["variant"] in ("", name)}
             gc.collect()  # now, rather than inside a first call
             reply = [first_results(name, call, job, to_host) for name, call in calls.items()]
         else:
-            reply = median_seconds(calls[request["time"]], request["seconds"])
+            reply = measure(calls[request["time"]], request["seconds"])
         print(json.dumps(reply), file=replies, flush=True)

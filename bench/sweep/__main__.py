@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import contest, contestants, machine, report
+from bench import contest, contestants, cpu, machine, report
 from bench.job import Job
 from bench.process import Worker, WorkerError
 
@@ -84,6 +84,8 @@ def disagreement(case: Case, elements: int, workers: Sequence[Worker]) -> str | 
     with tempfile.TemporaryDirectory(prefix="weft-sweep-") as folder:
         job = Job(
             program=case.name,
+            model="",
+            variant="",
             sizes=[elements],
             device="cpu",
             dtype="float32",
@@ -121,8 +123,7 @@ def run(case: Case, elements: int, workers: Sequence[Worker], args: argparse.Nam
 def measure(args: argparse.Namespace) -> Iterator[Row]:
     weft_side, libtorch_side = contestants.sweepers(args.weft, args.threads)
     libtorch_side.command()  # builds it, on any core
-    os.sched_setaffinity(0, machine.cores()[: args.threads])
-    with Worker(weft_side) as weft, Worker(libtorch_side) as libtorch:
+    with cpu.confined(args.threads), Worker(weft_side) as weft, Worker(libtorch_side) as libtorch:
         for power in args.sizes:
             for family, cases in groupby(args.cases, lambda case: case.family):
                 print(f"timing {family} at 10^{power}", file=sys.stderr)
