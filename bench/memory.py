@@ -19,7 +19,7 @@ THRIFTY = {
     "MALLOC_TRIM_THRESHOLD_": "0",
 }
 # A first, tiny job starts the library: its compiler, or the modules that it imports on demand.
-STARTER = replace(WORKLOADS["train_mlp"], sizes=(2, 3, 4, 5, 6))
+STARTER_SIZES = (2, 3, 4, 5, 6)
 
 Peaks = dict[str, int]  # bytes, by contestant
 
@@ -49,7 +49,8 @@ def measure(workload: Workload, wefts: Sequence[Contestant]) -> Peaks:
         tempfile.TemporaryDirectory(prefix="weft-bench-") as starter_folder,
     ):
         job = contest.write_job(workload, Path(folder))
-        starter = contest.write_job(STARTER, Path(starter_folder))
+        mlp = replace(WORKLOADS["train_mlp" if job["training"] else "mlp"], sizes=STARTER_SIZES)
+        starter = contest.write_job(mlp, Path(starter_folder))
         pytorch = peers(workload.threads)["pytorch"]
         with Worker(pytorch) as worker:
             variants = [variant["name"] for variant in worker.ask(load=job | {"calls": 0})]

@@ -32,6 +32,9 @@ class Published(torch.nn.Module):  # type: ignore[misc]
         # An exporter would drop biases of zero and scales of one.
         for vector in (weight for weight in self.parameters() if weight.dim() == 1):
             vector.add_(torch.randn_like(vector), alpha=0.1)
+        # With half of the ReLUs off, an untrained stack of batch norms magnifies rounding errors.
+        for norm in (m for m in self.modules() if isinstance(m, torch.nn.BatchNorm2d)):
+            norm.bias.add_(1)
         # Without true statistics, activations shrink from layer to layer until they are subnormal.
         torch.optim.swa_utils.update_bn([inputs], self)
         self.eval()
