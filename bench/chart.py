@@ -12,8 +12,8 @@ from typing import Any
 from bench.contestants import is_weft
 from bench.report import ratio
 
-WIDTH, PLOT, MARGIN, LINE = 720, 400, 16, 20  # the plot is the part that bars may cover
-LABELS = 170  # the width of the names on their left
+WIDTH, MARGIN, LINE = 720, 16, 20
+LEFT, RIGHT, FIGURES = 160, 550, 610  # where the axis starts and ends, and where the speedups end
 # Each has a contrast of over 4 with both white and black.
 INK, FASTER, SLOWER = "#737c87", "#2f7fd1", "#c9611b"
 
@@ -38,21 +38,21 @@ def elements(rows: Sequence[Row], means: dict[str, float | None], top: int) -> I
     low, high = math.floor(min(octaves)), math.floor(max(octaves)) + 1
 
     def position(speedup: float) -> float:
-        return LABELS + PLOT * (math.log2(speedup) - low) / (high - low)
+        return LEFT + (RIGHT - LEFT) * (math.log2(speedup) - low) / (high - low)
 
     y = top
     for group, members in groupby(rows, lambda row: row["group"]):
         y += LINE
         yield text(MARGIN, y, group.replace("_", " "), bold=True)
-        yield text(LABELS + PLOT + 56, y, ratio(means.get(group)), "end", bold=True)
+        yield text(FIGURES, y, ratio(means.get(group)), "end", bold=True)
         for row in members:
             y += LINE
             left, right = sorted([position(1), position(row["speedup"])])
             colour = FASTER if row["speedup"] >= 1 else SLOWER
             yield text(2 * MARGIN, y, row["name"])
             yield f'<path d="M{left:.1f} {y}H{right:.1f}" stroke="{colour}" stroke-width="12"/>'
-            yield text(LABELS + PLOT + 56, y, ratio(row["speedup"]), "end")
-            yield text(LABELS + PLOT + 66, y, fastest_peer(row))
+            yield text(FIGURES, y, ratio(row["speedup"]), "end")
+            yield text(FIGURES + 10, y, fastest_peer(row))
     for tick in (2.0**octave for octave in range(low, high + 1)):
         line = f"M{position(tick):.1f} {top + LINE // 2}V{y + LINE // 2}"
         yield f'<path d="{line}" stroke="{INK}" opacity="{1 if tick == 1 else 0.25}"/>'
