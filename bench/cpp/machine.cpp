@@ -85,8 +85,8 @@ double fma_peak_of(int threads) {
 
 double fma_peak(int threads) {
   const char* level = std::getenv("WEFT_CPU");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  const bool avx2_only = level != nullptr && std::string_view(level) == "x86-64-v3";
-  return avx2_only ? fma_peak_of<Avx2Vector>(threads) : fma_peak_of<Vector>(threads);
+  if (level && std::string_view(level) == "x86-64-v3") return fma_peak_of<Avx2Vector>(threads);
+  return fma_peak_of<Vector>(threads);
 }
 
 double bandwidth(int threads, size_t footprint) {

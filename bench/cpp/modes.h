@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <weft/weft.h>
@@ -16,7 +17,7 @@ std::vector<float> values_of(const weft::Tensor& tensor);
 // A call builds the graph anew and computes it, as a user's loop would.
 Loaded repeated(auto build) {
   const auto latest = std::make_shared<weft::Tensor>();
-  const auto call = [=]() mutable {
+  const auto call = [latest, build = std::move(build)]() mutable {
     *latest = weft::Tensor();  // frees the last output first, as the peers do
     *latest = build();
     weft::eval(*latest);
