@@ -109,7 +109,7 @@ def summary(rows: Sequence[Row]) -> str:
         return "No geometric mean, since a case has no speedup."
     worst = min(rows, key=lambda row: row.speedup or 0)
     return (
-        f"Geometric mean of {len(rows)} cases: {ratio(mean)}. "
+        f"Cases: {len(rows)}. Geometric mean: {ratio(mean)}. "
         f"Worst: {ratio(worst.speedup)}, {worst.name}."
     )
 
