@@ -17,6 +17,19 @@ constexpr double kEnoughRows = 32;
 
 }  // namespace
 
+bool counts_up_to(const SymInt& count, Index offset, const Variables& variables) {
+  SymInt weight = 1;
+  while (offset != 0) {
+    const Shape digits = variables.list(variables.used_by(offset));
+    const auto digit = llvm::find_if(
+        digits, [&](const Index& counter) { return variables.stride(offset, counter) == weight; });
+    if (digit == digits.end()) return false;
+    offset = offset - *digit * weight;
+    weight *= extent_of(*digit);
+  }
+  return weight == count;
+}
+
 Group::Group(mlir::Operation* root, llvm::StringRef reason, const Machine& machine)
     : machine_(machine), reason_(reason), stored_{root->getResult(0)} {
   ops_.insert(root);
@@ -27,7 +40,7 @@ std::vector<Group::Demand> Group::start() {
   if (elements(stored_[0]) == 0) return {};
   auto scatter = llvm::dyn_cast<ir::ScatterOp>(root());
   if (!scatter) return add(root(), {this, {at_}});
-  if (is_small_update(scatter.getUpdate(), scatter.getBase()))
+  if (scatter->hasAttr(kInStep) || is_small_update(scatter.getUpdate(), scatter.getBase()))
     overwritten_ = overwritable_memory(scatter.getBase());
   const Use update{this, {add_coordinates(variables_, ir::shape_of(scatter.getUpdate()))}};
   std::vector<Demand> demands{{scatter.getBase(), {this, {at_}}}};
@@ -77,18 +90,7 @@ VariableSet Group::refined(const VariableSet& set) {
 }
 
 bool Group::visits_each_once(const Shape& at, const Shape& shape) {
-  // The offset must be a number whose digits are the counters.
-  Index rest = refine(ir::Layout().offset(shape, at));
-  SymInt weight = 1;
-  while (rest != 0) {
-    const Shape digits = variables_.list(variables_.used_by(rest));
-    const auto digit = llvm::find_if(
-        digits, [&](const Index& counter) { return variables_.stride(rest, counter) == weight; });
-    if (digit == digits.end()) return false;
-    rest = rest - *digit * weight;
-    weight *= extent_of(*digit);
-  }
-  return weight == element_count(shape);
+  return counts_up_to(element_count(shape), refine(ir::Layout().offset(shape, at)), variables_);
 }
 
 Refusal Group::check_level(const VariableSet& level, double row_length) {
@@ -159,7 +161,7 @@ Refusal Group::check(mlir::Operation* op, const Use& use) {
   if (llvm::isa<ir::PackOp>(op)) return "it exists to be stored";
   if (is_sequential(op)) return "its loops run in order";
   if (overwritten_ && op->getResult(0) != root()->getOperand(0)) {
-    if (llvm::is_contained(op->getOperands(), overwritten_))
+    if (!root()->hasAttr(kInStep) && llvm::is_contained(op->getOperands(), overwritten_))
       return "its user overwrites what it reads";
     if (can_fail(op) && op->getParentOfType<ir::LoopOp>() == nullptr)
       return "checks come before a write in place";

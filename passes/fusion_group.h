@@ -18,6 +18,12 @@ inline bool is_small_update(mlir::Value update, mlir::Value base) {
   return 4 * elements(update) <= elements(base);
 }
 
+/// On a scatter: no two elements of the update meet, and each reads the base only where it goes.
+inline constexpr llvm::StringLiteral kInStep = "weft.in_step";
+
+/// Whether `offset` takes each value below `count` once, as a number whose digits are counters.
+bool counts_up_to(const SymInt& count, Index offset, const Variables& variables);
+
 class Group;
 
 /// The loops of one reduction inside a kernel.

@@ -123,6 +123,7 @@ class KernelReader {
       values.push_back(formula_.as_index(read(index, element)));
     }
     const Shape to = ir::compose(scatter.getMap().getValues(), values);
+    Store write = store(0, to, read(scatter.getUpdate(), {from}));
     // Two updates can meet only along an axis that does not move with its own coordinate.
     Shape ordered;
     for (const Index& counter : counters_in(from)) {
@@ -130,10 +131,8 @@ class KernelReader {
         const std::optional<Index> stride = formula_.variables.stride(index, counter);
         return stride && sym::provably_less(0, *stride);
       };
-      if (llvm::none_of(to, follows)) ordered.push_back(counter);
+      if (llvm::none_of(to, follows) && !follows(write.offset)) ordered.push_back(counter);
     }
-
-    Store write = store(0, to, read(scatter.getUpdate(), {from}));
     if (scatter.reducer() != Reducer::kLast) {
       write.value =
           formula_.apply(info(scatter.reducer()).combine, write.value->dtype,
@@ -245,6 +244,30 @@ class KernelReader {
   std::optional<Index> channel_;
 };
 
+/// Where one nest reads each buffer.
+struct Reads {
+  Reads(const Formula& formula, const Nest& nest)
+      : nest(nest), loads(formula.buffers.size()), is_reduced(formula.buffers.size()) {
+    for (const Expr* expr : formula.expressions(nest.stores)) {
+      if (expr->kind == Kind::kLoad) loads[expr->code].push_back(expr->index);
+      if (expr->ranges.empty()) continue;
+      for (const Expr* part : formula.expressions(expr)) {
+        if (part->kind == Kind::kLoad) is_reduced[part->code] = true;
+      }
+    }
+  }
+
+  /// A schedule may run a reduction long before or after the stores of its operand's elements.
+  bool are_only_at(unsigned buffer, const Index& offset) const {
+    return !is_reduced[buffer] &&
+           llvm::all_of(loads[buffer], [&](const Index& index) { return index == offset; });
+  }
+
+  const Nest& nest;
+  std::vector<std::vector<Index>> loads;
+  std::vector<bool> is_reduced;
+};
+
 }  // namespace
 
 KernelFormula read_kernel(ir::KernelOp kernel) { return KernelReader(kernel).run(); }
@@ -253,19 +276,9 @@ std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
   const Formula formula = read_kernel(kernel).formula;
   if (formula.nests.empty()) return {};
   const std::vector<Store>& stores = formula.nests[0].stores;
-  const std::vector<const Expr*> expressions = formula.expressions(stores);
-
-  // A schedule may run a reduction long before or after the stores of its operand's elements.
-  std::vector<bool> read_apart(formula.buffers.size());
-  const auto note_loads = [&](const auto& root) {
-    for (const Expr* expr : formula.expressions(root)) {
-      if (expr->kind == Kind::kLoad) read_apart[expr->code] = true;
-    }
-  };
-  for (const Expr* expr : expressions) {
-    if (!expr->ranges.empty()) note_loads(expr);
-  }
-  for (const Nest& later : llvm::drop_begin(formula.nests)) note_loads(later.stores);
+  const Reads first(formula, formula.nests[0]);
+  std::vector<Reads> later;
+  for (const Nest& nest : llvm::drop_begin(formula.nests)) later.emplace_back(formula, nest);
 
   std::vector<Overwrite> overwrites;
   for (const auto [result, store] : llvm::enumerate(stores)) {
@@ -276,15 +289,19 @@ std::vector<Overwrite> find_overwrites(ir::KernelOp kernel) {
       continue;
     for (unsigned operand = 0; operand < kernel.getNumOperands(); ++operand) {
       const KernelBuffer& source = formula.buffers[operand];
-      const auto reads_elsewhere = [&](const Expr* expr) {
-        return expr->kind == Kind::kLoad && expr->code == operand && expr->index != store.offset;
+      if (source.dtype != target.dtype || source.elements != target.elements ||
+          !first.are_only_at(operand, store.offset))
+        continue;
+      const bool only_copies = stores.size() == 1 && store.value->kind == Kind::kLoad &&
+                               store.value->code == operand && store.value->guards.empty();
+      // After a copy, a scatter whose updates never meet finds each element as it was.
+      const auto is_harmless = [&](const Reads& reads) {
+        return reads.loads[operand].empty() ||
+               (only_copies && reads.nest.sequential.none() &&
+                reads.are_only_at(operand, reads.nest.stores[0].offset));
       };
-      if (source.dtype == target.dtype && source.elements == target.elements &&
-          !read_apart[operand] && llvm::none_of(expressions, reads_elsewhere)) {
-        const bool only_copies = stores.size() == 1 && store.value->kind == Kind::kLoad &&
-                                 store.value->code == operand && store.value->guards.empty();
+      if (llvm::all_of(later, is_harmless))
         overwrites.push_back({static_cast<unsigned>(result), operand, only_copies});
-      }
     }
   }
   return overwrites;
