@@ -23,8 +23,10 @@ Tensor reindexed(const Tensor& x, int64_t axis, const SymInt& size, Ones ones) {
              x.sym_sizes(), " must be ", size);
   const std::string complaint =
       concat("the model needs the sizes ", own, " and ", size, " to be equal");
-  // In a branch, it holds only if that is taken, which the index checks.
-  if (detail::Trace::current() != nullptr && detail::Trace::current()->scope() == 0) {
+  // In a branch, it holds only if that is taken, so the index checks it instead.
+  const bool is_in_model =
+      detail::Trace::current() != nullptr && detail::Trace::current()->scope() == 0;
+  if (is_in_model) {
     const SymInt gap = detail::distance(own, size);
     detail::check_at_most(ones == Ones::kBroadcast ? sym::min(gap, detail::distance(own, 1)) : gap,
                           0, complaint);
@@ -33,12 +35,13 @@ Tensor reindexed(const Tensor& x, int64_t axis, const SymInt& size, Ones ones) {
   }
   const Tensor actual(detail::size_value(own));
   const Tensor is_equal = actual.eq(size_scalar(size));
-  const Tensor is_valid =
-      ones == Ones::kBroadcast ? is_equal.logical_or(actual.eq(literal(1))) : is_equal;
-  const Tensor index = positions(size).mul(is_equal.to(kInt64));
-  const detail::Value checked =
-      detail::require(index.value(), is_valid.expand({size}).value(), complaint);
-  return Tensor(detail::take_slices(x.value(), axis, checked));
+  detail::Value index = positions(size).mul(is_equal.to(kInt64)).value();
+  if (!is_in_model) {
+    const Tensor is_valid =
+        ones == Ones::kBroadcast ? is_equal.logical_or(actual.eq(literal(1))) : is_equal;
+    index = detail::require(index, is_valid.expand({size}).value(), complaint);
+  }
+  return Tensor(detail::take_slices(x.value(), axis, index));
 }
 
 }  // namespace
