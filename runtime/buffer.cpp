@@ -7,7 +7,9 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/runtime/check.h"
@@ -60,6 +62,7 @@ class Pool {
       }
       // A miss means that the sizes in use have changed: let as many stale bytes go.
       shrink_to(std::max(kAlwaysKept, pooled_bytes_ - size), kMostBlocks);
+      if (void* part = carve(size)) return part;
     }
     void* address = map(size);
     if (address != nullptr) return address;
@@ -81,6 +84,7 @@ class Pool {
   static constexpr int64_t kAlwaysKept = int64_t{32} << 20;
   static constexpr int64_t kMostKept = int64_t{2} << 30;
   static constexpr size_t kMostBlocks = 1024;
+  static constexpr int64_t kSlabBytes = 16 * kHugePage;
 
   struct Block {
     void* address;
@@ -104,6 +108,19 @@ class Pool {
     return start;
   }
 
+  /// Only physically contiguous memory spreads evenly over the sets of the L2 cache, so blocks of
+  /// about its size share huge pages. Null for any other size.
+  void* carve(int64_t size) {
+    if (size < kHugePage / 8 || size >= kHugePage) return nullptr;
+    if (std::cmp_less(uncarved_.size(), size)) {
+      if (!uncarved_.empty()) munmap(uncarved_.data(), uncarved_.size());
+      auto* slab = static_cast<std::byte*>(map(kSlabBytes));
+      uncarved_ = {slab, slab != nullptr ? size_t{kSlabBytes} : 0};
+      if (slab == nullptr) return nullptr;
+    }
+    return std::exchange(uncarved_, uncarved_.subspan(size)).data();
+  }
+
   void shrink_to(int64_t bytes, size_t blocks) {
     while (pooled_bytes_ > bytes || free_.size() > blocks) {
       munmap(free_.front().address, free_.front().size);
@@ -113,6 +130,7 @@ class Pool {
   }
 
   std::vector<Block> free_;  // Oldest first.
+  std::span<std::byte> uncarved_;
   std::atomic<int64_t> pooled_bytes_ = 0;
 };
 

@@ -9,15 +9,6 @@
 #include "weft/runtime/shared_team.h"
 
 namespace weft {
-namespace {
-
-/// Schedules count on their working memory spreading evenly over the sets of the L2 cache, which
-/// only physically contiguous memory does.
-int64_t on_huge_pages(int64_t bytes) {
-  return bytes < kHugePage / 8 ? bytes : std::max(bytes, kHugePage);
-}
-
-}  // namespace
 
 ScheduledProgram::ScheduledProgram(std::vector<int64_t> schedule_words,
                                    std::vector<std::shared_ptr<const void>> code)
@@ -68,8 +59,7 @@ void HostProgram::run(std::span<const Input> inputs, std::span<BufferRef> output
   core::Team* team = parallel_ ? lease.emplace().get() : nullptr;
   std::optional<Buffer> memory;
   const int64_t memory_bytes = execution.memory_bytes(team != nullptr ? team->size() : 1);
-  std::byte* start =
-      memory_bytes > 0 ? memory.emplace(on_huge_pages(memory_bytes)).data() : nullptr;
+  std::byte* start = memory_bytes > 0 ? memory.emplace(memory_bytes).data() : nullptr;
 
   char message[core::kMessageBytes];
   execution.bind(ports.data(), start);

@@ -29,6 +29,12 @@ constexpr int64_t kRowsThatHideWeights = 48;
 /// With this many, waiting for the right operand hardly shows.
 constexpr int64_t kRowsThatHideMemory = 512;
 constexpr int64_t kColumnsThatHideCopying = 256;
+/// A fetch from memory takes about this many steps of a register tile.
+constexpr int64_t kStepsOfLatency = 100;
+// In additions, and in elements.
+constexpr int kLightEpilogue = 10;
+constexpr int kHeavyEpilogue = 48;
+constexpr double kLargeResult = 1 << 17;
 /// A loop this short is unrolled whole.
 constexpr int64_t kShortestLoop = 8;
 /// With fewer rows than this, a tile waits for the right operand to come from the cache.
@@ -83,10 +89,11 @@ class ProductScheduler {
                                 (is_blocked ? strips : 1) * strip_height_ * sums_pitch());
     Statements block = pack_right();
     Statements strip = stage_left();
+    Epilogue rest = epilogue();
     Statements body;
-    Statements finish = epilogue(body);
-    append(strip, register_tiles());
-    append(strip, in_last_block(std::move(finish)));
+    if (!product_.needs_whole_rows)
+      body = cache_columns(context_, rest.block.stores, rest.block.ranges.back(), {group_});
+    append(strip, multiply_and_finish(std::move(rest)));
     const Index before = group_ * group_strips_;
     append(block, loop(strip_, first_strip_ + sym::max(first - before, 0),
                        sym::min(first_strip_ + sym::min(last - before, group_strips_), strips),
@@ -101,6 +108,13 @@ class ProductScheduler {
   }
 
  private:
+  /// The rest of the nest, for one strip.
+  struct Epilogue {
+    Block block;
+    Index row, column;
+    const Expr* sum;  ///< In scratch memory.
+  };
+
   bool is_packed() const {
     return packed_width(formula_, operands_.right[0], product_.columns) > 0;
   }
@@ -108,8 +122,12 @@ class ProductScheduler {
   /// Two workers then each keep their own rows from kernel to kernel: of activations, or of the
   /// weights that a gradient updates. The price is reading the right operand twice.
   bool prefers_halves_of_rows() const {
-    return sym::estimate(rows_) >= 2 * kRowsThatHideWeights &&
-           (is_packed() || (has_contiguous_rows(operands_.left[0]) && has_contiguous_columns()));
+    const int64_t right_bytes =
+        sym::estimate(whole_depth_.counters().extent() * columns_) * size_of(dtype_);
+    const bool is_cheap_gradient = has_contiguous_rows(operands_.left[0]) &&
+                                   has_contiguous_columns() &&
+                                   right_bytes <= context_.machine.l2_bytes;
+    return sym::estimate(rows_) >= 2 * kRowsThatHideWeights && (is_packed() || is_cheap_gradient);
   }
 
   bool has_contiguous_columns() const {
@@ -171,11 +189,12 @@ class ProductScheduler {
   /// Whether `left` lies with its rows side by side, and its depth far apart. A register tile would
   /// then touch a new page at each step.
   bool is_transposed(const Expr* left) const {
-    if (!has_contiguous_rows(left) || depth_ranges_.back().variable.is_constant()) return false;
+    const Flattened depth = whole_depth_.counters();
+    if (!has_contiguous_rows(left) || depth.counters.empty()) return false;
     const std::optional<Index> step =
-        variables_.stride(largest_load(formula_, left)->index, depth_ranges_.back().variable);
-    return step && sym::estimate(*step * depth_counters().extent()) * size_of(dtype_) >
-                       context_.machine.l2_bytes;
+        variables_.stride(largest_load(formula_, left)->index, depth.counters.back());
+    return step &&
+           sym::estimate(*step * depth.extent()) * size_of(dtype_) > context_.machine.l2_bytes;
   }
 
   /// Blocks that run their lanes along the rows need whole vectors of them.
@@ -196,7 +215,7 @@ class ProductScheduler {
                                packed_width(formula_, operands_.right[0], product_.columns) == 0;
     Expr leader = *product_.sum;
     leader.operands = {follows_right ? operands_.right[0] : operands_.left[0]};
-    depth_ranges_ = order_ranges(formula_, &leader);
+    depth_ranges_ = whole_depth_.ranges = order_ranges(formula_, &leader);
 
     // Each group of panels reads the left operand again. If that means copying it, groups are
     // wider.
@@ -235,7 +254,9 @@ class ProductScheduler {
     const bool left_stays_cached =
         sym::estimate(rows_) * depth * size_of(dtype_) <= context_.machine.l2_bytes / 2;
     const bool rows_are_plenty = sym::estimate(rows_ * product_.batch.extent()) >= 256;
-    int64_t count = std::clamp<int64_t>(fitting, 1, std::min<int64_t>(panels, 16));
+    // A shallow product is bound by writing its result, which wants long runs.
+    const int64_t most = depth < kStepsOfLatency ? 128 : 16;
+    int64_t count = std::clamp<int64_t>(fitting, 1, std::min(panels, most));
     if (left_stays_cached && !rows_are_plenty && !copies_operand_) count = 1;
     // A tile of few rows spans several panels.
     const int64_t fewest_rows = rows_.is_constant() ? tile_height_ : 1;
@@ -353,16 +374,15 @@ class ProductScheduler {
 
     Stores staged;
     for (const Expr* left : operands_.left) {
-      const bool rows_innermost = is_transposed(left);
-      if (is_plain_load(left) && !rows_innermost) {
+      if (is_plain_load(left) && !is_transposed(left)) {
         tile_operands_[left] = at(left, product_.rows, first_row_ + row);
         continue;
       }
+      if (is_transposed(left)) fetch_next_strip(largest_load(formula_, left));
       const int buffer = formula_.add_buffer(KernelBuffer::Space::kScratch, left->dtype,
                                              strip_height_ * depth.extent());
       const auto offset = [&](const Index& at_row) {
-        return rows_innermost ? depth.position() * strip_height_ + at_row
-                              : at_row * depth.extent() + depth.position();
+        return at_row * depth.extent() + depth.position();
       };
       staged.push_back(
           {buffer, offset(staged_row), at(left, product_.rows, first_row_ + staged_row)});
@@ -370,6 +390,25 @@ class ProductScheduler {
     }
     if (staged.empty()) return {};
     return schedule_block(context_, {with_depth({staged_row, valid_rows_}), staged, enclosing});
+  }
+
+  /// Each tile fetches a few steps of the depth for the next strip.
+  void fetch_next_strip(const Expr* load) {
+    const Flattened depth = depth_counters();
+    const SymInt tiles = group_width_ / panel_width_ * (strip_height_ / tile_height_);
+    const SymInt share = sym::ceil_divide(depth.extent(), tiles);
+    const Index step = variables_.add(share);
+    Substitution substitution;
+    depth.bind((panel_ * (strip_height_ / tile_height_) + tile_) * share + step, substitution);
+    const Index next = at(load, product_.rows, first_row_ + strip_height_)->index;
+    const int64_t line = kCacheLineBytes / size_of(load->dtype);
+    Statements fetches;
+    for (int64_t row = 0; row < strip_height_; row += line) {
+      const Index last =
+          passes::substitute(next, substitution) + std::min(row + line, strip_height_) - 1;
+      fetches.emplace_back(Prefetch{static_cast<int>(load->code), last, false});
+    }
+    append(before_tile_, loop(step, 0, share, std::move(fetches)));
   }
 
   /// An odd number of cache lines, so that the rows of a strip fall into different cache sets.
@@ -431,8 +470,14 @@ class ProductScheduler {
     return prefetches;
   }
 
-  /// Fetches what the epilogue will read and write for one tile.
-  Statements fetch_for_epilogue(const Stores& stores, const Index& row, const Index& column) {
+  /// Fetches what the epilogue will read and write for this tile or, if it follows at once, for a
+  /// later one.
+  Statements fetch_for(const Epilogue& rest, bool follows_at_once) {
+    const auto& [block, row, column, sum] = rest;
+    const Stores& stores = block.stores;
+    const int64_t depth = sym::estimate(depth_counters().extent());
+    const Index ahead = panel_ + (follows_at_once ? kStepsOfLatency / (depth + 1) : 0);
+    const SymInt panels = group_width_ / panel_width_;
     const Index own_row = variables_.add(tile_height_);
     Statements fetches;
     const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
@@ -441,8 +486,9 @@ class ProductScheduler {
       if (!is_far(buffer) || is_gathered || !variables_.used_by(offset)[id_of(row)] ||
           variables_.stride(offset, column) != 1)
         return;
-      const Index first = passes::substitute(offset, {{id_of(row), tile_ * tile_height_ + own_row},
-                                                      {id_of(column), panel_ * panel_width_}});
+      const Index first = passes::substitute(
+          offset, {{id_of(row), (ahead / panels + tile_) * tile_height_ + own_row},
+                   {id_of(column), ahead % panels * panel_width_}});
       const int64_t line = kCacheLineBytes / size_of(formula_.buffers[buffer].dtype);
       for (int64_t i = 0; i < panel_width_; i += line)
         fetches.emplace_back(Prefetch{static_cast<int>(buffer), first + i, for_writing});
@@ -456,7 +502,7 @@ class ProductScheduler {
     return in_last_block(loop(own_row, 0, tile_height_, std::move(fetches)));
   }
 
-  Statements register_tiles() {
+  const Expr* tile_sum() {
     Expr sum = *product_.sum;
     sum.operands = {tile_term(sum.operands[0])};
     sum.ranges.clear();
@@ -471,13 +517,55 @@ class ProductScheduler {
                                         .innermost = {.unroll = unroll},
                                         .cascades = false,
                                         .prefetches = fetch_next_panels()};
+    return value;
+  }
 
-    const Index offset =
-        sum_offset(tile_ * tile_height_ + tile_row_, panel_ * panel_width_ + lane_);
-    value = accumulated(formula_, depth_block_, value,
-                        formula_.load(sums_, offset, {group_, depth_block_}));
+  /// Whether a light epilogue can work on whole tiles, a vector at a time.
+  bool finishes_in_registers(const Epilogue& rest) const {
+    if (product_.needs_whole_rows || !depth_block_.is_constant() || strip_height_ != tile_height_ ||
+        (!has_lower_tiles_ && rows_ % tile_height_ != 0) || columns_ % panel_width_ != 0)
+      return false;
+    const auto is_vector = [&](const Index& offset) {
+      const std::optional<Index> stride = variables_.stride(offset, rest.column);
+      return stride == 0 || stride == 1;
+    };
+    int cost = 0;
+    for (const Expr* expr : formula_.expressions(rest.block.stores)) {
+      if (!is_vector(expr->index) || !expr->guards.empty() || expr->kind == Expr::Kind::kRequire)
+        return false;
+      if (expr->free.any()) cost += own_cost(expr);
+    }
+    // Each tile has a copy of the epilogue's code, which must repay compiling it.
+    const auto work =
+        static_cast<double>(sym::estimate(product_.batch.extent() * rows_ * columns_));
+    return cost <= (work < kLargeResult ? kLightEpilogue : kHeavyEpilogue) &&
+           llvm::all_of(rest.block.stores, [&](const Store& store) {
+             return variables_.stride(store.offset, rest.column) == 1;
+           });
+  }
 
-    const Stores sums{{sums_, offset, value}};
+  Statements multiply_and_finish(Epilogue rest) {
+    const Index row = tile_ * tile_height_ + tile_row_;
+    const Index column = panel_ * panel_width_ + lane_;
+    const bool is_direct = finishes_in_registers(rest);
+    if (!product_.needs_whole_rows) append(before_tile_, fetch_for(rest, is_direct));
+    if (is_direct) {
+      Substitution in_tile{{id_of(rest.column), column}};
+      if (!rest.row.is_constant()) in_tile[id_of(rest.row)] = row;
+      Stores& stores = rest.block.stores;
+      formula_.substitute(stores, in_tile);
+      formula_.replace(stores, {{formula_.substitute(rest.sum, in_tile), tile_sum()}});
+      return register_tiles(stores);
+    }
+    const Index offset = sum_offset(row, column);
+    const Expr* earlier = formula_.load(sums_, offset, {group_, depth_block_});
+    Statements strip =
+        register_tiles({{sums_, offset, accumulated(formula_, depth_block_, tile_sum(), earlier)}});
+    append(strip, in_last_block(schedule_block(context_, std::move(rest.block))));
+    return strip;
+  }
+
+  Statements register_tiles(const Stores& sums) const {
     Statements body = tiles_of(sums, tile_height_);
     if (has_lower_tiles_)
       return {If{{valid_rows_ - tile_height_}, std::move(body), tiles_of(sums, tile_height_ - 1)}};
@@ -498,13 +586,12 @@ class ProductScheduler {
             : std::clamp<int64_t>(wanted * lanes_ / panel_width_, 1, estimate_extent(panel_));
     Statements body = loop(lane_, 0, panel_width_, {sums}, {lanes_, vectors});
     body = loop(tile_row_, 0, height, std::move(body), {.unroll = height});
-    body.insert_range(body.begin(), epilogue_fetches_);
+    body.insert_range(body.begin(), before_tile_);
     body = loop(tile_, 0, sym::ceil_divide(valid_rows_, tile_height_), std::move(body));
     return over_panels(std::move(body), panels);
   }
 
-  /// The rest of the nest, for one strip. `setup` receives what serves all strips of the group.
-  Statements epilogue(Statements& setup) {
+  Epilogue epilogue() {
     const Index row = variables_.add(strip_height_);
     Block block{{{row, valid_rows_}}, nest_.stores, {group_, strip_}};
     Substitution substitution;
@@ -525,13 +612,9 @@ class ProductScheduler {
     }
     formula_.substitute(block.stores, substitution);
     const Expr* sum = formula_.substitute(product_.sum, substitution);
-    formula_.replace(block.stores,
-                     {{sum, formula_.load(sums_, sum_offset(row, column), block.enclosing)}});
-    if (!product_.needs_whole_rows) {
-      setup = cache_columns(context_, block.stores, block.ranges.back(), {group_});
-      epilogue_fetches_ = fetch_for_epilogue(block.stores, row, column);
-    }
-    return schedule_block(context_, std::move(block));
+    const Expr* stored = formula_.load(sums_, sum_offset(row, column), block.enclosing);
+    formula_.replace(block.stores, {{sum, stored}});
+    return {std::move(block), row, column, stored};
   }
 
   const Context& context_;
@@ -546,6 +629,7 @@ class ProductScheduler {
 
   int64_t panel_width_ = 0, tile_vectors_ = 0, tile_height_ = 0, strip_height_ = 0;
   SymInt group_width_;
+  DepthBlocks whole_depth_;
   llvm::SmallVector<Range, 2> depth_ranges_;
 
   // Loop counters, from the outermost.
@@ -557,8 +641,7 @@ class ProductScheduler {
   /// The batch counters and the blocked depth counters, in terms of those.
   Substitution position_;
   Formula::Replacements tile_operands_;
-  /// Run before each register tile.
-  Statements epilogue_fetches_;
+  Statements before_tile_;
   int sums_ = -1;
 };
 
