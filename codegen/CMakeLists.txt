@@ -6,7 +6,8 @@ weft_layer(codegen
     vector_memory.cpp
     aot/artifact.cpp aot/data.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/tables.cpp
     aot/unused_targets.cpp
-    cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp
+    cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp
+    cpu/product_fetch.cpp cpu/product_match.cpp cpu/product_plan.cpp cpu/row_cache.cpp
     cpu/target.cpp cpu/tiling.cpp cpu/toom_cook.cpp cpu/winograd.cpp cpu/winograd_match.cpp
     cpu/winograd_plan.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp

@@ -12,6 +12,8 @@ constexpr int64_t kFewestRows = 4;
 /// With fewer elements, a register tile does less work than fetching its rows takes.
 constexpr double kSmallestRightOperand = 16;
 constexpr int kMostCombiningCost = 4;
+constexpr int64_t kMostStreamedRows = 6;
+constexpr int64_t kFewestStreamedColumns = 256;
 
 constexpr double kCyclesPerGeneralInstruction = 0.6;
 
@@ -37,15 +39,15 @@ double move_cost(Formula& formula, const Index& offset, const Flattened& columns
 std::optional<double> price(Formula& formula, const Machine& machine, const Nest& nest,
                             const Product& product) {
   const passes::Variables& variables = formula.variables;
-  const ProductOperands operands =
-      find_operands(product.sum, variables.used_by(product.rows.counters),
-                    variables.used_by(product.columns.counters));
+  const ProductOperands operands = operands_of(formula, product);
   if (!operands.combining_cost || *operands.combining_cost > kMostCombiningCost ||
       operands.right.empty() || operands.left.empty() ||
       operands.left.size() + operands.right.size() > 4 || product.columns.counters.empty()) {
     return std::nullopt;
   }
-  if (packed_width(formula, operands.right[0], product.columns) > 0) return 0;
+  if (packed_width(formula, operands.right[0], product.columns) > 0 ||
+      streams_right(formula, machine, product))
+    return 0;
 
   const int64_t columns = sym::estimate(product.columns.extent());
   const auto rows = static_cast<double>(sym::estimate(product.rows.extent()));
@@ -91,6 +93,25 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
 }
 
 }  // namespace
+
+bool has_contiguous_columns(const Formula& formula, const Expr* operand, const Flattened& columns) {
+  return is_plain_load(operand) && columns.counters.size() == 1 &&
+         formula.variables.stride(operand->index, columns.counters[0]) == 1;
+}
+
+bool streams_right(const Formula& formula, const Machine& machine, const Product& product) {
+  const ProductOperands operands = operands_of(formula, product);
+  const SymInt rows = product.rows.extent();
+  const SymInt columns = product.columns.extent();
+  const double terms = formula.variables.count(passes::bound_by(product.sum));
+  return !product.needs_whole_rows && operands.right.size() == 1 && rows.is_constant() &&
+         rows.constant() <= kMostStreamedRows && columns.is_constant() &&
+         columns.constant() >= kFewestStreamedColumns &&
+         has_contiguous_columns(formula, operands.right[0], product.columns) &&
+         terms * static_cast<double>(sym::estimate(columns * product.batch.extent())) *
+                 size_of(product.sum->dtype) >
+             static_cast<double>(2 * machine.l2_bytes);
+}
 
 int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns) {
   if (!is_plain_load(operand) || columns.counters.empty()) return 0;

@@ -19,6 +19,17 @@ inline bool is_plain_load(const Expr* expr) {
   return expr->kind == Expr::Kind::kLoad && expr->guards.empty();
 }
 
+inline ProductOperands operands_of(const Formula& formula, const Product& product) {
+  return find_operands(product.sum, formula.variables.used_by(product.rows.counters),
+                       formula.variables.used_by(product.columns.counters));
+}
+
+bool has_contiguous_columns(const Formula& formula, const Expr* operand, const Flattened& columns);
+
+/// Whether one register tile holds all the rows, so that a large right operand is best read once,
+/// as it lies.
+bool streams_right(const Formula& formula, const Machine& machine, const Product& product);
+
 /// The width of the panels that `operand` is already stored in along `columns`, or zero.
 int64_t packed_width(const Formula& formula, const Expr* operand, const Flattened& columns);
 

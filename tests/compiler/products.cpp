@@ -61,6 +61,10 @@ TEST_CASE("matmul") {
       {1, 1, 517, 131},
       {1, 1, 300'007, 1},  // One sum, split between threads.
       {1, 3, 70'001, 2},
+      {1, 1, 701, 1031},  // A right operand that is read once, as it lies.
+      {2, 5, 333, 900},
+      {1, 1501, 9, 101},  // Tiles of two heights and two widths, finished in registers.
+      {1, 5600, 40, 24},
   }));
   const Operands x(sizes, dtype);
   CAPTURE(dtype, x.a.sizes(), x.b.sizes());
@@ -68,7 +72,8 @@ TEST_CASE("matmul") {
 }
 
 TEST_CASE("matmul of transposed operands") {
-  const Sizes sizes = GENERATE(values<Sizes>({{2, 37, 45, 83}, {1, 21, 4100, 66}}));
+  const Sizes sizes =
+      GENERATE(values<Sizes>({{2, 37, 45, 83}, {1, 21, 4100, 66}, {1, 301, 1100, 530}}));
   const Operands x(sizes, kFloat32);
   const Tensor a = transposed_in_memory(x.a);
   const Tensor b = transposed_in_memory(x.b);
