@@ -11,6 +11,8 @@ using ir::Number;
 
 class Threads;
 
+inline constexpr int64_t kCacheLine = 64;
+
 /// The few things that the shared emitter must ask a target.
 class Backend {
  public:
@@ -36,12 +38,14 @@ class Backend {
   virtual bool converts_bfloat16() const { return false; }
   virtual bool converts_int64_vectors() const { return false; }
 
-  /// Whether `look_up`, `scale`, `exponent` and `mantissa` exist.
-  virtual bool has_register_tables() const { return false; }
+  /// How many floats `look_up` picks among: a power of two, or zero if it does not exist.
+  virtual int64_t table_entries(DType dtype) const { return 0; }
 
-  /// The entry that the low bits of `index` pick: one of 32 float32s for an int32, and one of 16
-  /// float64s for an int64.
+  /// The entry that the low bits of `index` pick: a float32 for an int32, a float64 for an int64.
   virtual Number look_up(llvm::ArrayRef<double> table, Number index) const { return {}; }
+
+  /// Whether `scale`, `exponent` and `mantissa` exist.
+  virtual bool handles_exponents() const { return false; }
 
   /// `x * 2^floor(exponent)`, with one rounding.
   virtual Number scale(Number x, Number exponent) const { return {}; }
@@ -59,6 +63,13 @@ class Backend {
 /// Emits any elementwise op but a cast. A lane's result depends neither on the other lanes nor on
 /// their number.
 Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend& backend);
+
+/// Whether the code of `op` is a chain of dependent steps, which leaves a CPU waiting unless
+/// several vectors go through it side by side.
+bool is_long_chain(ScalarOp op, DType dtype);
+
+/// How many vectors that takes.
+inline constexpr int64_t kInterleavedChains = 4;
 
 Number emit_cast(Number x, DType dtype, const Backend& backend);
 

@@ -101,6 +101,21 @@ Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes) {
           a.dtype()};
 }
 
+Number lanes_from(Number x, int64_t first, int64_t count) {
+  if (x.lanes() == 0) return x.broadcast(count);
+  if (x.lanes() == count) return x;
+  const auto lanes = llvm::map_to_vector(llvm::seq(first, first + count),
+                                         [&](int64_t lane) { return lane % x.lanes(); });
+  return pick_lanes(x, x, lanes);
+}
+
+Number joined(llvm::ArrayRef<Number> parts) {
+  if (parts.size() == 1) return parts[0];
+  const Number low = joined(parts.take_front(parts.size() / 2));
+  const Number high = joined(parts.take_back(parts.size() / 2));
+  return pick_lanes(low, high, llvm::to_vector(llvm::seq(2 * low.lanes())));
+}
+
 void transpose(llvm::MutableArrayRef<Number> rows) {
   const auto size = static_cast<int64_t>(rows.size());
   // Each round swaps the off-diagonal blocks of one size.

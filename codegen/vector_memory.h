@@ -23,6 +23,12 @@ Number if_any(Number condition, llvm::function_ref<Number()> rare, Number usual)
 /// Picks lanes from `a` followed by `b`.
 Number pick_lanes(Number a, Number b, llvm::ArrayRef<int64_t> lanes);
 
+/// `count` lanes of `x`, starting at `first` and wrapping around.
+Number lanes_from(Number x, int64_t first, int64_t count);
+
+/// Vectors of one length, whose count is a power of two, end to end.
+Number joined(llvm::ArrayRef<Number> parts);
+
 /// Transposes a square of vectors, whose count is a power of two.
 void transpose(llvm::MutableArrayRef<Number> rows);
 

@@ -1,7 +1,9 @@
+#include <bit>
 #include <numbers>
 
 #include "weft/codegen/maths/bits.h"
 #include "weft/codegen/maths/functions.h"
+#include "weft/codegen/maths/library.h"
 #include "weft/codegen/maths/polynomial.h"
 
 namespace weft::codegen::maths {
@@ -31,43 +33,99 @@ Number curvature(Number r) {
   return polynomial(r);
 }
 
-/// Computes 2^n e^r, where n is a whole number of steps. With a table of the powers of two between
-/// 1 and 2, steps are short, and so is the polynomial in r.
+/// Computes e^x or 2^x as 2^n e^r, where n is a whole number of steps. With a table of the powers
+/// of two between 1 and 2, steps are short, and so is the polynomial in r.
 class Exponential {
  public:
-  Exponential(Number like, const Backend& backend)
+  /// `octave` is the `x` that gives two.
+  Exponential(Number x, double octave, const Backend& backend)
       : backend_(backend),
-        format_(format_of(like)),
-        steps_(backend.has_register_tables() ? 2 * backend.vector_bytes() / size_of(like.dtype())
-                                             : 1) {}
+        format_(format_of(x)),
+        steps_(std::max<int64_t>(backend.table_entries(x.dtype()), 1)),
+        octave_(octave),
+        x_(x) {}
 
-  /// Adding this rounds to a whole number of steps.
-  double rounder() const { return format_.rounder() / static_cast<double>(steps_); }
+  Number of_any() const {
+    const auto bounded = [&] { return at_most(x_, Range(format_).overflow * octave_); };
+    if (backend_.handles_exponents()) return by_scaling(bounded());
+    const auto careful = [&] {
+      const auto by_sign = [&](double negative, double positive) {
+        return select(x_ < 0, x_.like(negative), x_.like(positive));
+      };
+      return lifted(floored(bounded()), by_sign(rounder() + kLift, rounder() - kLift)) *
+             by_sign(std::exp2(-kLift), std::exp2(kLift));
+    };
+    return careful_above(bits_of(magnitude(x_)), bits_of(x_.like((format_.bias - 2) * octave_)),
+                         careful, lifted(x_, x_.like(rounder())), backend_);
+  }
 
-  /// `shifted` is n plus the rounder.
-  Number operator()(Number shifted, Number r) const {
-    if (steps_ > 1) return by_table(shifted, r);
-    const Number mantissa = fma(fma(curvature(r), r, r.like(1)), r, r.like(1));
-    // In two factors, because 2^n alone may be no normal float. Only the second rounds.
-    const Number fields = bits_of(shifted) + (2 * format_.bias);
-    const Number half = shift_right(fields, 1);
-    return mantissa * power_of_two(half, r) * power_of_two(fields - half, r);
+  Number of_nonpositive() const {
+    if (backend_.handles_exponents()) return by_scaling(x_);
+    return lifted(floored(x_), x_.like(rounder() + kLift)) * std::exp2(-kLift);
   }
 
  private:
-  Number by_table(Number shifted, Number r) const {
+  /// A result that may be no normal number is computed this many octaves nearer to one. Only the
+  /// way back rounds.
+  static constexpr double kLift = 64;
+
+  /// Adding this rounds to a whole number of steps, and leaves that number in the low bits.
+  double rounder() const { return format_.rounder() / static_cast<double>(steps_); }
+
+  /// At this floor, the bits of the lifted power of two are all zero.
+  Number floored(Number x) const { return at_least(x, -(format_.bias + kLift) * octave_); }
+
+  struct Reduced {
+    Number steps, n, r;
+  };
+  Reduced reduce(Number x, Number rounder) const {
+    const Number shifted = fma(x, x.like(1 / octave_), rounder);
+    const Number n = shifted - rounder;
+    return {bits_of(shifted), n, octave_ == 1 ? (x - n) * ln2 : reduce_argument(x, n)};
+  }
+
+  /// (e^r - 1) / r.
+  Number slope(Number r) const {
+    if (steps_ == 1) return fma(curvature(r), r, r.like(1));
     const Real reach = 1.001L * ln2 / 2 / steps_;
-    const Polynomial slope([](Real t) { return std::expm1(t) / t; }, -reach, reach, {2, 5});
-    const auto powers = llvm::map_to_vector<32>(llvm::seq(steps_), [&](int64_t step) {
-      return static_cast<double>(std::exp2(static_cast<Real>(step) / steps_));
+    return Polynomial([](Real t) { return std::expm1(t) / t; }, -reach, reach, {2, 5},
+                      [](Real t) { return t; })(r);
+  }
+
+  /// `entry` of the fraction of an octave in `steps`.
+  Number look_up(Number steps, Polynomial::Function entry) const {
+    const auto table = llvm::map_to_vector<32>(llvm::seq(steps_), [&](int64_t step) {
+      return static_cast<double>(entry(static_cast<Real>(step) / steps_));
     });
-    const Number power = backend_.look_up(powers, bits_of(shifted));
-    return backend_.scale(fma(slope(r), r * power, power), shifted - rounder());
+    return backend_.look_up(table, steps);
+  }
+
+  Number by_scaling(Number x) const {
+    const auto [steps, n, r] = reduce(x, x.like(rounder()));
+    const Number power = look_up(steps, [](Real fraction) { return std::exp2(fraction); });
+    return select(x < Range(format_).underflow * octave_, x.like(0),
+                  backend_.scale(fma(slope(r), r * power, power), n));
+  }
+
+  /// The result, raised by as many octaves as `rounder` is. That must leave a normal number.
+  Number lifted(Number x, Number rounder) const {
+    const auto [steps, n, r] = reduce(x, rounder);
+    if (steps_ == 1) return fma(slope(r), r, r.like(1)) * power_of_two(steps + format_.bias, x);
+    // The fraction lands in the mantissa, so the entries leave it out. That takes them below one,
+    // where the last place is worth half as much.
+    const Number entry = look_up(steps, [](Real fraction) {
+      return (static_cast<float>(std::exp2(fraction)) - fraction + 1) / 2;
+    });
+    const int shift = format_.fraction_bits - std::countr_zero<uint64_t>(steps_);
+    const Number power = (bits_of(entry) + shift_left(steps, shift)).bitcast(x.dtype());
+    return fma(slope(r) * r, power, power);
   }
 
   const Backend& backend_;
   Format format_;
   int64_t steps_;
+  double octave_;
+  Number x_;
 };
 
 /// (e^x - 1) / 2, for x from -64 to just past the overflow of e^x, where 2^n itself is infinite.
@@ -81,23 +139,13 @@ Number half_expm1(Number x) {
 
 }  // namespace
 
-Number exp(Number x, const Backend& backend) {
-  const Range range(format_of(x));
-  const Exponential exponential(x, backend);
-  const Number bounded = at_most(x, range.overflow * ln2);
-  const Number shifted = fma(bounded, x.like(log2e), x.like(exponential.rounder()));
-  const Number r = reduce_argument(bounded, shifted - exponential.rounder());
-  return select(x < range.underflow * ln2, x.like(0), exponential(shifted, r));
+Number exp(Number x, const Backend& backend) { return Exponential(x, ln2, backend).of_any(); }
+
+Number exp_of_nonpositive(Number x, const Backend& backend) {
+  return Exponential(x, ln2, backend).of_nonpositive();
 }
 
-Number exp2(Number x, const Backend& backend) {
-  const Range range(format_of(x));
-  const Exponential exponential(x, backend);
-  const Number bounded = at_most(x, range.overflow);
-  const Number shifted = bounded + exponential.rounder();
-  const Number r = (bounded - (shifted - exponential.rounder())) * ln2;
-  return select(x < range.underflow, x.like(0), exponential(shifted, r));
-}
+Number exp2(Number x, const Backend& backend) { return Exponential(x, 1, backend).of_any(); }
 
 Number expm1(Number x) {
   const Number half = half_expm1(at_least(at_most(x, Range(format_of(x)).overflow * ln2), -64));

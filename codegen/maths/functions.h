@@ -8,6 +8,8 @@ namespace weft::codegen::maths {
 
 // exponential.cpp
 Number exp(Number x, const Backend& backend);
+/// The same bits in fewer steps, for an `x` that is NaN or at most zero.
+Number exp_of_nonpositive(Number x, const Backend& backend);
 Number exp2(Number x, const Backend& backend);
 Number expm1(Number x);
 Number tanh(Number x);

@@ -17,15 +17,6 @@ constexpr std::array<std::string_view, 26> kVectorFunctions{
     "cosh",  "erf",   "erfc", "exp",   "exp10", "exp2",  "expm1", "hypot", "log",
     "log10", "log1p", "log2", "pow",   "sin",   "sinh",  "tan",   "tanh"};
 
-/// `count` lanes of `x`, starting at `first` and wrapping around.
-Number lanes_from(Number x, int64_t first, int64_t count) {
-  if (x.lanes() == 0) return x.broadcast(count);
-  if (x.lanes() == count) return x;
-  const auto lanes = llvm::map_to_vector(llvm::seq(first, first + count),
-                                         [&](int64_t lane) { return lane % x.lanes(); });
-  return pick_lanes(x, x, lanes);
-}
-
 /// The operands and the result all have one type.
 Number call(const std::string& name, llvm::ArrayRef<Number> operands) {
   mlir::ImplicitLocOpBuilder& builder = operands[0].builder();
@@ -76,7 +67,7 @@ Number by_registers(llvm::ArrayRef<Number> operands, const Backend& backend, Fun
     const int64_t half = (lanes + 1) / 2;
     const Number low = by_registers(part(0, half), backend, function);
     const Number high = by_registers(part(half, half), backend, function);
-    return pick_lanes(low, high, llvm::to_vector(llvm::seq(lanes)));
+    return lanes_from(joined({low, high}), 0, lanes);
   }
   const Number whole = function(part(0, register_lanes));
   return lanes == 0 ? first_lane(whole) : lanes_from(whole, 0, lanes);
@@ -105,6 +96,16 @@ Number call_extended_library(ScalarOp op, Number x, const Backend& backend) {
     return {builder, mlir::arith::TruncFOp::create(builder, builder.getF64Type(), result.value()),
             kFloat64};
   });
+}
+
+Number careful_above(Number key, Number limit, llvm::function_ref<Number()> careful, Number usual,
+                     const Backend& backend) {
+  if (backend.vector_bytes() == 0) return careful();
+  while (key.lanes() * size_of(key.dtype()) > backend.vector_bytes()) {
+    const int64_t half = (key.lanes() + 1) / 2;
+    key = apply(ScalarOp::kMaximum, {lanes_from(key, 0, half), lanes_from(key, half, half)});
+  }
+  return if_any(key > lanes_from(limit, 0, key.lanes()), careful, usual);
 }
 
 Number library_where(Number is_rare, ScalarOp op, llvm::ArrayRef<Number> operands, Number usual,

@@ -20,6 +20,11 @@ Number call_library(ScalarOp op, llvm::ArrayRef<Number> operands, const Backend&
 /// Calls the `long double` function of `op`'s name for each lane of the float64 `x`.
 Number call_extended_library(ScalarOp op, Number x, const Backend& backend);
 
+/// `careful`, which must be right in every lane. A CPU takes `usual` instead, with the same bits,
+/// while no lane of the integer `key` is above `limit`.
+Number careful_above(Number key, Number limit, llvm::function_ref<Number()> careful, Number usual,
+                     const Backend& backend);
+
 /// `usual`, except in the lanes where `is_rare` holds: those are the library's.
 Number library_where(Number is_rare, ScalarOp op, llvm::ArrayRef<Number> operands, Number usual,
                      const Backend& backend);

@@ -2,6 +2,7 @@
 
 #include "weft/codegen/maths/bits.h"
 #include "weft/codegen/maths/functions.h"
+#include "weft/codegen/maths/library.h"
 #include "weft/codegen/maths/polynomial.h"
 
 namespace weft::codegen::maths {
@@ -9,23 +10,31 @@ namespace {
 
 using std::numbers::sqrt2;
 
-Factors factors_from_bits(Number x) {
+Factors factors_from_bits(Number x, const Backend& backend) {
   const Format format = format_of(x);
-  const Number is_subnormal = x < std::ldexp(1.0, 1 - format.bias);
-  const Number normal = select(is_subnormal, x * std::ldexp(1.0, format.fraction_bits), x);
+  const Number least_normal = x.like(std::ldexp(1.0, 1 - format.bias));
+  // This wraps the positive normal numbers round to the lowest integers.
+  const Number offset = bits_of(x.like(-0.0)) - bits_of(least_normal);
+  const auto unless_normal = [&](llvm::function_ref<Number()> careful, Number usual) {
+    return careful_above(bits_of(x) + offset, bits_of(x.like(kInfinity)) + offset - 1, careful,
+                         usual, backend);
+  };
+
+  const Number normal = unless_normal(
+      [&] { return select(x < least_normal, x * std::ldexp(1.0, format.fraction_bits), x); }, x);
   const Number least_mantissa = bits_of(x.like(sqrt2 / 2));
   const Number bits = bits_of(normal) + (bits_of(x.like(1)) - least_mantissa);
   const Number fraction = bits & ((int64_t{1} << format.fraction_bits) - 1);
 
   // Only AVX-512 converts int64 to float64, so the field goes into the low bits of a float instead.
   const Number field = shift_right(bits, format.fraction_bits) | bits_of(x.like(format.rounder()));
-  const Number offset = x.like(format.rounder() + format.bias);
-  const Number exponent =
-      field.bitcast(x.dtype()) - select(is_subnormal, offset + format.fraction_bits, offset);
-
-  const Number not_finite = select(x == 0, x.like(-kInfinity), select(x < 0, x.like(kNan), x));
-  return {select((x > 0) & (x < kInfinity), exponent, not_finite),
-          (fraction + least_mantissa).bitcast(x.dtype())};
+  const Number exponent = field.bitcast(x.dtype()) - (format.rounder() + format.bias);
+  const auto any_exponent = [&] {
+    const Number finite = select(x < least_normal, exponent - format.fraction_bits, exponent);
+    const Number not_finite = select(x == 0, x.like(-kInfinity), select(x < 0, x.like(kNan), x));
+    return select((x > 0) & (x < kInfinity), finite, not_finite);
+  };
+  return {unless_normal(any_exponent, exponent), (fraction + least_mantissa).bitcast(x.dtype())};
 }
 
 /// log(mantissa) + small, where `small` may be null.
@@ -57,7 +66,7 @@ Number log_plus(Number x, Number small, const Backend& backend) {
 }  // namespace
 
 Factors factors_of(Number x, const Backend& backend) {
-  if (!backend.has_register_tables()) return factors_from_bits(x);
+  if (!backend.handles_exponents()) return factors_from_bits(x, backend);
   const Number exponent = backend.exponent(x);
   const Number mantissa = backend.mantissa(x);
   const Number is_large = mantissa > sqrt2;

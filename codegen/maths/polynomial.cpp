@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <valarray>
 
 namespace weft::codegen::maths {
 namespace {
@@ -11,27 +12,42 @@ using ir::Number;
 /// Beyond this, one chain of dependent steps leaves the CPU waiting.
 constexpr int kLongestChain = 8;
 
-std::vector<Real> fit(llvm::function_ref<Real(Real)> function, Real low, Real high, int degree) {
-  std::vector<Real> nodes;
-  std::vector<Real> differences;
-  for (int i = 0; i <= degree; ++i) {
-    const Real angle = std::numbers::pi_v<Real> * (i + 0.5L) / (degree + 1);
-    nodes.push_back(((low + high) / 2) + ((high - low) / 2 * std::cos(angle)));
-    differences.push_back(function(nodes.back()));
+/// A polynomial by its coefficients, and by its weighted values at the nodes.
+struct Sampled {
+  std::valarray<Real> coefficients, values;
+
+  /// Leaves `other` orthogonal to this one.
+  void remove_from(Sampled& other) const {
+    const Real part = (values * other.values).sum() / (values * values).sum();
+    other.coefficients -= part * coefficients;
+    other.values -= part * values;
   }
-  for (int order = 1; order <= degree; ++order) {
-    for (int i = degree; i >= order; --i)
-      differences[i] = (differences[i] - differences[i - 1]) / (nodes[i] - nodes[i - order]);
+};
+
+/// Projects the function onto polynomials that are orthogonal over the nodes.
+std::vector<Real> fit(Polynomial::Function function, Real low, Real high, int degree,
+                      Polynomial::Function weight) {
+  const size_t terms = degree + 1;
+  const size_t count = weight ? 4 * terms : terms;
+  std::valarray<Real> nodes(count);
+  Sampled next{std::valarray<Real>(terms), nodes};
+  Sampled error = next;
+  next.coefficients[0] = 1;
+  for (size_t i = 0; i < count; ++i) {
+    const Real angle = std::numbers::pi_v<Real> * (i + 0.5L) / count;
+    nodes[i] = ((low + high) / 2) + ((high - low) / 2 * std::cos(angle));
+    next.values[i] = weight ? weight(nodes[i]) : 1;
+    error.values[i] = next.values[i] * function(nodes[i]);
   }
-  // From Newton's form to powers of x.
-  std::vector<Real> coefficients(degree + 1);
-  for (int i = degree; i >= 0; --i) {
-    for (int power = degree; power >= 0; --power) {
-      const Real carried = power > 0 ? coefficients[power - 1] : differences[i];
-      coefficients[power] = carried - (nodes[i] * coefficients[power]);
-    }
+  std::vector<Sampled> basis;
+  while (basis.size() < terms) {
+    for (const Sampled& earlier : basis) earlier.remove_from(next);
+    next.remove_from(error);
+    basis.push_back(next);
+    next = {next.coefficients.shift(-1), next.values * nodes};
   }
-  return coefficients;
+  const std::valarray<Real> coefficients = -error.coefficients;
+  return {std::begin(coefficients), std::end(coefficients)};
 }
 
 /// Horner's rule over every `step`th coefficient.
@@ -43,10 +59,9 @@ Number horner(llvm::ArrayRef<Real> coefficients, size_t step, Number x) {
 
 }  // namespace
 
-Polynomial::Polynomial(llvm::function_ref<Real(Real)> function, Real low, Real high,
-                       Degrees degrees)
-    : float32_(fit(function, low, high, degrees.float32)),
-      float64_(fit(function, low, high, degrees.float64)) {}
+Polynomial::Polynomial(Function function, Real low, Real high, Degrees degrees, Function weight)
+    : float32_(fit(function, low, high, degrees.float32, weight)),
+      float64_(fit(function, low, high, degrees.float64, weight)) {}
 
 Number Polynomial::operator()(Number x) const {
   const llvm::ArrayRef<Real> terms = coefficients(x.dtype());

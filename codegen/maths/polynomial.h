@@ -20,7 +20,11 @@ class Polynomial {
     int float64 = 0;
   };
 
-  Polynomial(llvm::function_ref<Real(Real)> function, Real low, Real high, Degrees degrees);
+  using Function = llvm::function_ref<Real(Real)>;
+
+  /// If given, `weight` says how much an error matters at each point, and the fit is that of least
+  /// squares over more nodes.
+  Polynomial(Function function, Real low, Real high, Degrees degrees, Function weight = nullptr);
 
   /// From the constant term up.
   const std::vector<Real>& coefficients(DType dtype) const {

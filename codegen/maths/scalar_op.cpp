@@ -7,35 +7,37 @@
 namespace weft::codegen {
 namespace {
 
+using Expansion = Number (*)(Number x, const Backend& backend);
+
 /// The functions that networks are made of, and their close relatives. Null for any other.
-Number expand_common(ScalarOp op, Number x, const Backend& backend) {
+Expansion common_function(ScalarOp op, DType dtype) {
   switch (op) {
     case ScalarOp::kExp:
-      return maths::exp(x, backend);
+      return maths::exp;
     case ScalarOp::kLog:
-      return maths::log(x, backend);
+      return maths::log;
     case ScalarOp::kTanh:
-      return maths::tanh(x);
+      return [](Number x, const Backend&) { return maths::tanh(x); };
     case ScalarOp::kExp2:
-      return maths::exp2(x, backend);
+      return maths::exp2;
     case ScalarOp::kExpm1:
-      return maths::expm1(x);
+      return [](Number x, const Backend&) { return maths::expm1(x); };
     case ScalarOp::kLog2:
-      return maths::log2(x, backend);
+      return maths::log2;
     case ScalarOp::kLog10:
-      return maths::log10(x, backend);
+      return maths::log10;
     case ScalarOp::kLog1p:
-      return maths::log1p(x, backend);
+      return maths::log1p;
     case ScalarOp::kAtanh:
-      return maths::atanh(x, backend);
+      return maths::atanh;
     case ScalarOp::kErf:
-      return x.dtype() == kFloat32 ? maths::erf(x, backend) : Number();
+      return dtype == kFloat32 ? maths::erf : nullptr;
     case ScalarOp::kSin:
-      return maths::sin(x, backend);
+      return maths::sin;
     case ScalarOp::kCos:
-      return maths::cos(x, backend);
+      return maths::cos;
     default:
-      return {};
+      return nullptr;
   }
 }
 
@@ -46,7 +48,7 @@ Number call_in_domain(ScalarOp op, Number x, Number is_inside, double stand_in,
   return select(is_inside, result, x.like(maths::kNan));
 }
 
-/// Adds the functions that the vector library lacks, or in which it is clearly slower.
+/// The functions that the vector library lacks, or in which it is clearly slower. Null for others.
 Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
   switch (op) {
     case ScalarOp::kAsin:
@@ -63,7 +65,7 @@ Number expand_for_cpu(ScalarOp op, Number x, Number y, const Backend& backend) {
     case ScalarOp::kNextAfter:
       return maths::nextafter(x, y);
     default:
-      return expand_common(op, x, backend);
+      return {};
   }
 }
 
@@ -77,10 +79,13 @@ Number emit_scalar_op(ScalarOp op, llvm::ArrayRef<Number> operands, const Backen
   if (op == ScalarOp::kQuotient && lanes > 0) return maths::quotient(x, all.back(), backend);
   if (const Number result = ir::apply(op, operands)) return result;
 
-  const Number expanded = backend.vector_bytes() > 0 ? expand_for_cpu(op, x, all.back(), backend)
-                                                     : expand_common(op, x, backend);
+  if (const Expansion expand = common_function(op, x.dtype())) return expand(x, backend);
+  const Number expanded =
+      backend.vector_bytes() > 0 ? expand_for_cpu(op, x, all.back(), backend) : Number();
   return expanded ? expanded : maths::call_library(op, all, backend);
 }
+
+bool is_long_chain(ScalarOp op, DType dtype) { return common_function(op, dtype) != nullptr; }
 
 Number emit_cast(Number x, DType dtype, const Backend& backend) {
   if (dtype == kBFloat16 && x.dtype() != dtype && backend.converts_bfloat16()) {

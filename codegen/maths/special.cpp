@@ -51,9 +51,11 @@ Number sine(Angle angle) {
   return flip_sign(value, shift_left(quadrant, (8 * size_of(r.dtype())) - 2));
 }
 
+constexpr int64_t kErfIntervals = 32;
+
 /// A polynomial around each multiple of 1/8. Around the last, and beyond, erf is one.
 Number erf_by_table(Number x, const Backend& backend) {
-  using Table = std::array<double, 32>;
+  using Table = std::array<double, kErfIntervals>;
   constexpr int kDegree = 4;
   static const std::array<Table, kDegree + 1> coefficients = [] {
     std::array<Table, kDegree + 1> tables{};
@@ -78,6 +80,21 @@ Number erf_by_table(Number x, const Backend& backend) {
     sum = sum ? fma(sum, t, coefficient) : coefficient;
   }
   return with_sign_of(x, sum);
+}
+
+/// As 1 - (1 - z / 4)^4. The fourth root of erfc is smooth enough for one polynomial, whose errors
+/// fade as erfc does. Each squaring is multiplied out, so nothing cancels near zero.
+Number erf_by_root(Number x) {
+  // This much weight at the far end makes the result exactly one there.
+  constexpr Real kLeastWeight = 2e-5L;
+  static const Polynomial excess(
+      [](Real t) { return (4 * (1 - std::pow(std::erfc(t), 0.25L)) / t) - 1; }, 0, 4,
+      {.float32 = 9},
+      [](Real t) { return (t * std::pow(std::erfc(t), 0.75L) / std::erf(t)) + kLeastWeight; });
+  const Number a = at_most(magnitude(x), 4);
+  Number z = fma(excess(a), a, a);
+  for (const double power : {4, 2}) z = fma(z * (-0.5 / power), z, z);
+  return with_sign_of(x, z);
 }
 
 /// Near its zeros, 1 and 2, lgamma is a polynomial with those roots. Gamma(x + 1) = x Gamma(x)
@@ -148,17 +165,8 @@ Number cos(Number x, const Backend& backend) {
 }
 
 Number erf(Number x, const Backend& backend) {
-  if (backend.has_register_tables()) return erf_by_table(x, backend);
-  static const Polynomial near_zero(
-      [](Real s) { return (std::erf(std::sqrt(s)) / std::sqrt(s)) - 1; }, 0, 1, {.float32 = 5});
-  // The fourth root of erfc is smooth enough for a short polynomial, and its errors fade with it.
-  static const Polynomial root_of_complement(
-      [](Real t) { return std::pow(std::erfc(t + 1), 0.25L); }, 0, 3, {.float32 = 10});
-  const Number a = at_most(magnitude(x), 4);
-  const Number root = root_of_complement(a - 1);
-  const Number square = root * root;
-  const Number far = fma(-square, square, a.like(1));
-  return with_sign_of(x, select(a < 1, fma(near_zero(a * a), a, a), far));
+  return backend.table_entries(kFloat32) == kErfIntervals ? erf_by_table(x, backend)
+                                                          : erf_by_root(x);
 }
 
 Number lgamma(Number x, const Backend& backend) {
