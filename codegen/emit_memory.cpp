@@ -1,4 +1,7 @@
+#include <bit>
 #include <utility>
+
+#include <mlir/IR/Matchers.h>
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/emitter.h"
@@ -7,6 +10,28 @@ namespace weft::codegen {
 
 /// How far ahead of a read its buffer is fetched.
 constexpr int64_t kPrefetchBytes = 2048;
+
+namespace {
+
+/// How many lanes a constant mask enables, if those are the first. Zero for any other mask.
+int64_t leading_lanes(Number mask) {
+  mlir::DenseIntElementsAttr constant;
+  if (!mask || !mlir::matchPattern(mask.value(), mlir::m_Constant(&constant))) return 0;
+  const auto lanes = constant.getValues<bool>();
+  return llvm::is_sorted(lanes, std::greater()) ? llvm::count(lanes, true) : 0;
+}
+
+/// Stores the first `count` lanes of `value`, in pieces that need no mask.
+void store_in_pieces(const Memory& memory, Number offset, Number value, int64_t count) {
+  for (int64_t first = 0; first < count;) {
+    const auto size = static_cast<int64_t>(std::bit_floor<uint64_t>(count - first));
+    const Number piece = lanes_from(value, first, size);
+    memory.store(offset + first, size == 1 ? first_lane(piece) : piece);
+    first += size;
+  }
+}
+
+}  // namespace
 
 Number Emitter::lane_offsets(const Index& stride, int64_t lanes) {
   const bool is_small = stride.is_constant() && std::abs(stride.constant()) < INT32_MAX / lanes;
@@ -89,8 +114,12 @@ bool Emitter::emit_transposed(const Expr* load, Binding& across, const Index& st
     const Number mask = along->copies < across.lanes
                             ? lane_numbers(builder_, across.lanes, kInt32) < along->copies
                             : Number();
-    for (int64_t lane = 0; lane < (across.mask() ? across.last_lanes : across.lanes); ++lane)
-      rows.push_back(memory.load(first + step * lane, across.lanes, mask));
+    for (int64_t lane = 0; lane < (across.mask() ? across.last_lanes : across.lanes); ++lane) {
+      const Number start = first + step * lane;
+      rows.push_back(memory.load(start, across.lanes, mask));
+      if (llvm::is_contained(phase_.prefetched, load->code))
+        memory.prefetch(start + (2 * kCacheLine / size_of(load->dtype)), false);
+    }
     rows.resize(across.lanes, Number(rows.back()));
     transpose(rows);
   }
@@ -125,6 +154,9 @@ bool Emitter::emit_interleaved(const Store& store) {
 /// Stores consecutive elements.
 void Emitter::write(int buffer, Number offset, Number value, Number mask) {
   const Memory& memory = buffers_[buffer];
+  // Before AVX-512, a masked store may take twenty times as long as a plain one.
+  if (const int64_t count = backend_.vector_bytes() < kCacheLine ? leading_lanes(mask) : 0)
+    return store_in_pieces(memory, offset, value, count);
   if (mask || !llvm::is_contained(phase_.streamed, buffer))
     return memory.store(offset, value, mask);
   // A result that overwrites an operand is in the cache already.

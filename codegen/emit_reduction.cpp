@@ -4,6 +4,7 @@
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/emitter.h"
+#include "weft/codegen/maths/bits.h"
 
 namespace weft::codegen {
 namespace {
@@ -37,21 +38,27 @@ Number identity(ScalarOp combine, Number model) {
 /// Emits one reduction for every copy in the enclosing tile, in a single loop nest.
 class Emitter::Reduction {
  public:
-  Reduction(Emitter& emitter, const Expr* expr)
+  Reduction(Emitter& emitter, const Expr* expr, const Loop* host)
       : emitter_(emitter),
         expr_(expr),
         body_(expr->operands[0]),
         reducer_(info(expr->reducer())),
         loops_(emitter.phase_.reductions.lookup_or(
             expr, ReductionLoops{{expr->ranges.begin(), expr->ranges.end()}})) {
+    if (host != nullptr) {
+      loops_.innermost = host->tiling;
+      alongside_.assign(host->body.begin(), host->body.end() - 1);
+    }
     const Binding* outer = emitter.vector_binding(expr->free);
     if (outer != nullptr && loops_.innermost.lanes > 1) loops_.innermost = {};
     // A loop of scalars that is unrolled whole has no latency to hide.
     const bool is_straight = loops_.innermost.lanes == 1 && !loops_.ranges.empty() &&
                              loops_.ranges.back().count == loops_.innermost.unroll;
-    accumulators_ = is_straight ? 1 : loops_.innermost.unroll;
     lanes_ = outer != nullptr ? outer->lanes : loops_.innermost.lanes;
     is_float_sum_ = expr->reducer() == Reducer::kSum && is_floating(expr->dtype);
+    takes_pairs_ = lanes_ > 1 && loops_.innermost.unroll > 1 && expr->guards.empty() &&
+                   !reducer_.gives_index && !sums_products();
+    accumulators_ = is_straight ? 1 : loops_.innermost.unroll / (takes_pairs_ ? 2 : 1);
     emitter.for_each_copy(expr->free, [&] { ++results_; });
   }
 
@@ -75,6 +82,8 @@ class Emitter::Reduction {
   }
 
  private:
+  bool sums_products() const { return is_float_sum_ && body_->is(ScalarOp::kMul); }
+
   /// How many numbers a partial result has.
   int64_t width() const { return reducer_.gives_index ? 2 : 1; }
 
@@ -130,6 +139,21 @@ class Emitter::Reduction {
     return apply(reducer_.combine, {a, b});
   }
 
+  /// Adds two elements with one step of `running`.
+  Number combine(Number running, Number a, Number b) const {
+    const bool is_max = reducer_.combine == ScalarOp::kMaximum;
+    if (!is_floating(a.dtype()) || (!is_max && reducer_.combine != ScalarOp::kMinimum))
+      return combine(running, combine(a, b));
+    // This is one instruction, and keeps a NaN in `y`. One test finds a NaN in either element, and
+    // its mask is a NaN too.
+    const auto extreme = [&](Number x, Number y) { return select(is_max ? x > y : x < y, x, y); };
+    mlir::ImplicitLocOpBuilder& builder = a.builder();
+    const Number bits = maths::bits_of(extreme(extreme(a, b), running));
+    const mlir::Value has_nan =
+        mlir::arith::CmpFOp::create(builder, mlir::arith::CmpFPredicate::UNO, a.value(), b.value());
+    return (bits | -Number(builder, has_nan, kBool).cast(bits.dtype())).bitcast(a.dtype());
+  }
+
   Partial merge(const Partial& a, const Partial& b) const {
     if (!reducer_.gives_index) return {combine(a.value, b.value), {}};
     const Number takes_b =
@@ -144,7 +168,7 @@ class Emitter::Reduction {
       const Number element = emitter_.value(body_);
       const Number wins = beats(element, running.value);
       next = {select(wins, element, running.value), select(wins, position(), running.position)};
-    } else if (is_float_sum_ && body_->is(ScalarOp::kMul)) {
+    } else if (sums_products()) {
       const Number lhs = emitter_.value(body_->operands[0]);
       next.value = fma(lhs, emitter_.value(body_->operands[1]), running.value);
     } else {
@@ -175,8 +199,26 @@ class Emitter::Reduction {
     return running;
   }
 
+  /// Adds the elements of this copy of `inner` and of the next, and moves on to that one.
+  Numbers accumulate_pair(Numbers running, Binding& inner) {
+    const auto elements = [&] {
+      Numbers all;
+      emitter_.for_each_copy(expr_->free,
+                             [&] { all.push_back(emitter_.value(body_).broadcast(lanes_)); });
+      return all;
+    };
+    const Numbers first = elements();
+    ++inner.copy;
+    const Numbers second = elements();
+    for (int64_t result = 0; result < results_; ++result) {
+      Number& total = running[slot(result, inner.copy / 2)];
+      total = combine(total, first[result], second[result]);
+    }
+    return running;
+  }
+
   /// Runs `body` for each copy of the innermost binding.
-  Numbers fold_copies(Numbers running, llvm::function_ref<Numbers(const Binding&, Numbers)> body) {
+  Numbers fold_copies(Numbers running, llvm::function_ref<Numbers(Binding&, Numbers)> body) {
     Binding& inner = emitter_.bindings_.back();
     for (inner.copy = 0; inner.copy < inner.copies; ++inner.copy)
       running = body(inner, std::move(running));
@@ -185,8 +227,13 @@ class Emitter::Reduction {
   }
 
   Numbers emit_body(const Numbers& running) {
-    return fold_copies(running, [&](const Binding& inner, Numbers values) {
-      return accumulate(std::move(values), inner.copy, inner.mask());
+    return fold_copies(running, [&](Binding& inner, Numbers values) {
+      if (inner.copy == 0) emitter_.emit(alongside_);
+      if (!takes_pairs_) return accumulate(std::move(values), inner.copy, inner.mask());
+      const int64_t whole_copies = inner.copies - (inner.last_mask ? 1 : 0);
+      if ((inner.copy | 1) >= whole_copies)
+        return accumulate(std::move(values), inner.copy / 2, inner.mask());
+      return accumulate_pair(std::move(values), inner);
     });
   }
 
@@ -300,9 +347,14 @@ class Emitter::Reduction {
   int64_t accumulators_;
   int64_t results_ = 0;
   bool is_float_sum_;
+  bool takes_pairs_;
+  /// What the loop that hosts the reduction does in each step.
+  Statements alongside_;
 };
 
-void Emitter::emit_reduction(const Expr* reduction) { Reduction(*this, reduction).emit(); }
+void Emitter::emit_reduction(const Expr* reduction, const Loop* host) {
+  Reduction(*this, reduction, host).emit();
+}
 
 /// Each thread of a team scans the copies of the unrolled counter, after those of the thread
 /// before.

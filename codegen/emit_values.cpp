@@ -6,6 +6,7 @@
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/emitter.h"
+#include "weft/codegen/maths/functions.h"
 #include "weft/runtime/check.h"
 
 namespace weft::codegen {
@@ -27,6 +28,18 @@ bool only_rounds_to_bfloat16(const Expr* expr) {
   const Expr* narrow = expr->operands[0];
   return expr->is(ScalarOp::kCast) && expr->dtype == kFloat32 && narrow->is(ScalarOp::kCast) &&
          narrow->dtype == kBFloat16 && narrow->operands[0]->dtype == kFloat32;
+}
+
+/// Whether `expr` is the exponential of an element less the maximum of its row.
+bool is_weight(const Expr* expr) {
+  if (expr->kind == Expr::Kind::kWeight) return true;
+  const Expr* shifted = expr->operands[0];
+  if (!expr->is(ScalarOp::kExp) || !shifted->is(ScalarOp::kSub)) return false;
+  const Expr* peak = shifted->operands[1];
+  return peak->kind == Expr::Kind::kReduce && peak->reducer() == Reducer::kMax &&
+         peak->operands[0] == shifted->operands[0] && peak->guards.empty() &&
+         llvm::all_of(peak->ranges,
+                      [](const Range& range) { return range.count == extent_of(range.variable); });
 }
 
 /// Leaves room in an int32 for a loop's last step, and for a displacement.
@@ -222,6 +235,7 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kApply: {
       if (expr->is(ScalarOp::kWhere)) return emit_choice(expr);
       if (const Number narrow = emit_narrowed_index(expr)) return narrow;
+      if (emit_side_by_side(expr)) return {};
       if (threads_ != nullptr && only_rounds_to_bfloat16(expr)) {
         // Converting a pair is faster than converting one, and its upper half is the float32.
         const Number x = value(expr->operands[0]->operands[0]);
@@ -240,8 +254,10 @@ Number Emitter::compute(const Expr* expr) {
     case Expr::Kind::kSoftmaxSum:
       fail("internal error in Weft: a softmax_product was not scheduled");
     case Expr::Kind::kWeight: {
+      if (emit_side_by_side(expr)) return {};
       const Number exponent = value(expr->operands[0]);
-      if (expr->dtype != kFloat32) return emit_scalar_op(ScalarOp::kExp, exponent, backend_);
+      if (threads_ == nullptr || expr->dtype != kFloat32)
+        return maths::exp_of_nonpositive(exponent, backend_);
       return threads_->rough_exp2(exponent * std::numbers::log2e);
     }
     case Expr::Kind::kScan:
@@ -262,6 +278,41 @@ Number Emitter::emit_narrowed_index(const Expr* expr) {
   if (!stride) return {};
   return emit_lane_zero(wide->index).cast(kInt32) +
          lane_offsets(*stride, across->lanes).cast(kInt32);
+}
+
+/// Emits a long chain for several copies of the tile as one wide vector, so that their steps
+/// alternate.
+bool Emitter::emit_side_by_side(const Expr* chain) {
+  const auto op = static_cast<ScalarOp>(chain->code);
+  const Binding* across = vector_binding(chain->free);
+  if (across == nullptr || !(is_weight(chain) || is_long_chain(op, chain->dtype))) return false;
+
+  // The current copy's group is the largest aligned one that the tile holds.
+  const Point current = point(chain->free);
+  int64_t copies = 0;
+  int64_t position = 0;
+  for_each_copy(chain->free, [&] {
+    if (point(chain->free) == current) position = copies;
+    ++copies;
+  });
+  int64_t size = kInterleavedChains;
+  while ((position / size + 1) * size > copies) size /= 2;
+  const auto for_each_of_group = [&](llvm::function_ref<void(int64_t)> visit) {
+    int64_t next = 0;
+    for_each_copy(chain->free, [&] {
+      if (next / size == position / size) visit(next % size);
+      ++next;
+    });
+  };
+
+  Numbers operands;
+  for_each_of_group(
+      [&](int64_t) { operands.push_back(value(chain->operands[0]).broadcast(across->lanes)); });
+  const Number all = is_weight(chain) ? maths::exp_of_nonpositive(joined(operands), backend_)
+                                      : emit_scalar_op(op, joined(operands), backend_);
+  for_each_of_group(
+      [&](int64_t i) { remember(chain, lanes_from(all, i * across->lanes, across->lanes)); });
+  return true;
 }
 
 /// Skips the parts of a concatenation that no lane lies in. Reading them with an empty mask would

@@ -6,6 +6,15 @@
 #include "weft/runtime/check.h"
 
 namespace weft::codegen {
+namespace {
+
+const Expr* hosted_reduction(const Loop& loop) {
+  const auto* last = loop.body.empty() ? nullptr : std::get_if<Evaluate>(&loop.body.back());
+  const bool hosts = last != nullptr && passes::bound_by(last->values[0])[id_of(loop.variable)];
+  return hosts ? last->values[0] : nullptr;
+}
+
+}  // namespace
 
 Emitter::Emitter(mlir::ImplicitLocOpBuilder& builder, const ScheduledKernel& kernel,
                  const Phase& phase, const Backend& backend, mlir::ValueRange arguments)
@@ -110,6 +119,8 @@ void Emitter::emit(const Statements& statements) {
 void Emitter::emit(const Loop& loop) {
   llvm::DenseSet<const Expr*> seen;
   hoist(loop.body, bound() & ~formula_.variables.used_by(phase_.moment), seen);
+  if (const Expr* hosted = threads_ == nullptr ? hosted_reduction(loop) : nullptr)
+    return emit_reduction(hosted, &loop);
 
   const auto body = [&](const Numbers&) {
     emit(loop.body);
@@ -208,7 +219,14 @@ void Emitter::emit(const Stores& stores) {
 }
 
 void Emitter::emit(const Prefetch& prefetch) {
-  for_each_copy(formula_.variables.used_by(prefetch.offset), [&] {
+  const VariableSet counters = formula_.variables.used_by(prefetch.offset);
+  const Binding* across = vector_binding(counters);
+  const bool is_dense =
+      across != nullptr &&
+      formula_.variables.stride(prefetch.offset, sym::variable(across->variable)) == 1;
+  const int64_t bytes = size_of(formula_.buffers[prefetch.buffer].dtype);
+  for_each_copy(counters, [&] {
+    if (is_dense && across->copy * across->lanes * bytes % kCacheLine != 0) return;
     buffers_[prefetch.buffer].prefetch(emit_lane_zero(prefetch.offset), prefetch.for_writing);
   });
 }

@@ -65,6 +65,8 @@ class Emitter {
   Numbers with_binding(Binding binding, const Numbers& carried, Body body);
   Numbers emit_tail(const Index& variable, const Index& begin, const Index& count, Tiling tiling,
                     Numbers carried, Body body);
+  /// On a CPU, a loop may end by evaluating a reduction over its own counter. It then is that
+  /// reduction's loop, and the result is known after it.
   void emit(const Loop& loop);
   Numbers with_unrolled(const Index& variable, const Numbers& carried, Body body);
   void emit(const Unrolled& unrolled);
@@ -96,6 +98,7 @@ class Emitter {
   Number value(const Expr* expr);
   Number compute(const Expr* expr);
   Number emit_narrowed_index(const Expr* expr);
+  bool emit_side_by_side(const Expr* chain);
   Number emit_choice(const Expr* where);
   Number emit_require(const Expr* expr);
   void remember(const Expr* expr, Number value);
@@ -113,7 +116,7 @@ class Emitter {
 
   // Reductions and scans: emit_reduction.cpp.
   class Reduction;
-  void emit_reduction(const Expr* reduction);
+  void emit_reduction(const Expr* reduction, const Loop* host = nullptr);
   Number emit_scan(const Expr* scan);
   void emit_team_scan(const Expr* scan, const ReductionLoops& loops);
 

@@ -2,10 +2,12 @@
 
 #include <bit>
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 
 #include "weft/codegen/access.h"
+#include "weft/codegen/backend.h"
 #include "weft/codegen/cpu/lanes.h"
 #include "weft/codegen/cpu/row_cache.h"
 #include "weft/runtime/check.h"
@@ -21,7 +23,11 @@ constexpr int64_t kLeastCostOfPoint = 8;
 constexpr int64_t kEnoughTiles = 16;
 /// Independent sums that hide the latency of an addition.
 constexpr int64_t kAccumulators = 4;
-constexpr int64_t kCacheLine = 64;
+/// In additions: the most work that repays no more code, and the most code that interleaving makes.
+constexpr double kSmallWork = 1 << 16;
+constexpr int64_t kMostInterleavedCost = 320;
+/// Of each row of its result, how much a large transposition writes before it moves to the next.
+constexpr int64_t kTransposedRun = 256;
 /// What a few cores can count on.
 constexpr int64_t kLastLevelCacheBytes = int64_t{32} << 20;
 
@@ -46,7 +52,10 @@ bool selects(const Expr* expr) {
 class BlockScheduler {
  public:
   BlockScheduler(const Context& context, Block block)
-      : context_(context), formula_(context.formula), block_(std::move(block)) {
+      : context_(context),
+        formula_(context.formula),
+        block_(std::move(block)),
+        uncached_(block_.stores) {
     llvm::erase_if(block_.ranges, [](const Range& range) { return range.variable.is_constant(); });
     for (const Range& range : block_.ranges) counters_.set(id_of(range.variable));
     block_.untiled |= (block_.sequential & ~scanned_in_lanes(formula_, block_.stores)) |
@@ -57,7 +66,8 @@ class BlockScheduler {
 
     lanes_ = choose_lanes(formula_, context.machine, block_);
     instructions_ = lanes_.cost;
-    if (is_row_wise()) cache_shared_rows();
+    is_row_wise_ = !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]);
+    if (is_row_wise_) cache_shared_rows();
     find_reuse();
     order_loops();
     choose_tilings();
@@ -113,8 +123,11 @@ class BlockScheduler {
       if (expr->kind == Expr::Kind::kLoad) read.insert(static_cast<int>(expr->code));
       may_mask |= selects(expr);
     }
+    turns_in_strips_ = lanes_.transposed_with && levels_.empty() && block_.sequential.none() &&
+                       estimate_extent(*lanes_.transposed_with) >= kTransposedRun;
+    const bool fetches_rows = is_row_wise_ && !next_row(counters_ & ~rows_).empty();
     for (const int buffer : read) {
-      if (may_mask && prefetches_.empty() &&
+      if ((may_mask || turns_in_strips_) && !fetches_rows &&
           bytes(formula_.buffers[buffer]) > context_.machine.l2_bytes)
         context_.phase.prefetched.push_back(buffer);
     }
@@ -125,14 +138,10 @@ class BlockScheduler {
           (lanes_.lanes * size_of(target.dtype) >= kCacheLine || fills_lines(store)))
         context_.phase.streamed.push_back(store.buffer);
     }
-    llvm::erase_if(prefetches_, [&](const Prefetch& prefetch) {
-      return llvm::is_contained(context_.phase.streamed, prefetch.buffer);
-    });
   }
 
   Statements build(size_t depth = 0, VariableSet outer = {}) {
-    Statements body;
-    if (outer == rows_) append(body, std::move(row_fills_));
+    Statements body = is_row_wise_ && outer == rows_ ? build_passes() : Statements();
 
     // A value for a whole row is stored after the row's own loops, which may read its old value.
     Stores here;
@@ -143,14 +152,21 @@ class BlockScheduler {
         here.push_back(store);
     }
     if (depth < loops_.size()) {
+      const std::optional<Range> strips = turns_in_strips_ && depth + 2 == loops_.size()
+                                              ? cut_into_strips(loops_.back())
+                                              : std::nullopt;
       const Level& level = loops_[depth];
+      Statements nest =
+          loop(level.variable, level.begin, level.end,
+               build(depth + 1, outer.set(id_of(level.variable))), level.tiling, level.tail);
       append(body,
-             loop(level.variable, level.begin, level.end,
-                  build(depth + 1, outer.set(id_of(level.variable))), level.tiling, level.tail));
+             strips ? loop(strips->variable, 0, strips->count, std::move(nest)) : std::move(nest));
     } else {
       llvm::append_range(body, prefetches_);
     }
     if (!here.empty()) body.emplace_back(std::move(here));
+    if (block_.hosted != nullptr && depth == loops_.size())
+      body.emplace_back(Evaluate{{block_.hosted}});
     return body;
   }
 
@@ -164,14 +180,26 @@ class BlockScheduler {
     return text;
   }
 
-  void add_prefetches(std::vector<Prefetch> prefetches) { prefetches_ = std::move(prefetches); }
-
  private:
   struct Level {
     Index variable, begin, end;
     Tiling tiling{};
     int64_t tail = 0;
   };
+
+  /// Narrows `level` to one strip, so that few enough rows are read for prefetching to keep up.
+  /// Returns the loop over the strips.
+  std::optional<Range> cut_into_strips(Level& level) {
+    if (estimate_extent(level.variable) < 2 * kTransposedRun) return std::nullopt;
+    const Range strips{
+        formula_.variables.add(sym::ceil_divide(extent_of(level.variable), kTransposedRun)),
+        sym::ceil_divide(level.end - level.begin, kTransposedRun)};
+    const Index tail = extent_of(level.variable) % level.tiling.width();
+    if (tail.is_constant()) level.tail = tail.constant();
+    level.begin += strips.variable * kTransposedRun;
+    level.end = sym::min(level.begin + kTransposedRun, level.end);
+    return strips;
+  }
 
   /// Whether the innermost loop writes one long run, so that short vectors add up to whole lines.
   bool fills_lines(const Store& store) const {
@@ -181,21 +209,18 @@ class BlockScheduler {
            estimate_extent(inner.variable) >= 16 * kCacheLine;
   }
 
-  /// Whether each row is reduced by loops of its own, one row at a time.
-  bool is_row_wise() const {
-    return !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]);
-  }
-
-  /// The passes over a row after the first leave memory idle, so one of them fetches the next row.
+  /// Fetches the next row, from a loop over `along`.
   std::vector<Prefetch> next_row(const VariableSet& along) const {
     const Shape rows =
         order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset);
-    const VariableSet visible = rows_ | along | formula_.variables.used_by(block_.enclosing);
+    if (rows.empty()) return {};
+    const VariableSet visible = around_row() | along;
     std::vector<Prefetch> prefetches;
     const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
       const VariableSet used = formula_.variables.used_by(offset);
-      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller || rows.empty() ||
-          !used[id_of(rows.back())] || (used & along).none() || !passes::contains(visible, used) ||
+      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller ||
+          llvm::is_contained(context_.phase.streamed, buffer) || !used[id_of(rows.back())] ||
+          (used & along).none() || !passes::contains(visible, used) ||
           sym::count_divisions(offset) > 0) {
         return;
       }
@@ -206,31 +231,122 @@ class BlockScheduler {
                             passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}),
                             for_writing});
     };
-    for (const Expr* expr : formula_.expressions(block_.stores)) {
+    for (const Expr* expr : formula_.expressions(uncached_)) {
       if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
     }
     for (const Store& store : block_.stores) fetch(store.buffer, store.offset, true);
     return prefetches;
   }
 
+  VariableSet around_row() const { return rows_ | formula_.variables.used_by(block_.enclosing); }
+
   void cache_shared_rows() {
-    const Stores original = block_.stores;
-    std::vector<Block> fills = cache_rows(formula_, block_, rows_);
-    const Stores cached = std::exchange(block_.stores, original);
-    const bool is_long =
-        formula_.variables.count(counters_ & ~rows_) >= static_cast<double>(4 * lanes_.lanes);
-    if (fills.empty() && is_long) prefetches_ = next_row(counters_ & ~rows_);
-    for (Block& fill : fills) {
-      const bool is_last = &fill == &fills.back();
-      BlockScheduler scheduler(context_, std::move(fill));
-      if (is_last) scheduler.add_prefetches(next_row(scheduler.counters_));
-      append(row_fills_, scheduler.build());
-    }
-    block_.stores = cached;
-    if (row_fills_.empty()) return;
+    fills_ = cache_rows(formula_, block_, rows_);
+    if (fills_.empty()) return;
     // Scratch memory holds one row at a time.
     block_.untiled |= rows_;
     lanes_ = choose_lanes(formula_, context_.machine, block_);
+  }
+
+  /// The reductions that run along the block's innermost loop, after the fills.
+  std::vector<const Expr*> row_reductions() const {
+    llvm::DenseSet<const Expr*> done;
+    for (const Block& fill : fills_) {
+      done.insert_range(formula_.expressions(fill.stores));
+      if (fill.hosted != nullptr) done.insert_range(formula_.expressions(fill.hosted));
+    }
+    std::vector<const Expr*> all = formula_.expressions(block_.stores);
+    std::erase_if(all, [&](const Expr* expr) {
+      return loops_.empty() || done.contains(expr) || expr->ranges.size() != 1 ||
+             lanes_.reductions.lookup(expr) != loops_.back().variable ||
+             expr->ranges[0].count != loops_.back().end ||
+             !passes::contains(around_row(), expr->free);
+    });
+    return all;
+  }
+
+  /// The passes over a row that come before the block's own loops. Only a row's first pass keeps
+  /// memory busy, so they all share the fetching of the next row, by their costs.
+  Statements build_passes() {
+    struct Pass {
+      VariableSet along;
+      int64_t cost;
+      std::vector<Prefetch> prefetches{};
+    };
+    const auto pass = [&](const VariableSet& along, llvm::ArrayRef<Store> roots) {
+      const bool is_long = formula_.variables.count(along) >= static_cast<double>(4 * lanes_.lanes);
+      return Pass{along, is_long ? cost_along(along, roots) : 0};
+    };
+    const std::vector<const Expr*> reductions = row_reductions();
+    std::vector<Pass> passes;
+    for (const Block& fill : fills_)
+      passes.push_back(pass(formula_.variables.used_by(fill.stores[0].offset), fill.stores));
+    for (const Expr* reduction : reductions)
+      passes.push_back(pass(passes::bound_by(reduction), Store{0, 0, reduction->operands[0]}));
+    passes.push_back(pass(counters_ & ~rows_, block_.stores));
+
+    const auto room = [](const Pass& each) {
+      return static_cast<double>(each.cost) / static_cast<double>(each.prefetches.size() + 1);
+    };
+    if (const Pass longest = std::ranges::max(passes, {}, room); longest.cost > 0) {
+      for (Prefetch& prefetch : next_row(longest.along)) {
+        std::ranges::max_element(passes, {}, [&](const Pass& each) {
+          return each.along == longest.along ? room(each) : 0;
+        })->prefetches.push_back(std::move(prefetch));
+      }
+    }
+
+    Statements statements;
+    auto next = passes.begin();
+    for (Block& fill : fills_) {
+      BlockScheduler scheduler(context_, std::move(fill));
+      scheduler.prefetches_ = next++->prefetches;
+      append(statements, scheduler.build());
+    }
+    for (const Expr* reduction : reductions) {
+      Statements body(std::from_range, next++->prefetches);
+      if (body.empty()) continue;
+      body.emplace_back(Evaluate{{reduction}});
+      append(statements, loop(loops_.back().variable, 0, loops_.back().end, std::move(body),
+                              context_.phase.reductions.at(reduction).innermost));
+    }
+    llvm::append_range(prefetches_, next->prefetches);
+    return statements;
+  }
+
+  /// What loops over `along` compute in each step, without what is hoisted from them.
+  llvm::SetVector<const Expr*> parts_along(const VariableSet& along,
+                                           llvm::ArrayRef<Store> roots) const {
+    llvm::SetVector<const Expr*> parts;
+    const auto add = [&](const Expr* expr) {
+      if ((expr->free & along).any()) parts.insert(expr);
+    };
+    for (const Store& store : roots) add(store.value);
+    for (size_t i = 0; i < parts.size(); ++i) formula_.for_each_input(parts[i], add);
+    return parts;
+  }
+
+  int64_t cost_along(const VariableSet& along, llvm::ArrayRef<Store> roots) const {
+    int64_t cost = 0;
+    for (const Expr* part : parts_along(along, roots)) cost += own_cost(part);
+    return cost;
+  }
+
+  /// How many vectors a loop over `counter` takes at once, so that long chains overlap.
+  int64_t chains_along(const Index& counter, llvm::ArrayRef<Store> roots) const {
+    const VariableSet along = formula_.variables.used_by(counter);
+    const bool has_chain = llvm::any_of(parts_along(along, roots), [](const Expr* expr) {
+      return expr->kind == Expr::Kind::kApply &&
+             is_long_chain(static_cast<ScalarOp>(expr->code), expr->dtype);
+    });
+    const int64_t cost = cost_along(along, roots);
+    const VariableSet all = counters_ | around_row() | along;
+    if (!has_chain || formula_.variables.count(all) * static_cast<double>(cost) < kSmallWork)
+      return 1;
+    const int64_t most =
+        std::min(kMostInterleavedCost / cost, estimate_extent(counter) / lanes_.lanes);
+    return static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::clamp<int64_t>(most, 1, kInterleavedChains)));
   }
 
   /// Finds a counter whose values all reduce over the same large operand, as the few rows of a
@@ -283,6 +399,14 @@ class BlockScheduler {
         const bool scans = block_.sequential[id_of(loop.variable)];
         const bool unrolls = (reduces_in_lanes || scans) && is_light && !lanes_.transposed_with;
         loop.tiling = {lanes_.lanes, unrolls ? kAccumulators * (is_wide && !scans ? 2 : 1) : 1};
+        if (!unrolls && !lanes_.transposed_with && !reusing_) {
+          const bool fills_register = estimate_extent(loop.variable) >= 8 * lanes_.lanes;
+          loop.tiling.unroll = chains_along(loop.variable, block_.stores);
+          // A short loop over a row would spend as much on counting as on its work.
+          if (loop.tiling.unroll == 1 && is_light && fills_register &&
+              (!levels_.empty() || block_.hosted != nullptr))
+            loop.tiling.unroll = block_.hosted != nullptr ? kAccumulators : 2;
+        }
       } else if (loop.variable == lanes_.transposed_with) {
         const int64_t whole = std::min(lanes_.lanes, estimate_extent(loop.variable));
         loop.tiling.unroll = whole * body_cost < kMostUnrolledCost
@@ -317,25 +441,27 @@ class BlockScheduler {
   }
 
   void schedule_reductions() {
-    const bool is_unrolled =
-        llvm::any_of(loops_, [](const Level& loop) { return loop.tiling.unroll > 1; });
     for (const Expr* expr : formula_.expressions(block_.stores)) {
       if (expr->kind != Expr::Kind::kReduce) continue;
+      const bool is_unrolled = llvm::any_of(loops_, [&](const Level& loop) {
+        return loop.tiling.unroll > 1 && expr->free[id_of(loop.variable)];
+      });
       ReductionLoops loops{order_ranges(formula_, expr)};
       if (const auto across = lanes_.reductions.find(expr); across != lanes_.reductions.end()) {
         std::ranges::stable_partition(
             loops.ranges, [&](const Range& range) { return range.variable != across->second; });
         const int64_t vectors = estimate_extent(across->second) / lanes_.lanes;
-        int64_t cost = 0;
-        for (const Expr* part : formula_.expressions(expr->operands[0])) {
-          if (part->free[id_of(across->second)]) cost += own_cost(part);
-        }
+        const Store term{0, 0, expr->operands[0]};
+        const int64_t cost = cost_along(formula_.variables.used_by(across->second), term);
         // A long term hides the latency of the sum by itself.
         const int64_t most = cost > 12 || reusing_ ? 1
                              : is_unrolled         ? 2
                                                    : kAccumulators * (cost <= 3 ? 2 : 1);
         loops.innermost = {lanes_.lanes, static_cast<int64_t>(std::bit_floor<uint64_t>(
                                              std::clamp<int64_t>(vectors / 2, 1, most)))};
+        if (!is_unrolled)
+          loops.innermost.unroll =
+              std::max(loops.innermost.unroll, chains_along(across->second, term));
       } else if (transposes_rows(expr)) {
         loops.innermost.unroll = expr->ranges[0].count.constant();
       } else if (is_one_chain(expr)) {
@@ -348,6 +474,8 @@ class BlockScheduler {
   const Context& context_;
   Formula& formula_;
   Block block_;
+  /// The stores before any row was cached.
+  Stores uncached_;
   VariableSet counters_;
   std::vector<VariableSet> levels_;
   /// The counters that all hoisted work depends on.
@@ -355,7 +483,10 @@ class BlockScheduler {
   LaneChoice lanes_;
   std::optional<Index> reusing_;
   double instructions_ = 0;
-  Statements row_fills_;
+  bool turns_in_strips_ = false;
+  /// Whether each row is reduced by loops of its own, one row at a time.
+  bool is_row_wise_ = false;
+  std::vector<Block> fills_;
   std::vector<Prefetch> prefetches_;
   std::vector<Level> loops_;
 };

@@ -24,6 +24,8 @@ struct Block {
   VariableSet sequential{};
   /// Counters that must take one value at a time, beside those.
   VariableSet untiled{};
+  /// A reduction over the block's one counter, to be computed in the same loop.
+  const Expr* hosted = nullptr;
 };
 
 inline Block whole_block(const Nest& nest) {

@@ -8,8 +8,8 @@
 namespace weft::codegen::cpu {
 namespace {
 
-/// In additions for each element; cheaper values are computed again.
-constexpr double kCheapestCached = 8;
+/// In additions for each element. A value that saves less is computed again.
+constexpr double kLeastSaving = 8;
 /// The loops over a shorter row are straight-line code, in which LLVM shares values by itself.
 constexpr double kShortestRow = 16;
 constexpr double kLongestRow = 1 << 17;
@@ -48,7 +48,22 @@ const Expr* find_shared_value(const Formula& formula, const Stores& stores,
       if (passes::contains(part->free, along))
         cost += own_cost(part) * formula.variables.count(passes::bound_by(part));
     }
-    if (cost >= kCheapestCached) return expr;
+    if (cost * static_cast<double>(loops[expr].size() - 1) >= kLeastSaving) return expr;
+  }
+  return nullptr;
+}
+
+/// The first reduction that needs `shared`, if one loop over `row` can compute both.
+const Expr* first_consumer(const Formula& formula, const Stores& stores, const Expr* shared,
+                           const Shape& row, const VariableSet& outer) {
+  for (const Expr* expr : formula.expressions(stores)) {
+    if (expr->kind != Expr::Kind::kReduce || expr == shared ||
+        !llvm::is_contained(formula.expressions(expr), shared))
+      continue;
+    const bool fits =
+        row.size() == 1 && expr->ranges.size() == 1 && expr->ranges[0].variable == row[0] &&
+        expr->ranges[0].count == extent_of(row[0]) && passes::contains(outer, expr->free);
+    return fits ? expr : nullptr;
   }
   return nullptr;
 }
@@ -58,6 +73,8 @@ const Expr* find_shared_value(const Formula& formula, const Stores& stores,
 std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows) {
   const VariableSet outer = rows | formula.variables.used_by(block.enclosing);
   std::vector<Block> fills;
+  // A hosted reduction must stay the same expression, for the block to find its result.
+  Formula::Replacements hosted;
   while (fills.size() < kMostCached) {
     const Expr* shared = find_shared_value(formula, block.stores, outer, rows);
     if (shared == nullptr) break;
@@ -70,8 +87,13 @@ std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet&
 
     Block fill{{}, {{buffer, row.position(), shared}}, formula.variables.list(outer)};
     for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));
-    formula.replace(block.stores, {{shared, formula.load(buffer, row.position(), fill.enclosing)}},
-                    rows);
+    fill.hosted = first_consumer(formula, block.stores, shared, row.counters, outer);
+    if (hosted.contains(fill.hosted)) fill.hosted = nullptr;
+    if (fill.hosted != nullptr) hosted[fill.hosted] = fill.hosted;
+
+    Formula::Replacements replacements = hosted;
+    replacements[shared] = formula.load(buffer, row.position(), fill.enclosing);
+    formula.replace(block.stores, std::move(replacements), rows);
     fills.push_back(std::move(fill));
   }
   return fills;

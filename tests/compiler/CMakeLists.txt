@@ -7,7 +7,7 @@ target_link_libraries(maths_sweep PUBLIC weft::weft)
 add_executable(weft-accuracy accuracy_report.cpp)
 target_link_libraries(weft-accuracy PRIVATE maths_sweep)
 
-weft_add_test(numerics accuracy.cpp attention.cpp convolutions.cpp movement.cpp products.cpp vector_edges.cpp)
+weft_add_test(numerics accuracy.cpp attention.cpp convolutions.cpp movement.cpp products.cpp rows.cpp vector_edges.cpp)
 target_link_libraries(test_numerics PRIVATE maths_sweep)
 foreach(level v3 v2)
   weft_add_run(numerics_${level} test_numerics)

@@ -91,6 +91,12 @@ TEST_CASE("a result larger than the caches is right in aligned and unaligned row
         }) == 0);
 }
 
+TEST_CASE("a transposition larger than the caches goes strip by strip") {
+  const auto [rows, columns] = GENERATE(table<int64_t, int64_t>({{2053, 2051}, {14'001, 301}}));
+  CHECK(mismatches(numbered(rows, columns).t().contiguous(),
+                   [=](int64_t row, int64_t i) { return (i * columns) + row; }) == 0);
+}
+
 TEST_CASE("a long row sorts stably on any number of threads") {
   const int64_t distinct = GENERATE(1, 3, 100'000);
   const bool descending = GENERATE(false, true);
