@@ -13,8 +13,9 @@ namespace {
 
 using mlir::Value;
 
-/// With fewer rows or keys than this, the weights are small and the tiles half empty.
-constexpr int64_t kShortestSide = 16;
+/// With fewer keys or rows than these, the weights are small and the tiles mostly empty.
+constexpr int64_t kFewestKeys = 16;
+constexpr int64_t kFewestRows = 3;
 /// The running results of a block of rows must stay close at hand.
 constexpr int64_t kMostColumns = 256;
 
@@ -98,8 +99,8 @@ bool keeps_rows(ir::ViewOp view) {
 
 void stream(ir::MatmulOp product) {
   const Shape& shape = ir::shape_of(product.getLhs());
-  if (!is_floating(product.getType().dtype()) || sym::estimate(shape.back()) < kShortestSide ||
-      sym::estimate(shape[shape.size() - 2]) < kShortestSide ||
+  if (!is_floating(product.getType().dtype()) || sym::estimate(shape.back()) < kFewestKeys ||
+      sym::estimate(shape[shape.size() - 2]) < kFewestRows ||
       !sym::provably_less(product.getType().shape().back(), kMostColumns + 1))
     return;
 

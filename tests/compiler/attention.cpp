@@ -4,7 +4,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "compiler/values.h"
+#include "compiler/reference.h"
 
 namespace weft::test {
 namespace {
@@ -42,6 +42,8 @@ TEST_CASE("causal attention streams, whatever its blocks leave over") {
       GENERATE(table<int, int, int, int, DType>({{128, 128, 32, 32, kFloat32},
                                                  {70, 197, 5, 19, kFloat32},
                                                  {17, 16, 64, 1, kFloat32},
+                                                 {3, 150, 16, 13, kFloat32},
+                                                 {653, 653, 4, 7, kFloat32},
                                                  {131, 131, 8, 8, kFloat64},
                                                  {20, 40, 8, 200, kFloat64},
                                                  {70, 140, 40, 24, kFloat16},
@@ -94,6 +96,21 @@ TEST_CASE("a sliding window hides keys on both sides") {
     const Tensor behind = position.unsqueeze(1) - position;
     return scores.masked_fill(~((behind >= 0) & (behind < reach)), -kInfinity).softmax(-1);
   });
+}
+
+TEST_CASE("attention gives the same bits on any number of threads") {
+  Dice dice(6);
+  const Tensor x = dice.tensor({5, 203, 12});
+  const Tensor lengths = stored(tensor({203, 1, 64, 65, 130}).view({5, 1, 1}));
+  const auto weigh = [&](const Tensor& scores) {
+    const Tensor position = arange(203, scores.device());
+    const Tensor hidden =
+        (position > position.unsqueeze(1)) | (position >= lengths.to(scores.device()));
+    return scores.masked_fill(hidden, -kInfinity).softmax(-1);
+  };
+  check_streams(x, x, x, weigh);
+  const auto attend = [&] { return weigh(x.matmul(x.mT())).matmul(x); };
+  check_on_threads(attend, values_of(attend()));
 }
 
 TEST_CASE("attention over a growing length is right when the length becomes symbolic") {
