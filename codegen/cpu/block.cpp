@@ -26,6 +26,9 @@ constexpr int64_t kAccumulators = 4;
 /// In additions: the most work that repays no more code, and the most code that interleaving makes.
 constexpr double kSmallWork = 1 << 16;
 constexpr int64_t kMostInterleavedCost = 320;
+/// Rows of at most this many vectors run side by side.
+constexpr int64_t kShortRowVectors = 16;
+constexpr int64_t kPairedRows = 2;
 /// Of each row of its result, how much a large transposition writes before it moves to the next.
 constexpr int64_t kTransposedRun = 256;
 /// What a few cores can count on.
@@ -49,6 +52,13 @@ bool selects(const Expr* expr) {
          expr->is(ScalarOp::kMinimum) || own_cost(expr) > info(ScalarOp::kSqrt).cost;
 }
 
+bool has_chain(llvm::ArrayRef<const Expr*> expressions) {
+  return llvm::any_of(expressions, [](const Expr* expr) {
+    return expr->kind == Expr::Kind::kApply &&
+           is_long_chain(static_cast<ScalarOp>(expr->code), expr->dtype);
+  });
+}
+
 class BlockScheduler {
  public:
   BlockScheduler(const Context& context, Block block)
@@ -67,7 +77,10 @@ class BlockScheduler {
     lanes_ = choose_lanes(formula_, context.machine, block_);
     instructions_ = lanes_.cost;
     is_row_wise_ = !lanes_.reductions.empty() && !(lanes_.across && rows_[id_of(*lanes_.across)]);
-    if (is_row_wise_) cache_shared_rows();
+    if (is_row_wise_) {
+      pair_short_rows();
+      cache_shared_rows();
+    }
     find_reuse();
     order_loops();
     choose_tilings();
@@ -227,9 +240,11 @@ class BlockScheduler {
       bool is_gathered = false;
       formula_.for_each_input(offset, [&](const Expr*) { is_gathered = true; });
       if (is_gathered) return;
-      prefetches.push_back({static_cast<int>(buffer),
-                            passes::substitute(offset, {{id_of(rows.back()), rows.back() + 1}}),
-                            for_writing});
+      prefetches.push_back(
+          {static_cast<int>(buffer),
+           passes::substitute(offset,
+                              {{id_of(rows.back()), rows.back() + (paired_ ? kPairedRows : 1)}}),
+           for_writing});
     };
     for (const Expr* expr : formula_.expressions(uncached_)) {
       if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
@@ -240,10 +255,23 @@ class BlockScheduler {
 
   VariableSet around_row() const { return rows_ | formula_.variables.used_by(block_.enclosing); }
 
+  /// Each pass over a short row waits for the reduction before it, unless another row fills in.
+  void pair_short_rows() {
+    const double length = formula_.variables.count(counters_ & ~rows_);
+    if (rows_.none() || levels_.empty() || lanes_.transposed_with || instructions_ < kSmallWork ||
+        length > static_cast<double>(kShortRowVectors * lanes_.lanes))
+      return;
+    const Index innermost =
+        order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset).back();
+    if (!block_.untiled[id_of(innermost)] && !block_.sequential[id_of(innermost)])
+      paired_ = innermost;
+  }
+
   void cache_shared_rows() {
-    fills_ = cache_rows(formula_, block_, rows_);
+    const Range slot = paired_ ? Range{*paired_ % kPairedRows, kPairedRows} : Range{0, 1};
+    fills_ = cache_rows(formula_, block_, rows_, slot);
     if (fills_.empty()) return;
-    // Scratch memory holds one row at a time.
+    // Scratch memory has no room for a row in each lane.
     block_.untiled |= rows_;
     lanes_ = choose_lanes(formula_, context_.machine, block_);
   }
@@ -280,7 +308,8 @@ class BlockScheduler {
     const std::vector<const Expr*> reductions = row_reductions();
     std::vector<Pass> passes;
     for (const Block& fill : fills_)
-      passes.push_back(pass(formula_.variables.used_by(fill.stores[0].offset), fill.stores));
+      passes.push_back(
+          pass(formula_.variables.used_by(fill.stores[0].offset) & ~rows_, fill.stores));
     for (const Expr* reduction : reductions)
       passes.push_back(pass(passes::bound_by(reduction), Store{0, 0, reduction->operands[0]}));
     passes.push_back(pass(counters_ & ~rows_, block_.stores));
@@ -335,13 +364,10 @@ class BlockScheduler {
   /// How many vectors a loop over `counter` takes at once, so that long chains overlap.
   int64_t chains_along(const Index& counter, llvm::ArrayRef<Store> roots) const {
     const VariableSet along = formula_.variables.used_by(counter);
-    const bool has_chain = llvm::any_of(parts_along(along, roots), [](const Expr* expr) {
-      return expr->kind == Expr::Kind::kApply &&
-             is_long_chain(static_cast<ScalarOp>(expr->code), expr->dtype);
-    });
     const int64_t cost = cost_along(along, roots);
     const VariableSet all = counters_ | around_row() | along;
-    if (!has_chain || formula_.variables.count(all) * static_cast<double>(cost) < kSmallWork)
+    if (!has_chain(parts_along(along, roots).getArrayRef()) ||
+        formula_.variables.count(all) * static_cast<double>(cost) < kSmallWork)
       return 1;
     const int64_t most =
         std::min(kMostInterleavedCost / cost, estimate_extent(counter) / lanes_.lanes);
@@ -390,8 +416,8 @@ class BlockScheduler {
     }
     const bool is_light = body_cost < 40;
     // Without lanes of its own, the block unrolls dot products, which share one operand.
-    bool wants_dot_products =
-        !lanes_.across && !lanes_.reductions.empty() && levels_.empty() && body_cost < 20;
+    bool wants_dot_products = !lanes_.across && !lanes_.reductions.empty() && levels_.empty() &&
+                              body_cost < 20 && !has_chain(formula_.expressions(block_.stores));
     for (Level& loop : llvm::reverse(loops_)) {
       if (loop.variable == lanes_.across) {
         const bool is_wide =
@@ -412,6 +438,8 @@ class BlockScheduler {
         loop.tiling.unroll = whole * body_cost < kMostUnrolledCost
                                  ? lanes_.lanes
                                  : std::min<int64_t>(lanes_.lanes, 4);
+      } else if (loop.variable == paired_) {
+        loop.tiling.unroll = kPairedRows;
       } else if (loop.variable == reusing_) {
         loop.tiling.unroll = is_light ? context_.machine.vector_registers / 8 : 1;
       } else if (std::exchange(wants_dot_products, false) &&
@@ -481,7 +509,7 @@ class BlockScheduler {
   /// The counters that all hoisted work depends on.
   VariableSet rows_;
   LaneChoice lanes_;
-  std::optional<Index> reusing_;
+  std::optional<Index> reusing_, paired_;
   double instructions_ = 0;
   bool turns_in_strips_ = false;
   /// Whether each row is reduced by loops of its own, one row at a time.

@@ -70,7 +70,8 @@ const Expr* first_consumer(const Formula& formula, const Stores& stores, const E
 
 }  // namespace
 
-std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows) {
+std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows,
+                              const Range& slot) {
   const VariableSet outer = rows | formula.variables.used_by(block.enclosing);
   std::vector<Block> fills;
   // A hosted reduction must stay the same expression, for the block to find its result.
@@ -83,16 +84,17 @@ std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet&
     if (const Expr* load = largest_load(formula, shared))
       row.counters = order_by_stride(formula, row.counters, load->index);
     const int buffer =
-        formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, row.extent());
+        formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, slot.count * row.extent());
+    const Index offset = slot.variable * row.extent() + row.position();
 
-    Block fill{{}, {{buffer, row.position(), shared}}, formula.variables.list(outer)};
+    Block fill{{}, {{buffer, offset, shared}}, formula.variables.list(outer)};
     for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));
     fill.hosted = first_consumer(formula, block.stores, shared, row.counters, outer);
     if (hosted.contains(fill.hosted)) fill.hosted = nullptr;
     if (fill.hosted != nullptr) hosted[fill.hosted] = fill.hosted;
 
     Formula::Replacements replacements = hosted;
-    replacements[shared] = formula.load(buffer, row.position(), fill.enclosing);
+    replacements[shared] = formula.load(buffer, offset, fill.enclosing);
     formula.replace(block.stores, std::move(replacements), rows);
     fills.push_back(std::move(fill));
   }

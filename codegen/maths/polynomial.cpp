@@ -9,8 +9,8 @@ namespace {
 
 using ir::Number;
 
-/// Beyond this, one chain of dependent steps leaves the CPU waiting.
-constexpr int kLongestChain = 8;
+/// Beyond this, one chain of dependent steps leaves the CPU waiting, even beside other vectors'.
+constexpr int kLongestChain = 10;
 
 /// A polynomial by its coefficients, and by its weighted values at the nodes.
 struct Sampled {
