@@ -25,7 +25,7 @@ std::vector<Prefetch> fetch_next_panel(const ProductPlan& plan) {
   const Flattened depth = plan.depth.counters();
   const int64_t rows = sym::estimate(plan.rows);
   if (load == nullptr || !plan.is_far(load->code) || depth.counters.empty() ||
-      rows > kRowsThatHideMemory || (rows < kRowsThatHideLoads && plan.is_packed()))
+      rows > kRowsThatHideMemory || rows < kRowsThatHideLoads)
     return {};
   const int64_t width = plan.panel_width;
   const Index offset =

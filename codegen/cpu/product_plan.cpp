@@ -12,8 +12,8 @@ constexpr int64_t kRowsThatHidePacking = 256;
 constexpr int64_t kColumnsThatHideCopying = 256;
 /// A right operand that is read once, as it lies, is read in this many runs at a time, each of up
 /// to this many bytes.
-constexpr int64_t kStreams = 16;
-constexpr int64_t kLongestStream = 4096;
+constexpr int64_t kStreams = 8;
+constexpr int64_t kLongestStream = 8192;
 
 }  // namespace
 
