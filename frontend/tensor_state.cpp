@@ -155,14 +155,16 @@ std::byte* Storage::expose() {
   evaluate(current);
   {
     const Lock lock(*this);
-    if (is_sole_owner(current) && current->buffer->device() == device) is_exposed_ = true;
+    if (is_sole_owner(current) && current->buffer->device() == device) {
+      current->buffer->forget();
+      is_exposed_ = true;
+    }
   }
   if (!is_exposed_) {  // Other values read this buffer, and must not see the user's writes.
     current = copy_of(current);
     const Lock lock(*this);
     if (!is_exposed_.exchange(true)) node_.swap(current);
   }
-  node()->buffer->forget();
   node()->buffer->wait();
   return node()->buffer->data();
 }

@@ -27,8 +27,8 @@ constexpr int kLightEpilogue = 10;
 constexpr int kHeavyEpilogue = 48;
 /// With more panels than this, the unused lanes of the last hardly show.
 constexpr int64_t kFewPanels = 8;
-/// A loop this short is unrolled whole.
-constexpr int64_t kShortestLoop = 8;
+/// The inner loops of a sum are unrolled whole, up to this many steps together.
+constexpr int64_t kMostUnrolledSteps = 9;
 
 class ProductScheduler : ProductPlan {
  public:
@@ -234,15 +234,22 @@ class ProductScheduler : ProductPlan {
       if (!range.variable.is_constant()) sum.ranges.push_back(range);
     }
     if (sum.ranges.empty()) return sum.operands[0];
-    const Index& innermost = sum.ranges.back().count;
-    const bool is_short =
-        sum.ranges.size() > 1 && innermost.is_constant() && innermost.constant() <= kShortestLoop;
     const Expr* value = formula.make(sum);
-    context_.phase.reductions[value] = {
-        .ranges = {sum.ranges.begin(), sum.ranges.end()},
-        .innermost = {.unroll = is_short ? innermost.constant() : 1},
-        .cascades = false,
-        .prefetches = fetch_next_panel(*this)};
+    ReductionLoops& loops =
+        context_.phase.reductions[value] = {.ranges = {sum.ranges.begin(), sum.ranges.end()},
+                                            .cascades = false,
+                                            .prefetches = fetch_next_panel(*this)};
+    int64_t copies = 1;
+    for (const Range& range : llvm::reverse(llvm::drop_begin(sum.ranges))) {
+      if (!range.count.is_constant() || range.count != extent_of(range.variable) ||
+          (copies *= range.count.constant()) > kMostUnrolledSteps)
+        break;
+      if (&range == &sum.ranges.back()) {
+        loops.innermost.unroll = copies;
+      } else {
+        loops.unrolled.set(id_of(range.variable));
+      }
+    }
     return value;
   }
 

@@ -101,8 +101,7 @@ void ProductPlan::choose_register_tile() {
 /// cache. That is the left operand, unless it has too few rows to hide packing out of order.
 void ProductPlan::block_depth() {
   const Expr* right = operands.right[0];
-  const bool follows_right =
-      sym::estimate(rows) < kRowsThatHidePacking && is_plain_load(right) && !is_packed();
+  const bool follows_right = sym::estimate(rows) < kRowsThatHidePacking && is_plain_load(right);
   Expr leader = *product.sum;
   leader.operands = {follows_right ? right : operands.left[0]};
   depth.ranges = order_ranges(formula, &leader);

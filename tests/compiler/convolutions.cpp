@@ -42,29 +42,7 @@ struct Layer {
   }
 };
 
-TEST_CASE("conv2d and its gradients") {
-  const Layer layer = GENERATE(values<Layer>({
-      {"one channel, strided", {6, 1, 28, 28}, {16, 1, 3, 3}, 2, 1},
-      {"padded", {2, 16, 14, 14}, {32, 16, 3, 3}, 1, 1},
-      {"every edge", {3, 5, 11, 13}, {19, 5, 3, 2}, 2, 2},
-      {"pointwise", {2, 40, 7, 9}, {70, 40, 1, 1}},
-      {"a stride that skips pixels", {2, 3, 17, 16}, {8, 3, 2, 2}, 3},
-      {"dilated groups", {2, 12, 10, 11}, {18, 4, 3, 3}, 1, 1, 2},
-      {"depthwise", {2, 20, 9, 21}, {20, 1, 3, 3}, 1, 1},
-      {"blocks of depth", {1, 470, 4, 5}, {66, 470, 3, 3}},
-      {"a long sum for the filter", {9, 2, 40, 41}, {5, 2, 3, 3}, 1, 1},
-      {"whole tiles of a transform", {3, 32, 16, 12}, {48, 32, 3, 3}, 1, 1},
-      {"ragged tiles, depth and columns", {5, 77, 13, 10}, {43, 77, 3, 3}, 1, 1},
-      {"one tile", {40, 72, 4, 4}, {80, 72, 3, 3}, 1, 1},
-      {"tiny tiles", {50, 64, 2, 2}, {64, 64, 3, 3}, 1, 1},
-      {"few tiles, many filters", {1, 200, 7, 7}, {150, 200, 3, 3}, 1, 1},
-      {"wide filters in groups", {2, 64, 15, 17}, {70, 32, 5, 7}, 1, 2},
-      {"one row of taps", {2, 48, 1, 203}, {40, 48, 1, 3}},
-      {"phases of a stride", {2, 32, 30, 34}, {64, 32, 8, 6}, 2, 3},
-      {"ragged phases", {2, 24, 31, 29}, {64, 24, 7, 7}, 2, 3},
-      {"float64", {3, 7, 9, 10}, {21, 7, 3, 3}, 2, 1, 1, kFloat64},
-  }));
-  INFO(layer.name);
+void check_with_gradients(const Layer& layer) {
   Dice dice(2);
   Tensor image = dice.tensor(layer.image, layer.dtype).requires_grad_();
   Tensor filter = dice.tensor(layer.filter, layer.dtype).requires_grad_();
@@ -89,6 +67,86 @@ TEST_CASE("conv2d and its gradients") {
   check_on_threads(forward, y);
   check_on_threads([&] { return gradient_of(image); }, dx);
   check_on_threads([&] { return gradient_of(filter); }, dw);
+}
+
+TEST_CASE("conv2d and its gradients") {
+  const Layer layer = GENERATE(values<Layer>({
+      {"one channel, strided", {6, 1, 28, 28}, {16, 1, 3, 3}, 2, 1},
+      {"padded", {2, 16, 14, 14}, {32, 16, 3, 3}, 1, 1},
+      {"every edge", {3, 5, 11, 13}, {19, 5, 3, 2}, 2, 2},
+      {"pointwise", {2, 40, 7, 9}, {70, 40, 1, 1}},
+      {"a stride that skips pixels", {2, 3, 17, 16}, {8, 3, 2, 2}, 3},
+      {"dilated groups", {2, 12, 10, 11}, {18, 4, 3, 3}, 1, 1, 2},
+      {"depthwise", {2, 20, 9, 21}, {20, 1, 3, 3}, 1, 1},
+      {"blocks of depth", {1, 470, 4, 5}, {66, 470, 3, 3}},
+      {"a long sum for the filter", {9, 2, 40, 41}, {5, 2, 3, 3}, 1, 1},
+      {"whole tiles of a transform", {3, 32, 16, 12}, {48, 32, 3, 3}, 1, 1},
+      {"ragged tiles, depth and columns", {5, 77, 13, 10}, {43, 77, 3, 3}, 1, 1},
+      {"one tile", {40, 72, 4, 4}, {80, 72, 3, 3}, 1, 1},
+      {"tiny tiles", {50, 64, 2, 2}, {64, 64, 3, 3}, 1, 1},
+      {"few tiles, many filters", {1, 200, 7, 7}, {150, 200, 3, 3}, 1, 1},
+      {"wide filters in groups", {2, 64, 15, 17}, {70, 32, 5, 7}, 1, 2},
+      {"one row of taps", {2, 48, 1, 203}, {40, 48, 1, 3}},
+      {"phases of a stride", {2, 32, 30, 34}, {64, 32, 8, 6}, 2, 3},
+      {"ragged phases", {2, 24, 31, 29}, {64, 24, 7, 7}, 2, 3},
+      {"taps that only meet padding", {3, 24, 1, 2}, {20, 24, 3, 5}, 1, 2, 1},
+      {"a wide depthwise layer", {2, 43, 15, 14}, {43, 1, 3, 3}, 2, 1},
+      {"float64", {3, 7, 9, 10}, {21, 7, 3, 3}, 2, 1, 1, kFloat64},
+  }));
+  INFO(layer.name);
+  check_with_gradients(layer);
+}
+
+TEST_CASE("conv2d of a random geometry") {
+  const uint64_t seed = GENERATE(from_range(random_seeds(4)));
+  Dice dice(seed);
+  const auto channels = [&] { return dice.one_in(4) ? dice.between(1, 9) : dice.between(16, 90); };
+  const int64_t groups = dice.among<int64_t>({1, 1, 1, 2, 11});
+  const int64_t inputs = groups > 2 ? 1 : channels();
+  const int64_t outputs = groups > 2 ? dice.between(1, 2) : channels();
+  const int64_t rows = dice.among<int64_t>({1, 2, 3, 3, 3, 4, 5, 7});
+  const int64_t columns = dice.one_in(3) ? dice.between(1, 8) : rows;
+  const int64_t padding = dice.below(3);
+  const int64_t dilation = dice.one_in(8) ? 2 : 1;
+  const auto side = [&](int64_t taps) {
+    return std::max<int64_t>((dilation * (taps - 1)) + 1 - (2 * padding), 1) +
+           dice.below(dice.one_in(3) ? 3 : 18);
+  };
+  const IntList image{dice.between(1, 6), groups * inputs, side(rows), side(columns)};
+  const Layer layer{"",
+                    image,
+                    {groups * outputs, inputs, rows, columns},
+                    dice.among<int64_t>({1, 1, 1, 2, 3}),
+                    padding,
+                    dilation};
+  CAPTURE(seed, layer.image, layer.filter, layer.stride, padding, dilation);
+  check_with_gradients(layer);
+}
+
+/// Two convolutions with a residual, whose activations are stored between their pads' margins.
+Tensor residual_block(const Tensor& x, const Tensor& first, const Tensor& second,
+                      const Tensor& scale) {
+  const Tensor hidden = relu(conv2d(x, first, {}, 1, 1) * rsqrt(scale * scale + 1));
+  return conv2d(hidden, second, {}, 1, 1) + hidden;
+}
+
+TEST_CASE("Winograd's schedule stays within 1e-5 of float64") {
+  const auto [batch, channels, side] =
+      GENERATE(table<int64_t, int64_t, int64_t>({{1, 64, 23}, {7, 96, 6}, {1, 512, 7}}));
+  Dice dice(5);
+  const Tensors narrow{dice.tensor({batch, channels, side, side + 1}, kFloat32),
+                       dice.tensor({channels, channels, 3, 3}, kFloat32),
+                       dice.tensor({channels, channels, 3, 3}, kFloat32),
+                       dice.tensor({channels, 1, 1}, kFloat32)};
+  const auto block = [&](DType dtype) {
+    return residual_block(narrow[0].to(dtype), narrow[1].to(dtype), narrow[2].to(dtype),
+                          narrow[3].to(dtype));
+  };
+  const Tensor result = block(kFloat32);
+  CAPTURE(batch, channels, side);
+  CHECK_THAT(explain({result}).kernels.back().schedule, Catch::Contains("Winograd"));
+  const Tensor exact = block(kFloat64);
+  CHECK(((result - exact).norm() / exact.norm()).item<double>() < 1e-5);
 }
 
 }  // namespace

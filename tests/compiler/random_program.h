@@ -31,17 +31,6 @@ std::string describe(const char* code, const char* names, const Values&... value
             [[maybe_unused]] const Tensor& c) -> Tensor { return code; }        \
   }
 
-/// WEFT_RANDOM_PROGRAMS=5000 searches further, and WEFT_RANDOM_SEED names the first program.
-inline std::vector<uint64_t> random_seeds() {
-  const auto setting = [](const char* name, uint64_t fallback) -> uint64_t {
-    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-    return value == nullptr ? fallback : std::stoull(value);
-  };
-  std::vector<uint64_t> seeds(setting("WEFT_RANDOM_PROGRAMS", 60));
-  std::ranges::iota(seeds, setting("WEFT_RANDOM_SEED", 0));
-  return seeds;
-}
-
 /// What a call does to memory and to rounding errors.
 struct Effect {
   enum Kind : uint8_t { kNew, kView, kWrite } kind = kNew;  ///< A view of, or a write to, `a`.

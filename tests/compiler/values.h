@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <random>
+#include <string>
 #include <vector>
 
 #include <weft/runtime/check.h>
@@ -48,6 +51,17 @@ inline std::string mismatch(const std::vector<double>& actual, const std::vector
                   actual[i] - expected[i], " with a tolerance of ", tolerance);
   }
   return "";
+}
+
+/// WEFT_RANDOM_PROGRAMS=5000 searches further, and WEFT_RANDOM_SEED names the first program.
+inline std::vector<uint64_t> random_seeds(uint64_t usual_count = 60) {
+  const auto setting = [](const char* name, uint64_t fallback) -> uint64_t {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+    return value == nullptr ? fallback : std::stoull(value);
+  };
+  std::vector<uint64_t> seeds(setting("WEFT_RANDOM_PROGRAMS", usual_count));
+  std::ranges::iota(seeds, setting("WEFT_RANDOM_SEED", 0));
+  return seeds;
 }
 
 /// Gives the same choices with every standard library.

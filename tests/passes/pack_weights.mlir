@@ -22,11 +22,19 @@ func.func @an_input_is_not(%x: !x, %w: !w) -> !y {
 !image = !weft.tensor<[batch, 1, 8, 10, 10], float32>
 !filter = !weft.tensor<[1, 32, 8, 3, 3], float32>
 !maps = !weft.tensor<[batch, 1, 32, 8, 8], float32>
+!few = !weft.tensor<[batch, 1, 32, 4, 4], float32>
 
-// CHECK-LABEL: @a_filter_gets_its_input_channels_last
+// CHECK-LABEL: @a_strided_filter_gets_its_input_channels_last
 // CHECK-NEXT: %0 = weft.pack %arg1 {{.*}} float32 order [0, 1, 3, 4, 2] panels 1 by 32>
 // CHECK-NEXT: weft.conv %arg0, %0
-func.func @a_filter_gets_its_input_channels_last(%x: !image, %w: !filter {weft.weight}) -> !maps {
+func.func @a_strided_filter_gets_its_input_channels_last(%x: !image, %w: !filter {weft.weight}) -> !few {
+  %y = weft.conv %x, %w strides [2, 2] dilations [1, 1] : (!image, !filter) -> !few
+  return %y : !few
+}
+
+// CHECK-LABEL: @any_other_keeps_its_taps_together
+// CHECK-NEXT: %0 = weft.pack %arg1 {{.*}} float32 panels 1 by 32>
+func.func @any_other_keeps_its_taps_together(%x: !image, %w: !filter) -> !maps {
   %y = weft.conv %x, %w strides [1, 1] dilations [1, 1] : (!image, !filter) -> !maps
   return %y : !maps
 }
