@@ -19,14 +19,26 @@ constexpr size_t kMostPieces = 48;
 /// In additions, for the copies of the arithmetic that all the pieces share.
 constexpr size_t kMostRepeatedCost = 256;
 
+/// The value of `counter` at which `guard` changes, if that is the same for all other counters.
+std::optional<int64_t> turning_point(const Formula& formula, const Index& guard,
+                                     const Index& counter) {
+  const Index stride = formula.variables.stride(guard, counter).value_or(0);
+  if (!stride.is_constant() || stride == 0) return std::nullopt;
+  const auto steps = [&](const SymInt& rest) { return rest / std::abs(stride.constant()); };
+  const std::optional<SymInt> least = sym::lower_bound(guard - stride * counter).transform(steps);
+  const std::optional<SymInt> most = sym::upper_bound(guard - stride * counter).transform(steps);
+  if (!least || least != most || !least->is_constant()) return std::nullopt;
+  return stride.constant() > 0 ? -least->constant() : least->constant() + 1;
+}
+
 /// Zero, the values of `counter` at which some test changes, and its extent.
 std::vector<int64_t> boundaries(const Formula& formula, const Nest& nest, const Index& counter) {
   const int64_t extent = extent_of(counter).constant();
   std::set<int64_t> all{0, extent};
   for (const Expr* expr : formula.expressions(nest.stores)) {
     for (const Index& guard : expr->guards) {
-      if ((guard - counter).is_constant()) all.insert(-guard.constant());
-      if ((guard + counter).is_constant()) all.insert(guard.constant() + 1);
+      if (const std::optional<int64_t> point = turning_point(formula, guard, counter))
+        all.insert(*point);
     }
   }
   return {all.find(0), std::next(all.find(extent))};

@@ -157,17 +157,32 @@ class AttentionScheduler {
     return statements;
   }
 
-  /// Copies `operand[key, inner]` for this block of keys into a scratch buffer, which it returns.
-  int stage(Statements& statements, const Expr* operand, const Flattened& inner) {
-    const int buffer = scratch(inner.extent() * length_);
+  /// Gives `operand[key, inner]` for a key of this block.
+  using Reader = std::function<const Expr*(const Index& key, const Index& inner)>;
+
+  /// Copies the block's part of `operand` into scratch memory, unless one tile is all that reads
+  /// it.
+  Reader stage(Statements& statements, const Expr* operand, const Flattened& inner) {
+    const auto in_place = [this, operand, inner](const Index& key, const Index& position) {
+      Substitution substitution = at(group_.first, key);
+      inner.bind(position, substitution);
+      return formula_.substitute(operand, substitution);
+    };
+    if (tiles_ == 1 && operand->kind == Expr::Kind::kLoad && operand->guards.empty() &&
+        inner.counters.size() == 1 && match_.keys.counters.size() == 1 &&
+        variables_.stride(operand->index, inner.counters[0]) &&
+        variables_.stride(operand->index, match_.keys.counters[0])) {
+      return in_place;
+    }
+    const SymInt count = inner.extent();
+    const int buffer = scratch(count * length_);
     const Index j = variables_.add(length_);
-    const Index k = variables_.add(inner.extent());
-    Substitution substitution = at(group_.first, j);
-    inner.bind(k, substitution);
+    const Index k = variables_.add(count);
     append(statements,
-           block({{j, valid_keys_}, {k, inner.extent()}},
-                 {{buffer, j * inner.extent() + k, formula_.substitute(operand, substitution)}}));
-    return buffer;
+           block({{j, valid_keys_}, {k, count}}, {{buffer, j * count + k, in_place(j, k)}}));
+    return [this, buffer, count](const Index& key, const Index& position) {
+      return load(buffer, key * count + position);
+    };
   }
 
   Statements start_rows() {
@@ -269,8 +284,10 @@ class AttentionScheduler {
 
     const SymInt depth = match_.depth.extent();
     const Index k = variables_.add(depth);
-    const Expr* term = apply(
-        ScalarOp::kMul, {load(keys_, key * depth + k), load(queries_, in_tile(depth, k, row))});
+    // Whole tiles run past the end of a short block, where they read its last key again.
+    const Index present = valid_keys_ == length_ ? key : sym::min(key, valid_keys_ - 1);
+    const Expr* term =
+        apply(ScalarOp::kMul, {keys_(present, k), load(queries_, in_tile(depth, k, row))});
     const Expr* sum = reduce(formula_, Reducer::kSum, term, Range{k, depth});
     const Index end = match_.is_visible == nullptr
                           ? Index(length_)
@@ -341,8 +358,8 @@ class AttentionScheduler {
     const Index row = variables_.add(width_);
     const Index key = variables_.add(length_);
     const Index column = variables_.add(columns);
-    const Expr* term = apply(ScalarOp::kMul, {load(values_, key * columns + column),
-                                              load(weights_, key * width_ + row)});
+    const Expr* term =
+        apply(ScalarOp::kMul, {values_(key, column), load(weights_, key * width_ + row)});
     const Expr* sum = reduce(formula_, Reducer::kSum, term, Range{key, seen});
     const Index offset = in_tile(columns, column, row);
     const Expr* kept = apply(ScalarOp::kMul, {load(sums_, offset), statistic(kShrinkage, row)});
@@ -390,7 +407,8 @@ class AttentionScheduler {
   Substitution batch_;
   /// The loops around the statements being built.
   Shape enclosing_;
-  int queries_ = 0, keys_ = 0, values_ = 0, weights_ = 0, sums_ = 0, statistics_ = 0;
+  Reader keys_, values_;
+  int queries_ = 0, weights_ = 0, sums_ = 0, statistics_ = 0;
 };
 
 }  // namespace

@@ -268,7 +268,7 @@ class BlockScheduler {
   }
 
   void cache_shared_rows() {
-    const Range slot = paired_ ? Range{*paired_ % kPairedRows, kPairedRows} : Range{0, 1};
+    const Slot slot = paired_ ? Slot{*paired_ % kPairedRows, kPairedRows} : Slot{};
     fills_ = cache_rows(formula_, block_, rows_, slot);
     if (fills_.empty()) return;
     // Scratch memory has no room for a row in each lane.

@@ -71,7 +71,7 @@ const Expr* first_consumer(const Formula& formula, const Stores& stores, const E
 }  // namespace
 
 std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows,
-                              const Range& slot) {
+                              const Slot& slot) {
   const VariableSet outer = rows | formula.variables.used_by(block.enclosing);
   std::vector<Block> fills;
   // A hosted reduction must stay the same expression, for the block to find its result.
@@ -85,7 +85,7 @@ std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet&
       row.counters = order_by_stride(formula, row.counters, load->index);
     const int buffer =
         formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, slot.count * row.extent());
-    const Index offset = slot.variable * row.extent() + row.position();
+    const Index offset = slot.number * row.extent() + row.position();
 
     Block fill{{}, {{buffer, offset, shared}}, formula.variables.list(outer)};
     for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));

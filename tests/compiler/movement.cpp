@@ -57,6 +57,21 @@ TEST_CASE("each part of a large cat, roll or pad lands in its place") {
       }) == 0);
 }
 
+TEST_CASE("parts that are joined from heads land in their places") {
+  constexpr int64_t kHeads = 5;
+  constexpr int64_t kRows = 67;
+  constexpr int64_t kDepth = 29;
+  constexpr int64_t kWidth = kHeads * kDepth;
+  const Tensor by_rows = numbered(kHeads * kRows, kDepth).view({kHeads, kRows, kDepth});
+  const Tensor by_columns = stored(by_rows.mT().contiguous());
+  const auto merged = [](const Tensor& heads) { return heads.transpose(0, 1).flatten(1); };
+  CHECK(mismatches(cat({merged(by_rows), merged(by_columns.mT()), merged(by_rows)}, 1),
+                   [](int64_t row, int64_t column) {
+                     return (((column % kWidth / kDepth * kRows) + row) * kDepth) +
+                            (column % kDepth);
+                   }) == 0);
+}
+
 TEST_CASE("short rows are transposed in registers, on the way in and out") {
   const int64_t width = GENERATE(2, 3, 5, 7, 8, 10, 16);
   constexpr int64_t kRows = 20'003;

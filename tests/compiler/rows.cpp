@@ -13,7 +13,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 TEST_CASE("passes over a row agree with their steps, stored one by one in float64") {
   const auto [rows, length] =
-      GENERATE(table<int64_t, int64_t>({{300, 17}, {211, 39}, {67, 197}, {9, 4099}, {1, 9001}}));
+      GENERATE(table<int64_t, int64_t>({{3001, 17}, {1211, 39}, {67, 197}, {9, 4099}, {1, 9001}}));
   CAPTURE(rows, length);
   Dice dice(1);
   const Tensor x = stored(dice.tensor({rows, length}) * 4);
@@ -27,6 +27,7 @@ TEST_CASE("passes over a row agree with their steps, stored one by one in float6
   const Tensor powers = stored(exp(wide));
   const Tensor totals = stored(powers.sum(1, true));
   check(softmax(x, 1), powers / totals);
+  check(softmax(x, 0), powers / stored(powers.sum(0, true)));
   check(log_softmax(x, 1), wide - log(totals));
 
   const Tensor sums = stored(wide + y);
