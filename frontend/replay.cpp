@@ -32,7 +32,9 @@ void assume_same_held_grads(const Recording& recording, Captures& captures) {
     const Tensor& grad = recording.old_grads[input.source.position];
     const std::weak_ptr<Tape> leaf = captures.leaves[input.source.position].tape;
     const std::weak_ptr<TensorState> state = grad.state().weak_from_this();
-    if (leaf.expired() || state.use_count() == (leaf.lock()->grad.is_same(grad) ? 2 : 1)) continue;
+    if (leaf.expired() || (!grad.state().shares_base() &&
+                           state.use_count() == (leaf.lock()->grad.is_same(grad) ? 2 : 1)))
+      continue;
     captures.assumptions.emplace_back(
         [leaf, state] { return leaf.lock()->grad.is_same(Tensor(state.lock())); });
   }

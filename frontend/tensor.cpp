@@ -32,13 +32,14 @@ bool has_one_element(const Shape& shape) {
 /// Whether `target` is one element of a larger tensor, and the write needs no gradient.
 bool is_plain_element(const TensorState& target) {
   return target.storage().device == kCPU && has_one_element(target.shape()) &&
-         !has_one_element(target.storage().shape) && target.offset().is_constant() &&
-         !((target.requires_grad() || target.base_requires_grad()) && is_grad_enabled());
+         !has_one_element(target.storage().shape) &&
+         !((target.base_requires_grad() || target.requires_grad()) && is_grad_enabled());
 }
 
 bool try_write_element(const TensorState& target, const Scalar& number) {
-  return is_plain_element(target) &&
-         target.storage().try_write_element(target.offset().constant(), number);
+  if (!is_plain_element(target)) return false;
+  const SymInt offset = target.offset();
+  return offset.is_constant() && target.storage().try_write_element(offset.constant(), number);
 }
 
 /// Copies one element with no graph, computing both tensors first if it must.
@@ -59,7 +60,8 @@ void write(const char* op, const Tensor& target, const Value& next) {
       detail::transfer(detail::cast(next, target.dtype()), state.storage().device);
   // Computing one number now costs less than a new value of the whole base.
   const bool is_number = next.node->scopes == 0 && !detail::wants_gradient(next) &&
-                         is_plain_element(state) && state.storage().node()->is_ready();
+                         is_plain_element(state) && state.offset().is_constant() &&
+                         state.storage().node()->is_ready();
   if (!is_number || !try_write_element(state, Tensor(converted).item())) {
     state.set_base(state.base_after_write(op, detail::expand(converted, state.shape())));
   }
@@ -80,7 +82,7 @@ void overwrite(const char* op, const Tensor& target, const Value& source) {
 
 }  // namespace
 
-Tensor::Tensor(Value value)
+[[gnu::flatten]] Tensor::Tensor(Value value)
     : state_(graph::make_recycled<TensorState>(
           graph::make_recycled<detail::Storage>(std::move(value.node)), std::move(value.tape))) {}
 

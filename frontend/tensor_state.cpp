@@ -81,7 +81,7 @@ class Storage::Lock {
   std::atomic_flag& flag_;
 };
 
-Storage::Storage(graph::NodeRef node, bool is_exposed)
+[[gnu::flatten]] Storage::Storage(graph::NodeRef node, bool is_exposed)
     : trace(Trace::current_id()),
       birthmark(current_birthmark()),
       shape(node->shape),
@@ -167,26 +167,51 @@ std::byte* Storage::expose() {
   return node()->buffer->data();
 }
 
-int64_t wrap_index(const char* op, int64_t index, const Shape& shape, int64_t axis) {
-  const int64_t size = known_size(op, shape[axis]);
-  WEFT_CHECK(index >= -size && index < size, op, ": index ", index,
-             " is out of range for dimension ", axis, " of shape ", shape);
-  return index < 0 ? index + size : index;
+ViewStep slice_step(const Slice& where, std::optional<ViewStep::Stride> stride) {
+  return {
+      [where](const Value& parent) { return slice(parent, where); },
+      [where](const Value& parent, const Value& view) { return update_slice(parent, view, where); },
+      std::move(stride)};
 }
 
 TensorState::View::~View() {
   if (parent.use_count() == 1) graph::release_iteratively(std::move(parent));
 }
 
+TensorState::TensorState(std::shared_ptr<Storage> storage, TapeRef tape)
+    : base_(graph::make_recycled<Base>(std::move(storage), std::move(tape))) {}
+
+TensorState::TensorState(const std::shared_ptr<Base>& base) : base_(base), is_derived_(true) {
+  if (const Recording* recording = Recording::current()) birthmark_ = recording->birthmark();
+}
+
 Geometry TensorState::geometry() const {
-  return view_ ? view_->geometry : Geometry{shape(), dense_strides(shape()), 0};
+  const ViewRef& view = last_view();
+  return view ? view->geometry : Geometry{shape(), dense_strides(shape()), 0};
 }
 
 SymInt TensorState::stride(int64_t axis) const {
-  if (view_) return view_->geometry.strides[axis];
+  const ViewRef& view = selection_ != nullptr ? selection_->parent : view_;
+  if (selection_ != nullptr && axis >= selection_->picked.first) axis += selection_->picked.count;
+  if (view) return view->geometry.strides[axis];
+  const Shape& sizes = storage().shape;
   SymInt stride = 1;
-  for (int64_t inner = axis + 1; inner < shape().ssize(); ++inner) stride *= shape()[inner];
+  for (int64_t inner = axis + 1; inner < sizes.ssize(); ++inner) stride *= sizes[inner];
   return stride;
+}
+
+SymInt TensorState::offset() const {
+  if (selection_ == nullptr) return view_ ? view_->geometry.offset : 0;
+  auto [first, count, position] = selection_->picked;
+  if (selection_->parent == nullptr) {
+    const Shape& rest = selection_->shape;
+    return first == rest.ssize() ? position : element_count(rest.slice(first)) * position;
+  }
+  const Geometry& parent = selection_->parent->geometry;
+  SymInt offset = parent.offset;
+  for (int64_t axis = first + count; axis-- > first; position /= parent.shape[axis].constant())
+    offset += parent.strides[axis] * (position % parent.shape[axis].constant());
+  return offset;
 }
 
 Extents TensorState::measure(const char* op) const {
@@ -212,7 +237,7 @@ void TensorState::refresh_extents(const char* op) {
 
 TensorState::Chain TensorState::chain() const {
   Chain views;
-  for (const View* view = view_.get(); view != nullptr; view = view->parent.get())
+  for (const View* view = last_view().get(); view != nullptr; view = view->parent.get())
     views.push_back(view);
   std::ranges::reverse(views);
   return views;
@@ -239,8 +264,9 @@ Value TensorState::read(const View& view, const Value& parent) {
 }
 
 Value TensorState::value() const {
-  Value value{storage_->node(), base_tape()};
-  const Buffer* exposed = storage_->is_exposed() ? value.node->buffer.get() : nullptr;
+  Value value{storage().node(), base_->tape};
+  if (selection_ == nullptr && !view_ && !storage().is_exposed()) return value;
+  const Buffer* exposed = storage().is_exposed() ? value.node->buffer.get() : nullptr;
   // Exposed memory is copied after the steps that narrow it, and before any that repeat it.
   const auto take_copy = [&] {
     if (exposed == nullptr) return;
@@ -248,169 +274,194 @@ Value TensorState::value() const {
     if (value.node->buffer.get() == std::exchange(exposed, nullptr))
       value.node = copy_of(value.node);
   };
-  if (view_) {
-    for (const View* view : chain()) {
-      if (!view->step.write) take_copy();
-      value = read(*view, value);
-    }
+  for (const View* view : chain()) {
+    if (!view->step.write) take_copy();
+    value = read(*view, value);
   }
   take_copy();
   return value;
 }
 
 bool TensorState::requires_grad() const {
-  for (const View* view = view_.get(); view != nullptr; view = view->parent.get()) {
+  if (selection_ != nullptr && !selection_->passes_gradients) return false;
+  for (const View* view = (selection_ != nullptr ? selection_->parent : view_).get();
+       view != nullptr; view = view->parent.get()) {
     if (view->leaf || !view->passes_gradients) return view->leaf != nullptr;
   }
-  return base_tape() != nullptr;
+  return base_->tape != nullptr;
 }
 
 TapeRef TensorState::leaf() const {
   if (frozen_leaf_ && !requires_grad()) return frozen_leaf_;
-  if (view_) return view_->leaf;
-  return tape_ && tape_->is_leaf ? tape_ : nullptr;
+  if (const ViewRef& view = last_view()) return view->leaf;
+  return base_->tape && base_->tape->is_leaf ? base_->tape : nullptr;
 }
 
 void TensorState::set_requires_grad(bool required) {
   if (required == requires_grad()) return;
   WEFT_CHECK(required || leaf(),
              "requires_grad_: only a leaf can stop requiring a gradient; use detach()");
-  WEFT_CHECK(is_floating(storage_->dtype),
-             "requires_grad_: only floating-point tensors have gradients, not ", storage_->dtype,
+  WEFT_CHECK(is_floating(storage().dtype),
+             "requires_grad_: only floating-point tensors have gradients, not ", storage().dtype,
              ' ', shape());
   TapeRef tape = std::exchange(frozen_leaf_, required ? nullptr : leaf());
   if (required && !tape) tape = make_leaf();
-  if (view_) {
-    view_ = graph::make_recycled<View>(view_->parent, view_->geometry, view_->step,
-                                       view_->passes_gradients, tape);
+  if (const ViewRef& view = last_view()) {
+    replace_view(graph::make_recycled<View>(view->parent, view->geometry, view->step,
+                                            view->passes_gradients, tape));
   } else {
-    tape_ = tape;
+    base_->tape = tape;
   }
 }
 
 void TensorState::drop_tape() {
-  WEFT_CHECK(!base_, "detach_: the tensor of shape ", shape(), " is a view; use detach()");
+  WEFT_CHECK(!is_derived_, "detach_: the tensor of shape ", shape(), " is a view; use detach()");
   if (leaf()) set_requires_grad(false);
-  tape_ = nullptr;
+  base_->tape = nullptr;
 }
 
 const ViewStep* TensorState::replaceable_step() const {
-  return view_ && !requires_grad() && view_->passes_gradients == is_grad_enabled() ? &view_->step
-                                                                                   : nullptr;
+  const ViewRef& view = last_view();
+  return view && !requires_grad() && view->passes_gradients == is_grad_enabled() ? &view->step
+                                                                                 : nullptr;
 }
 
 std::shared_ptr<TensorState> TensorState::view(Geometry geometry, ViewStep step,
                                                bool replaces_last) {
   std::shared_ptr<TensorState> state = whole_storage();
   state->view_ =
-      graph::make_recycled<View>(replaces_last ? view_->parent : view_, std::move(geometry),
-                                 std::move(step), is_grad_enabled());
+      graph::make_recycled<View>(replaces_last ? last_view()->parent : last_view(),
+                                 std::move(geometry), std::move(step), is_grad_enabled());
   return state;
 }
 
 std::shared_ptr<TensorState> TensorState::whole_storage() {
-  auto state = graph::make_recycled<TensorState>(storage_);
-  state->base_ = base_ ? base_ : shared_from_this();
-  state->birthmark_ = current_birthmark();
-  return state;
+  return graph::make_recycled<TensorState>(base_);
 }
 
-/// One row-major position within neighbouring axes. A closure holds it with no allocation.
-struct TensorState::Picked {
-  int32_t first;
-  int32_t count;
-  int64_t position;
-
-  /// `shape` with those axes replaced by `axes`.
-  Shape replaced(const Shape& shape, const Shape& axes) const {
+ViewStep TensorState::Picked::step() const {
+  const auto replaced = [*this](const Shape& shape, const Shape& axes) {
     return followed_by(followed_by(shape.first(first), axes), shape.slice(first + count));
-  }
-  Value merged(const Value& x) const {
+  };
+  const auto merged = [*this, replaced](const Value& x) {
     return reshape(x, replaced(x.shape(), {element_count(x.shape().slice(first, count))}));
-  }
-  Slice where() const { return {first, scalar(position, kInt64), 1}; }
+  };
+  const Slice where{first, scalar(position, kInt64), 1};
+  return {[=](const Value& parent) {
+            return reshape(slice(merged(parent), where), replaced(parent.shape(), {}));
+          },
+          [=](const Value& parent, const Value& view) {
+            const Value part = reshape(view, replaced(parent.shape(), {1}));
+            return reshape(update_slice(merged(parent), part, where), parent.shape());
+          }};
+}
 
-  Value operator()(const Value& parent) const {
-    return reshape(slice(merged(parent), where()), replaced(parent.shape(), {}));
+/// A selection and its state, in one allocation. Its handles have no `weak_from_this`.
+struct TensorState::Selected {
+  explicit Selected(const std::shared_ptr<Base>& base) : state(base) {
+    state.selection_ = &selection;
   }
-  Value operator()(const Value& parent, const Value& view) const {
-    const Value part = reshape(view, replaced(parent.shape(), {1}));
-    return reshape(update_slice(merged(parent), part, where()), parent.shape());
-  }
+
+  Selection selection;
+  TensorState state;
 };
 
-TensorState::View::View(const std::shared_ptr<const View>& parent, Picked picked)
-    : parent(parent), step{picked, picked}, passes_gradients(is_grad_enabled()) {}
-
-[[gnu::flatten]] std::shared_ptr<TensorState> TensorState::select(
-    int64_t first, std::span<const int64_t> indices) {
-  const Shape& sizes = shape();
-  const int64_t end = first + std::ssize(indices);
-  Picked picked{static_cast<int32_t>(first), static_cast<int32_t>(indices.size()), 0};
-  for (int64_t axis = first; axis < end; ++axis)
-    picked.position = (picked.position * sizes[axis].constant()) + indices[axis - first];
-
-  auto view = graph::make_recycled<View>(view_, picked);
-  Geometry& geometry = view->geometry;
-  if (view_) {
-    geometry.offset = view_->geometry.offset;
-    for (int64_t axis = first; axis < end; ++axis)
-      geometry.offset += view_->geometry.strides[axis] * indices[axis - first];
+[[gnu::flatten]] Tensor TensorState::select(const char* op, int64_t first,
+                                            std::span<const int64_t> indices) {
+  auto selected = graph::make_recycled<Selected>(base_);
+  Selection& next = selected->selection;
+  next.passes_gradients = is_grad_enabled();
+  if (selection_ != nullptr && selection_->picked.first == first &&
+      selection_->passes_gradients == next.passes_gradients && !requires_grad()) {
+    next.parent = selection_->parent;
+    next.picked = selection_->picked;
   } else {
-    geometry.offset = stride(end - 1) * picked.position;
+    next.parent = last_view();
+    next.picked.first = first;
   }
+
+  const Shape& sizes = shape();
+  next.picked.count += std::ssize(indices);
   for (int64_t axis = 0; axis < sizes.ssize(); ++axis) {
-    if (axis >= first && axis < end) continue;
-    geometry.shape.push_back(sizes[axis]);
-    geometry.strides.push_back(stride(axis));
+    if (axis < first || axis - first >= std::ssize(indices)) {
+      next.shape.push_back(sizes[axis]);
+      continue;
+    }
+    const int64_t index = indices[axis - first];
+    const int64_t size = sizes[axis].constant();
+    WEFT_CHECK(index >= -size && index < size, op, ": index ", index,
+               " is out of range for dimension ", axis, " of shape ", sizes);
+    next.picked.position = (next.picked.position * size) + (index < 0 ? index + size : index);
   }
-  std::shared_ptr<TensorState> state = whole_storage();
-  state->view_ = std::move(view);
-  return state;
+  TensorState* state = &selected->state;
+  return Tensor(std::shared_ptr<TensorState>(std::move(selected), state));
+}
+
+const TensorState::ViewRef& TensorState::last_view() const {
+  if (selection_ != nullptr && !selection_->has_view.load(std::memory_order_acquire)) build_view();
+  return view_;
+}
+
+[[gnu::noinline]] void TensorState::build_view() const {
+  Geometry geometry{selection_->shape, {}, offset()};
+  for (int64_t axis = 0; axis < geometry.shape.ssize(); ++axis)
+    geometry.strides.push_back(stride(axis));
+  ViewRef view =
+      graph::make_recycled<View>(selection_->parent, std::move(geometry), selection_->picked.step(),
+                                 selection_->passes_gradients);
+  const std::scoped_lock lock(process_mutex<View>());
+  if (!view_) view_.swap(view);
+  selection_->has_view.store(true, std::memory_order_release);
+}
+
+void TensorState::replace_view(ViewRef view) {
+  view_ = std::move(view);
+  if (selection_ != nullptr) std::exchange(selection_, nullptr)->parent.reset();
 }
 
 void TensorState::become(const char* op, const std::function<Tensor()>& make_view) {
   const TapeRef own_leaf = requires_grad() ? leaf() : nullptr;
   WEFT_CHECK(!own_leaf || !is_grad_enabled(), op, ": cannot change a leaf of shape ", shape(),
              " that requires a gradient; use NoGradGuard");
-  WEFT_CHECK(storage_->is_writable(), op,
+  WEFT_CHECK(storage().is_writable(), op,
              ": a compiled function or a loop's body cannot change a tensor of shape ", shape(),
              " from outside it");
   const AutoGradMode passing(true);
-  const std::shared_ptr<const View> next = make_view().state().view_;
-  view_ = graph::make_recycled<View>(next->parent, next->geometry, next->step, true, own_leaf);
-  if (own_leaf) tape_ = nullptr;
-  forbid_replay(*storage_);
+  const ViewRef next = make_view().state().last_view();
+  replace_view(
+      graph::make_recycled<View>(next->parent, next->geometry, next->step, true, own_leaf));
+  if (own_leaf && !is_derived_) base_->tape = nullptr;
+  forbid_replay(storage());
   refresh_extents(op);
   note_rebinding();
 }
 
 std::shared_ptr<TensorState> TensorState::detach() const {
   const AutoGradMode passing(true);
-  auto state = graph::make_recycled<TensorState>(storage_);
+  auto state = graph::make_recycled<TensorState>(base_->storage);
   state->birthmark_ = current_birthmark();
   for (const View* view : chain()) state = state->view(view->geometry, view->step);
   return state;
 }
 
 Value TensorState::base_after_write(const char* op, const Value& next, graph::NodeRef base) const {
-  WEFT_CHECK(storage_->is_writable(), op,
+  WEFT_CHECK(storage().is_writable(), op,
              ": a compiled function or a loop's body cannot write to a tensor of shape ", shape(),
              " from outside it");
   const Chain views = chain();
   const bool reaches_leaf =
-      (base_tape() && base_tape()->is_leaf) ||
+      (base_->tape && base_->tape->is_leaf) ||
       std::ranges::any_of(views, [](const View* view) { return view->leaf != nullptr; });
   WEFT_CHECK(!reaches_leaf || !is_grad_enabled(), op, ": cannot write to a leaf of shape ", shape(),
              " that requires a gradient, or to a view of one; use NoGradGuard");
 
   const bool hides_gradients = !std::ranges::all_of(views, &View::passes_gradients);
-  WEFT_CHECK(!hides_gradients || !is_grad_enabled() || (!base_tape() && !next.tape), op,
+  WEFT_CHECK(!hides_gradients || !is_grad_enabled() || (!base_->tape && !next.tape), op,
              ": the view of shape ", shape(),
              " was made under NoGradGuard, so a write to it cannot be differentiated");
 
-  if (!base) base = views.empty() ? storage_->node() : storage_->snapshot();
-  boost::container::small_vector<Value, 4> parents{{std::move(base), base_tape()}};
+  if (!base) base = views.empty() ? storage().node() : storage().snapshot();
+  boost::container::small_vector<Value, 4> parents{{std::move(base), base_->tape}};
   for (const View* view : views) {
     WEFT_CHECK(view->step.write, op, ": cannot write to a view of shape ", shape(),
                " whose elements overlap; clone() it first");
@@ -418,24 +469,23 @@ Value TensorState::base_after_write(const char* op, const Value& next, graph::No
   }
   Value value = next;
   for (size_t i = views.size(); i-- > 0;) value = views[i]->step.write(parents[i], value);
-  if (!is_grad_enabled()) value.tape = base_tape();
+  if (!is_grad_enabled()) value.tape = base_->tape;
   return value;
 }
 
 void TensorState::set_storage(std::shared_ptr<Storage> storage) {
-  forbid_replay(*storage_);
-  tape_ = requires_grad() ? leaf() : nullptr;
-  storage_ = std::move(storage);
-  base_.reset();
-  view_.reset();
+  forbid_replay(*base_->storage);
+  base_ = graph::make_recycled<Base>(std::move(storage), requires_grad() ? leaf() : nullptr);
+  is_derived_ = false;
+  replace_view(nullptr);
   refresh_extents("set_data");
   note_rebinding();
 }
 
 void TensorState::set_base(Value next) {
-  if (!next.node->is_ready()) note_write(storage_);
-  storage_->set_node(std::move(next.node));
-  replace_tape(base_tape(), std::move(next.tape));
+  if (!next.node->is_ready()) note_write(base_->storage);
+  storage().set_node(std::move(next.node));
+  replace_tape(base_->tape, std::move(next.tape));
 }
 
 }  // namespace weft::detail

@@ -74,8 +74,8 @@ struct Geometry {
   SymInt offset;
 };
 
-/// A position along `axis` of `shape`, from one that may count from the end.
-int64_t wrap_index(const char* op, int64_t index, const Shape& shape, int64_t axis);
+/// `select`, on behalf of `op`.
+Tensor select_at(const char* op, const Tensor& x, int64_t dim, int64_t index);
 
 /// A geometry in plain integers.
 struct Extents {
@@ -100,22 +100,37 @@ struct ViewStep {
   bool is_reshape = false;
 };
 
+struct Slice;
+ViewStep slice_step(const Slice& where, std::optional<ViewStep::Stride> stride = {});
+
 class TensorState : public std::enable_shared_from_this<TensorState> {
  public:
-  explicit TensorState(std::shared_ptr<Storage> storage, TapeRef tape = nullptr)
-      : storage_(std::move(storage)), tape_(std::move(tape)) {}
+  /// What a tensor shares with its views.
+  struct Base {
+    std::shared_ptr<Storage> storage;
+    TapeRef tape;
+  };
+
+  explicit TensorState(std::shared_ptr<Storage> storage, TapeRef tape = nullptr);
+  /// A view of all of `base`.
+  explicit TensorState(const std::shared_ptr<Base>& base);
   TensorState(const TensorState&) = delete;
   TensorState& operator=(const TensorState&) = delete;
   ~TensorState() { delete extents_.load(std::memory_order_relaxed); }
 
-  const Shape& shape() const { return view_ ? view_->geometry.shape : storage_->shape; }
+  const Shape& shape() const {
+    if (selection_ != nullptr) return selection_->shape;
+    return view_ ? view_->geometry.shape : storage().shape;
+  }
   Geometry geometry() const;
   SymInt stride(int64_t axis) const;
-  SymInt offset() const { return view_ ? view_->geometry.offset : 0; }
+  SymInt offset() const;
   /// Keeps its address for as long as the tensor lives. Throws for a named dimension.
   const Extents& extents(const char* op) const;
-  Storage& storage() const { return *storage_; }
-  const std::shared_ptr<Storage>& shared_storage() const { return storage_; }
+  Storage& storage() const { return *base_->storage; }
+  const std::shared_ptr<Storage>& shared_storage() const { return base_->storage; }
+  /// Whether it is a view of a tensor that still exists, or has views itself.
+  bool shares_base() const { return base_.use_count() > 1; }
 
   /// Changes whenever a variable may have stopped meaning these elements, which `jit` must notice.
   uint32_t rebindings() const { return rebindings_.load(std::memory_order_relaxed); }
@@ -123,7 +138,7 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
 
   Value value() const;
   bool requires_grad() const;
-  bool base_requires_grad() const { return base_tape() != nullptr; }
+  bool base_requires_grad() const { return base_->tape != nullptr; }
   /// The tape that collects this tensor's gradient; null unless it has ever required one as a leaf.
   TapeRef leaf() const;
   void set_requires_grad(bool required);
@@ -132,9 +147,8 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   /// The last step of this view, if a new view may replace it.
   const ViewStep* replaceable_step() const;
   std::shared_ptr<TensorState> view(Geometry geometry, ViewStep step, bool replaces_last = false);
-  /// The view without the axes from `first` on that `indices`, which are in range, pick along.
-  /// Loops over elements make these by the million.
-  std::shared_ptr<TensorState> select(int64_t first, std::span<const int64_t> indices);
+  /// The view without the axes from `first` on, of known sizes, that `indices` pick along.
+  Tensor select(const char* op, int64_t first, std::span<const int64_t> indices);
   /// A view of all that the storage holds, in its own shape.
   std::shared_ptr<TensorState> whole_storage();
   /// Turns this tensor, for all its handles, into the view of it that `make_view` gives.
@@ -150,7 +164,6 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
   void set_storage(std::shared_ptr<Storage> storage);
 
  private:
-  struct Picked;
   struct View {
     std::shared_ptr<const View> parent;
     Geometry geometry;
@@ -169,30 +182,50 @@ class TensorState : public std::enable_shared_from_this<TensorState> {
           step(std::move(step)),
           passes_gradients(passes_gradients),
           leaf(std::move(leaf)) {}
-    /// Of `select`, which then fills in the geometry.
-    View(const std::shared_ptr<const View>& parent, Picked picked);
     View(const View&) = delete;
     View& operator=(const View&) = delete;
     ~View();
   };
+  using ViewRef = std::shared_ptr<const View>;
   using Chain = boost::container::small_vector<const View*, 4>;
 
+  /// One row-major position within neighbouring axes.
+  struct Picked {
+    int64_t first = 0;
+    int64_t count = 0;
+    int64_t position = 0;
+
+    ViewStep step() const;
+  };
+  /// What `select` makes. Loops over elements make these by the million and need only the shape and
+  /// the offset, so the `View` is built when something asks for it.
+  struct Selection {
+    ViewRef parent;
+    Picked picked;
+    bool passes_gradients = false;
+    std::atomic<bool> has_view = false;
+    Shape shape;
+  };
+  struct Selected;
+
+  const ViewRef& last_view() const;
+  void build_view() const;
+  void replace_view(ViewRef view);
   Chain chain() const;
   Extents measure(const char* op) const;
   void refresh_extents(const char* op);
   static Value read(const View& view, const Value& parent);
-  TapeRef& base_tape() { return base_ ? base_->tape_ : tape_; }
-  const TapeRef& base_tape() const { return base_ ? base_->tape_ : tape_; }
 
-  std::shared_ptr<Storage> storage_;
-  TapeRef tape_;
+  std::shared_ptr<Base> base_;
+  /// False for the tensor that made `base_`, even once it has been made a view in place.
+  bool is_derived_ = false;
   /// Outlasts `set_requires_grad(false)`, as the gradient does in PyTorch.
   TapeRef frozen_leaf_;
   std::atomic<uint32_t> rebindings_ = 0;
   mutable std::atomic<Extents*> extents_ = nullptr;
-  // Of a view. A base that was made a view in place keeps its tape, and has no `base_`.
-  std::shared_ptr<TensorState> base_;
-  std::shared_ptr<const View> view_;
+  /// Beside a selection, only `last_view` may read it.
+  mutable ViewRef view_;
+  Selection* selection_ = nullptr;
   /// As in `Storage`, so that `jit` notices a view that its function has made and kept.
   std::shared_ptr<char> birthmark_;
 };

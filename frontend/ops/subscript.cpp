@@ -48,18 +48,7 @@ Tensor select_when_run(const char* op, const Tensor& x, int64_t axis, const Tens
   detail::Geometry geometry = x.state().geometry();
   geometry.offset += sym::symbol("_position") * geometry.strides[axis];
   geometry.shape[axis] = 1;
-  return Tensor(
-             x.state().view(std::move(geometry),
-                            {[where](const Value& parent) { return detail::slice(parent, where); },
-                             [where](const Value& parent, const Value& view) {
-                               return detail::update_slice(parent, view, where);
-                             }}))
-      .squeeze(axis);
-}
-
-Tensor select_at(const char* op, const Tensor& x, int64_t axis, int64_t position) {
-  if (!x.sym_sizes()[axis].is_constant()) return x.select(axis, position);
-  return x.select(axis, detail::wrap_index(op, position, x.sym_sizes(), axis));
+  return Tensor(x.state().view(std::move(geometry), detail::slice_step(where))).squeeze(axis);
 }
 
 /// How many axes of `x` an ellipsis stands for.
@@ -93,35 +82,34 @@ int64_t add_tensor(Selection& selection, int64_t axis, const Tensor& index) {
                                                           Negatives::kCountFromEnd))});
     return axis + 1;
   }
-  view = detail::Trace::current() != nullptr ? select_when_run(op, view, axis, index)
-                                             : select_at(op, view, axis, index.item<int64_t>());
+  view = detail::Trace::current() != nullptr
+             ? select_when_run(op, view, axis, index)
+             : detail::select_at(op, view, axis, index.item<int64_t>());
   return axis;
 }
 
-/// The view that integers alone give, in one step. Null for any other indices.
-std::shared_ptr<detail::TensorState> select_integers(const char* op, const Tensor& x,
-                                                     const IndexList& indices) {
+/// The view that integers alone give, in one step. Undefined for any other indices.
+Tensor select_integers(const char* op, const Tensor& x, const IndexList& indices) {
   detail::TensorState& state = x.state();
   const Shape& shape = state.shape();
   std::array<int64_t, kMaxRank> positions;
   size_t count = 0;
   for (const TensorIndex& item : indices) {
     const auto* index = item.as<int64_t>();
-    if (index == nullptr || count == shape.size() || !shape[count].is_constant()) return nullptr;
-    positions[count] = detail::wrap_index(op, *index, shape, count);
-    ++count;
+    if (index == nullptr || count == shape.size() || !shape[count].is_constant()) return {};
+    positions[count++] = *index;
   }
-  return count == 0 ? nullptr : state.select(0, {positions.data(), count});
+  return count == 0 ? Tensor() : state.select(op, 0, {positions.data(), count});
 }
 
 Selection parse(const char* op, const Tensor& x, const IndexList& indices) {
-  if (auto view = select_integers(op, x, indices)) return {op, Tensor(std::move(view))};
+  if (Tensor view = select_integers(op, x, indices); view.defined()) return {op, std::move(view)};
   const int64_t skipped = unnamed_axes(op, x, indices);
   Selection selection{op, x};
   Tensor& view = selection.view;
   for (int64_t axis = 0; const TensorIndex& item : indices) {
     if (const auto* position = item.as<int64_t>()) {
-      view = select_at(op, view, axis, *position);
+      view = detail::select_at(op, view, axis, *position);
     } else if (const auto* range = item.as<Slice>()) {
       view = view.slice(axis++, range->start(), range->stop(), range->step());
     } else if (const auto* index = item.as<Tensor>()) {

@@ -74,20 +74,13 @@ Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymI
   const bool merges = outer && outer->axis == axis;
   if (merges) stride = {axis, outer->start + start * outer->step, step * outer->step};
 
-  const auto where = [stride, length] {
-    const SymInt& first = stride.start;
-    return detail::Slice{
-        stride.axis,
-        first.is_constant() ? detail::scalar(first.constant(), kInt64) : detail::size_value(first),
-        length, stride.step};
-  };
-  return make_view(x, std::move(geometry),
-                   {[where](const Value& parent) { return detail::slice(parent, where()); },
-                    [where](const Value& parent, const Value& view) {
-                      return detail::update_slice(parent, view, where());
-                    },
-                    stride},
-                   merges);
+  // Reads and writes share the start, so the compiler sees that they meet the same elements.
+  const SymInt& first = stride.start;
+  const detail::Slice where{
+      axis,
+      first.is_constant() ? detail::scalar(first.constant(), kInt64) : detail::size_value(first),
+      length, stride.step};
+  return make_view(x, std::move(geometry), detail::slice_step(where, stride), merges);
 }
 
 /// Puts windows that do not overlap back along an axis of `length`, with zeros between them.
@@ -233,13 +226,17 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
   return slice_view(x, axis, first, sym::ceil_divide(span, usable_step), usable_step);
 }
 
+Tensor detail::select_at(const char* op, const Tensor& x, int64_t dim, int64_t index) {
+  TensorState& state = x.state();
+  const Shape& shape = state.shape();
+  WEFT_CHECK(!shape.empty(), op, ": a 0-d tensor has no dimension ", dim);
+  const int64_t axis = wrap_axis(op, dim, shape);
+  if (shape[axis].is_constant()) return state.select(op, axis, {&index, 1});
+  return narrow(x, axis, index, 1).squeeze(axis);
+}
+
 Tensor select(const Tensor& x, int64_t dim, int64_t index) {
-  detail::TensorState& state = x.state();
-  WEFT_CHECK(!state.shape().empty(), "select: a 0-d tensor has no dimension ", dim);
-  const int64_t axis = wrap_axis("select", dim, state.shape());
-  if (!state.shape()[axis].is_constant()) return narrow(x, axis, index, 1).squeeze(axis);
-  const int64_t position = detail::wrap_index("select", index, state.shape(), axis);
-  return Tensor(state.select(axis, {&position, 1}));
+  return detail::select_at("select", x, dim, index);
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t dim1, int64_t dim2) {

@@ -42,6 +42,23 @@ TEST_CASE("setting an element leaves earlier readers and copies alone") {
   CHECK(values(shared_buffer) == Values{1, 2, 7});
 }
 
+TEST_CASE("a selection of a selection is an ordinary view") {
+  const Tensor x = arange(24, kFloat32).view({2, 3, 4}).clone();
+  const Tensor column = x.select(1, 2).select(1, 3);
+  CHECK(column.strides() == IntList{12});
+  CHECK(column.storage_offset() == 11);
+  CHECK(values(x.transpose(0, 2)[3][1]) == Values{7, 19});
+  column.unsqueeze_(0).neg_();
+  CHECK(values(x.select(2, 3)) == Values{3, 7, -11, 15, 19, -23});
+
+  const Tensor row = x[1][0];
+  x.set_data(zeros({2}));
+  CHECK(values(row) == Values{12, 13, 14, 15});
+  row.requires_grad_();
+  (row[1] * 3).backward();
+  CHECK(values(row.grad()) == Values{0, 3, 0, 0});
+}
+
 TEST_CASE("resize_ keeps the elements, for every handle") {
   const Tensor x = floats({1, 2, 3, 4});
   const Tensor last = x[3];
