@@ -6,6 +6,7 @@
 #include "weft/frontend/autograd.h"
 #include "weft/frontend/checks.h"
 #include "weft/frontend/primitives.h"
+#include "weft/ir/graph/postfix.h"
 
 namespace weft::detail {
 namespace {
@@ -78,6 +79,30 @@ Signature check_operands(ScalarOp op, std::span<const Signature> operands) {
   return result;
 }
 
+/// Whether an op in `dtype` takes and gives that dtype, with no conversion and no rounding after.
+bool keeps_float(ScalarOp op, DType dtype) {
+  const Typing typing = info(op).typing;
+  return (dtype == kFloat32 || dtype == kFloat64) &&
+         (typing == Typing::kAny || typing == Typing::kFloat);
+}
+
+/// The usual case, which needs no promotion: the operand whose signature is the result's, because
+/// each other is a number, or like it but for lacking leading axes. Null if there is none.
+const Signature* leading_operand(ScalarOp op, std::span<const Signature> operands) {
+  const Signature* leader = nullptr;
+  for (const Signature& operand : operands) {
+    if (operand.dtype == kBool) return nullptr;
+    if (operand.shape == nullptr) continue;
+    if (leader == nullptr) {
+      leader = &operand;
+    } else if (operand.dtype != leader->dtype || operand.device != leader->device ||
+               !std::ranges::ends_with(*leader->shape, *operand.shape)) {
+      return nullptr;
+    }
+  }
+  return leader != nullptr && keeps_float(op, leader->dtype) ? leader : nullptr;
+}
+
 using Operand = std::variant<Value, Scalar>;
 
 Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
@@ -85,6 +110,15 @@ Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
   for (const Operand& operand : operands)
     signatures.push_back(std::visit([](const auto& each) { return signature_of(each); }, operand));
   const std::span<const Signature> all(signatures.data(), signatures.size());
+  if (const Signature* leader = leading_operand(op, all)) {
+    boost::container::small_vector<Value, 2> values;
+    for (const Operand& operand : operands) {
+      const Value* value = std::get_if<Value>(&operand);
+      values.push_back(value != nullptr ? *value
+                                        : scalar(std::get<Scalar>(operand), leader->dtype));
+    }
+    return apply(op, leader->dtype, *leader->shape, {values.data(), values.size()});
+  }
   const Signature result = check_operands(op, all);
   const DType dtype = operand_dtype(op, all);
   if (op == ScalarOp::kFloor && !is_floating(dtype)) return std::get<Value>(operands[0]);
@@ -109,16 +143,34 @@ Value promote_and_apply(ScalarOp op, std::span<const Operand> operands) {
 
 /// Whether the expression can be one node: all in one float dtype, with no gradient to record.
 bool is_plain(std::span<const Token> tokens, DType dtype) {
-  const bool has_tape = std::ranges::any_of(
-      tokens, [](const Token& token) { return token.value && token.value->tape; });
-  return (dtype == kFloat32 || dtype == kFloat64) &&
-         std::ranges::all_of(tokens, [&](const Token& token) {
-           if (token.value != nullptr) return token.value->dtype() == dtype;
-           if (token.scalar != nullptr) return true;
-           const Typing typing = info(token.op).typing;
-           return (typing == Typing::kAny || typing == Typing::kFloat) &&
-                  !(has_tape && token.grad_enabled);
-         });
+  bool has_tape = false;
+  bool records = false;
+  for (const Token& token : tokens) {
+    if (token.value != nullptr) {
+      if (token.value->dtype() != dtype) return false;
+      has_tape |= token.value->tape != nullptr;
+    } else if (token.scalar == nullptr) {
+      if (!keeps_float(token.op, dtype)) return false;
+      records |= token.grad_enabled;
+    }
+  }
+  return (dtype == kFloat32 || dtype == kFloat64) && !(has_tape && records);
+}
+
+[[gnu::flatten]] Value build_one_node(std::span<const Token> tokens, const Signature& result) {
+  graph::Inputs inputs;
+  graph::Postfix postfix;
+  for (const Token& token : tokens) {
+    if (token.value == nullptr && token.scalar == nullptr) {
+      postfix.add_op(token.op);
+    } else {
+      postfix.add_input();
+      inputs.push_back(token.value != nullptr ? token.value->node
+                                              : scalar(*token.scalar, result.dtype).node);
+    }
+  }
+  return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs),
+              postfix.attributes());
 }
 
 }  // namespace
@@ -148,24 +200,12 @@ DType promote(DType a, DType b) {
 }
 
 Signature check(ScalarOp op, std::initializer_list<Signature> operands) {
-  return check_operands(op, operands);
+  const Signature* leader = leading_operand(op, operands);
+  return leader != nullptr ? *leader : check_operands(op, operands);
 }
 
 Value build(std::span<const Token> tokens, const Signature& result) {
-  if (is_plain(tokens, result.dtype)) {
-    graph::Inputs inputs;
-    Shape postfix;
-    postfix.reserve(tokens.size());
-    for (const Token& token : tokens) {
-      const bool is_operand = token.value != nullptr || token.scalar != nullptr;
-      postfix.push_back(is_operand ? ~static_cast<int64_t>(inputs.size())
-                                   : static_cast<int64_t>(token.op));
-      if (is_operand)
-        inputs.push_back(token.value != nullptr ? token.value->node
-                                                : scalar(*token.scalar, result.dtype).node);
-    }
-    return make(graph::Op::kExpression, result.dtype, *result.shape, std::move(inputs), postfix);
-  }
+  if (is_plain(tokens, result.dtype)) return build_one_node(tokens, result);
 
   boost::container::small_vector<Operand, 8> stack;
   for (const Token& token : tokens) {

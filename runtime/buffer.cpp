@@ -3,11 +3,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weft/runtime/check.h"
@@ -34,12 +36,53 @@ int64_t block_size(int64_t bytes) {
   return round_up(bytes, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes)) / 8) + kPage;
 }
 
+/// The top bits of the result depend on all of `value`.
+uint64_t scramble(uint64_t value) { return value * 0x9e3779b97f4a7c15; }
+
 /// A fixed offset for each block. Streams that all start on a page boundary would fight over the
 /// same cache sets.
 int64_t stagger(const void* block) {
-  const uint64_t hash = reinterpret_cast<uint64_t>(block) * 0x9e3779b97f4a7c15;
-  return static_cast<int64_t>(hash >> 58) * core::kAlignment;
+  return static_cast<int64_t>(scramble(reinterpret_cast<uint64_t>(block)) >> 58) * core::kAlignment;
 }
+
+/// A thread's last freed block of each of a few small sizes. malloc itself has blocks at hand only
+/// up to a kilobyte, and takes longer to find another than a kernel takes to fill it.
+class SmallBlocks {
+ public:
+  static void* take(int64_t bytes) {
+    Block& spare = of_this_thread.slot(bytes);
+    if (spare.bytes == bytes && spare.address != nullptr) return std::exchange(spare.address, {});
+    // Aligning by hand keeps the smallest on malloc's fast path.
+    return malloc(std::max(bytes, core::kAlignment) + core::kAlignment);
+  }
+
+  static void give(void* address, int64_t bytes) {
+    [[maybe_unused]] static thread_local const Drain at_thread_exit;
+    SmallBlocks& own = of_this_thread;
+    if (!own.is_drained_) address = std::exchange(own.slot(bytes), {address, bytes}).address;
+    if (address != nullptr) free(address);
+  }
+
+ private:
+  struct Block {
+    void* address;
+    int64_t bytes;
+  };
+  struct Drain {
+    ~Drain() {
+      for (Block& spare : of_this_thread.spares_) free(std::exchange(spare.address, {}));
+      of_this_thread.is_drained_ = true;
+    }
+  };
+
+  Block& slot(int64_t bytes) { return spares_[scramble(bytes) >> 60]; }
+
+  static constinit thread_local SmallBlocks of_this_thread;
+  std::array<Block, 16> spares_{};
+  bool is_drained_ = false;
+};
+
+constinit thread_local SmallBlocks SmallBlocks::of_this_thread;
 
 class Pool {
  public:
@@ -124,8 +167,7 @@ Buffer::Buffer(int64_t bytes, DeviceType device) : size_(bytes), device_(device)
     return;
   }
   if (bytes < kSmallestPooled) {
-    // Aligning by hand keeps small blocks on malloc's per-thread fast path.
-    block_ = malloc(std::max(bytes, core::kAlignment) + core::kAlignment);
+    block_ = SmallBlocks::take(bytes);
   } else if (bytes <= kLargestBuffer) {
     block_ = Pool::instance().take(block_size(bytes));
   }
@@ -152,7 +194,7 @@ Buffer::~Buffer() {
   }
   live_bytes.fetch_sub(size_, std::memory_order_relaxed);
   if (size_ < kSmallestPooled) {
-    free(block_);
+    SmallBlocks::give(block_, size_);
   } else {
     Pool::instance().give(block_, block_size(size_));
   }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "weft/frontend/evaluator.h"
+#include "weft/ir/graph/postfix.h"
 
 namespace weft::onnx {
 namespace {
@@ -127,17 +128,20 @@ struct Primitive {
   }
 
   std::optional<Number> computed(const IntList& here) const {
-    Shape postfix = node.attributes;
-    if (op == Op::kApply) {
-      for (int64_t i = std::ssize(operands); i-- > 0;) postfix.insert(postfix.begin(), ~i);
+    std::vector<int64_t> postfix;
+    if (op == Op::kExpression) {
+      postfix = graph::Postfix::unpack(node.attributes);
+    } else {
+      for (int64_t i = 0; i < std::ssize(operands); ++i) postfix.push_back(~i);
+      postfix.push_back(node.attribute(0));
     }
     Numbers stack;
-    for (const SymInt& token : postfix) {
-      if (token.constant() < 0) {
-        stack.push_back(operands[~token.constant()]->at(here));
+    for (const int64_t token : postfix) {
+      if (token < 0) {
+        stack.push_back(operands[~token]->at(here));
         continue;
       }
-      const auto scalar_op = static_cast<ScalarOp>(token.constant());
+      const auto scalar_op = static_cast<ScalarOp>(token);
       const size_t arity = info(scalar_op).arity;
       const std::optional<Number> result =
           apply(scalar_op, node.dtype, std::span(stack).last(arity));

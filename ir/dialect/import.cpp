@@ -5,6 +5,7 @@
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
 #include "weft/ir/dialect/dialect.h"
+#include "weft/ir/graph/postfix.h"
 #include "weft/ir/graph/sym_algebra.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/routines.h"
@@ -105,7 +106,7 @@ class Importer {
       case Op::kApply:
         return apply(static_cast<ScalarOp>(node.attribute(0)), type, in);
       case Op::kExpression:
-        return expression(type, integers(0), in);
+        return expression(type, graph::Postfix::unpack(node.attributes), in);
       case Op::kRequire: {
         const llvm::SmallVector<int64_t> text = integers(0);
         return RequireOp::create(builder_, type, in[0], in[1],

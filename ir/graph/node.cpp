@@ -19,20 +19,21 @@ void check_size(const Shape& shape) {
   WEFT_CHECK(elements < kMostElements, "a tensor of shape ", shape, " has too many elements");
 }
 
+bool is_symbolic(const Shape& values) { return !std::ranges::all_of(values, &SymInt::is_constant); }
+
 }  // namespace
 
-// NOLINTNEXTLINE(modernize-pass-by-value): moving a short list costs as much as copying it.
-Node::Node(Op op, DType dtype, const Shape& shape, Inputs&& inputs, const Shape& attributes)
+// NOLINTBEGIN(modernize-pass-by-value): moving a short list costs as much as copying it.
+[[gnu::flatten]] Node::Node(Op op, DType dtype, const Shape& shape, Inputs&& inputs,
+                            const Shape& attributes)
     : op(op), dtype(dtype), shape(shape), attributes(attributes), inputs(std::move(inputs)) {
-  check_size(this->shape);
-  const auto is_symbolic = [](const SymInt& value) { return !value.is_constant(); };
-  if (std::ranges::any_of(this->shape, is_symbolic) ||
-      std::ranges::any_of(this->attributes, is_symbolic))
-    scopes = 1;
+  // NOLINTEND(modernize-pass-by-value)
+  check_size(shape);
+  if (is_symbolic(shape) || is_symbolic(attributes)) scopes = 1;
   if (op == Op::kPlaceholder) scopes |= uint64_t{1} << attribute(0);
 
   // Lost updates between threads only blur an estimate, and cost less than an atomic addition.
-  int64_t since = nodes_created();
+  int64_t since = created.load(std::memory_order_relaxed);
   created.store(since + 1, std::memory_order_relaxed);
   int64_t inherited = 0;
   int64_t read = 0;
@@ -49,9 +50,10 @@ Node::Node(Op op, DType dtype, const Shape& shape, Inputs&& inputs, const Shape&
   pending_bytes.store(inherited + read, std::memory_order_relaxed);
 }
 
-Node::~Node() {
+[[gnu::flatten]] Node::~Node() {
   for (NodeRef& input : inputs) {
-    if (!input->is_ready()) release_iteratively(std::move(input));
+    if (input.use_count() == 1 && !input->is_ready()) release_iteratively(std::move(input));
+    input.reset();
   }
 }
 

@@ -22,7 +22,7 @@ enum class Op : uint8_t {
   kPlaceholder,  ///< An input of a traced function or loop body. Attributes: scope, position.
 
   kApply,       ///< Broadcasts its inputs. Attributes: a `ScalarOp`.
-  kExpression,  ///< Several `kApply` in one node. Attributes: postfix, with input `i` as `~i`.
+  kExpression,  ///< Several `kApply` in one node. Attributes: a `Postfix`.
   kRequire,     ///< (value, ok): value, or a run-time error where not ok. Attributes: the message.
 
   kReshape,
