@@ -185,6 +185,11 @@ void run(const graph::Graph& graph, std::span<const Program::Input> inputs,
   exact->program->run(inputs, outputs, {});
 }
 
+ProgramRef find_settled(const graph::Graph& graph) {
+  const std::shared_ptr<Exact> exact = RecentCache<Exact>::instance().find(key_of(graph));
+  return exact != nullptr && exact->uses >= kSettledUses ? exact->program : nullptr;
+}
+
 Explanation explain(const graph::Graph& graph) {
   return plan_outputs(graph, Platform::of(graph.device())).explanation;
 }

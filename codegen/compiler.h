@@ -21,6 +21,9 @@ std::shared_ptr<const Program> compile(const graph::Graph& graph);
 void run(const graph::Graph& graph, std::span<const Program::Input> inputs,
          std::span<BufferRef> outputs);
 
+/// That program, if it has run so often that `run` will always choose it; else null.
+std::shared_ptr<const Program> find_settled(const graph::Graph& graph);
+
 /// The kernels that `compile` would make, in the order in which they run.
 Explanation explain(const graph::Graph& graph);
 

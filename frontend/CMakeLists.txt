@@ -1,7 +1,7 @@
 weft_layer(frontend
   SOURCES
     autograd.cpp custom_function.cpp jit.cpp loop_body.cpp recording.cpp replay.cpp tape.cpp compile.cpp convolve.cpp derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp
-    methods.cpp primitives.cpp print.cpp sparse_gradient.cpp tensor.cpp tensor_state.cpp trace.cpp
+    lone_node.cpp methods.cpp primitives.cpp print.cpp sparse_gradient.cpp tensor.cpp tensor_state.cpp trace.cpp
     ops/arithmetic.cpp ops/control_flow.cpp ops/creation.cpp ops/einsum.cpp ops/indexing.cpp
     ops/pointwise.cpp ops/products.cpp ops/random.cpp ops/rearrange.cpp ops/reductions.cpp
     ops/split.cpp ops/views.cpp
@@ -11,6 +11,13 @@ weft_layer(frontend
     ops/comparisons.cpp ops/special.cpp ops/strided.cpp
   USES weft_graph)
 target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)
+
+# Every op passes through these. They inline their own functions, and move a shared pointer as two
+# words: reading it as one vector just after it was written stalls.
+set_property(
+  SOURCE derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp lone_node.cpp primitives.cpp
+         tensor.cpp tensor_state.cpp ops/subscript.cpp ops/views.cpp
+  PROPERTY COMPILE_OPTIONS -fno-semantic-interposition -fno-tree-slp-vectorize)
 
 # Tensor files.
 target_sources(weft_frontend PRIVATE

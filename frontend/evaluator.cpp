@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "weft/codegen/compiler.h"
+#include "weft/frontend/lone_node.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/process_mutex.h"
 
@@ -45,6 +46,45 @@ std::vector<graph::NodeRef> other_loop_results(const Graph& graph) {
     }
   }
   return results;
+}
+
+/// Evaluates `root` if it is a `LoneNode`.
+bool evaluate_alone(const graph::NodeRef& root) {
+  // Freeing buffers and programs takes other locks, so these outlive the graph's.
+  graph::Inputs cut_off;
+  std::shared_ptr<const Program> program;
+  std::unique_lock lock(graph_mutex());
+  const LoneNode lone(*root);
+  if (!lone.is_valid() || root->claim == live_claim) return false;
+  program = lone.recall();
+  if (program == nullptr) {
+    lock.unlock();
+    Claim claim({&root, 1});
+    claim.choose_outputs();
+    if (program = codegen::find_settled(claim.graph()); program != nullptr) {
+      const std::scoped_lock again(graph_mutex());
+      program = lone.remember(claim.graph(), std::move(program));
+    }
+    claim.run();
+    return true;
+  }
+
+  root->claim = live_claim;
+  lock.unlock();
+  BufferRef result;
+  try {
+    program->run(lone.inputs(), {&result, 1}, {});
+  } catch (...) {
+    lock.lock();
+    root->claim = 0;
+    throw;
+  }
+  lock.lock();
+  root->claim = 0;
+  cut_off = std::move(root->inputs);
+  root->inputs.clear();
+  root->become_data(std::move(result));
+  return true;
 }
 
 }  // namespace
@@ -181,6 +221,7 @@ void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& op
                " that depends on the inputs of compile(), jit() or a loop: it has no value until "
                "they run");
   }
+  if (roots.size() == 1 && options.released.empty() && evaluate_alone(roots[0])) return;
   const auto is_on_gpu = [](const graph::NodeRef& root) { return root->device == kCUDA; };
   if (const auto count = std::ranges::count_if(roots, is_on_gpu);
       count > 0 && count < std::ssize(roots)) {

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include <weft/frontend/primitives.h>
+
 #include "support.h"
 
 namespace weft::test {
@@ -126,6 +128,30 @@ TEST_CASE("a fused expression rounds after each op") {
   CHECK(values(x * x - 1) == Values(17, 0x1p-11));
   const Tensor half = computed(full({17}, 2048, kFloat16));
   CHECK(values(half + 1 + 1) == Values(17, 2048));
+}
+
+TEST_CASE("a repeated expression minds which operands are equal, and which it may overwrite") {
+  const Tensor a = computed(floats({1, 2, 3}));
+  const Tensor b = computed(floats({10, 20, 30}));
+  for (int i = 0; i < 12; ++i) {
+    Tensor dropped = computed(a * i);
+    const Tensor overwrites = dropped - b;
+    dropped.reset();
+    CHECK(values(computed(overwrites)) == Values{i - 10.0, (2 * i) - 20.0, (3 * i) - 30.0});
+    CHECK(values(computed(a - b)) == Values{-9, -18, -27});
+    CHECK(values(computed(a - a)) == Values{0, 0, 0});
+    CHECK(values(a) == Values{1, 2, 3});
+  }
+}
+
+TEST_CASE("a repeated op that fails can be read again, and fails again") {
+  const Tensor index = computed(tensor({1, 5}));
+  const Tensor is_small = computed(index < 2);
+  for (int i = 0; i < 12; ++i) {
+    const Tensor checked(detail::require(index.value(), is_small.value(), "{} is too large"));
+    CHECK_THROWS_WITH(eval(checked), "5 is too large");
+    CHECK_THROWS_WITH(eval(checked), "5 is too large");
+  }
 }
 
 }  // namespace
