@@ -40,38 +40,43 @@ Tensor add_product(const char* op, const Tensor& x, const Tensor& a, const Tenso
   return (scaled(x.to(wide), beta) + scaled(product, alpha)).type_as(x);
 }
 
-}  // namespace
-
-Tensor matmul(const Tensor& a, const Tensor& b) {
-  detail::check_same_dtype("matmul", a, b);
+/// `matmul` of operands of one dtype.
+Value multiply_values(const Value& a, const Value& b) {
   const auto refusal = [&] {
-    return concat("matmul: cannot multiply ", a.dtype(), " shapes ", a.sym_sizes(), " and ",
-                  b.sym_sizes());
+    return concat("matmul: cannot multiply ", a.dtype(), " shapes ", a.shape(), " and ", b.shape());
   };
-  WEFT_CHECK(a.dim() > 0 && b.dim() > 0 && a.dtype() != kBool &&
-                 a.sym_size(-1) == b.sym_size(b.dim() == 1 ? 0 : -2),
+  WEFT_CHECK(a.rank() > 0 && b.rank() > 0 && a.dtype() != kBool &&
+                 a.shape().back() == b.shape()[std::max<int64_t>(b.rank() - 2, 0)],
              refusal());
+  if (a.rank() == 2 && b.rank() == 2) return detail::matmul(a, b);
   // Turned round, the gradient of a shared 16-bit operand is one sum, and rounds once.
-  if (a.dim() <= 2 && b.dim() > 2 && a.dtype() != compute_dtype(a.dtype()) && a.requires_grad()) {
-    const Tensor turned = matmul(b.transpose(-2, -1), a.t());
-    return a.dim() == 1 ? turned : turned.transpose(-2, -1).clone();
+  if (a.rank() <= 2 && b.rank() > 2 && a.dtype() != compute_dtype(a.dtype()) && a.tape) {
+    const Tensor turned = matmul(Tensor(b).transpose(-2, -1), Tensor(a).t());
+    return (a.rank() == 1 ? turned : turned.transpose(-2, -1)).value();
   }
 
-  const SymInt depth = a.sym_size(-1);
-  const Value left = a.dim() == 1 ? detail::reshape(a.value(), {1, depth}) : a.value();
-  const Value right = b.dim() == 1 ? detail::reshape(b.value(), {depth, 1}) : b.value();
+  const SymInt& depth = a.shape().back();
+  const Value left = a.rank() == 1 ? detail::reshape(a, {1, depth}) : a;
+  const Value right = b.rank() == 1 ? detail::reshape(b, {depth, 1}) : b;
   const std::optional<Shape> batch = detail::broadcast(batch_of(left), batch_of(right));
   WEFT_CHECK(batch, refusal());
 
   Shape shape = *batch;
-  if (a.dim() > 1) shape.push_back(a.sym_size(-2));
+  if (a.rank() > 1) shape.push_back(a.shape()[a.rank() - 2]);
   // One tall product serves a whole batch, and so does its gradient.
   const Value product =
       right.rank() == 2
           ? detail::matmul(detail::reshape(left, {element_count(shape), depth}), right)
           : detail::matmul(expand_batch(left, *batch), expand_batch(right, *batch));
-  if (b.dim() > 1) shape.push_back(b.sym_size(-1));
-  return Tensor(detail::reshape(product, shape));
+  if (b.rank() > 1) shape.push_back(b.shape().back());
+  return detail::reshape(product, shape);
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  detail::check_same_dtype("matmul", a, b);
+  return Tensor(multiply_values(a.value(), b.value()));
 }
 
 Tensor mm(const Tensor& a, const Tensor& b) {
@@ -125,8 +130,13 @@ Tensor baddbmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, S
   return add_product("baddbmm", x, a, b, beta, alpha, bmm);
 }
 Tensor addbmm(const Tensor& x, const Tensor& a, const Tensor& b, Scalar beta, Scalar alpha) {
-  return add_product("addbmm", x, a, b, beta, alpha, [](const Tensor& left, const Tensor& right) {
-    return bmm(left, right).sum(0, false, left.dtype());
+  return add_product("addbmm", x, a, b, beta, alpha, [&](const Tensor& left, const Tensor& right) {
+    const Tensor products = bmm(left, right);
+    // PyTorch converts `beta` to the dtype only when there is a product to add.
+    WEFT_CHECK(products.sym_size(0) != 0 || x.is_floating_point() || !beta.isFloatingPoint() ||
+                   beta.real() == 0,
+               "addbmm: with an empty batch, beta must be an integer for tensors of ", x.dtype());
+    return products.sum(0, false, left.dtype());
   });
 }
 
@@ -152,18 +162,21 @@ Tensor cdist(const Tensor& a, const Tensor& b, double p, std::optional<int64_t> 
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   detail::check_same_dtype("linear", input, weight);
-  WEFT_CHECK(input.dim() >= 1 && (weight.dim() == 1 || weight.dim() == 2) &&
-                 input.sym_size(-1) == weight.sym_size(-1),
-             "linear: an input of shape ", input.sym_sizes(), " does not match a weight of shape ",
-             weight.sym_sizes());
-  Tensor product =
-      matmul(input, weight.dim() == 1 ? weight : Tensor(detail::permute(weight.value(), {1, 0})));
-  if (!bias.defined()) return product;
+  const Value x = input.value();
+  const Value w = weight.value();
+  WEFT_CHECK(
+      x.rank() >= 1 && (w.rank() == 1 || w.rank() == 2) && x.shape().back() == w.shape().back(),
+      "linear: an input of shape ", x.shape(), " does not match a weight of shape ", w.shape());
+  Value product = multiply_values(x, w.rank() == 1 ? w : detail::permute(w, {1, 0}));
+  if (!bias.defined()) return Tensor(std::move(product));
   detail::check_same_dtype("linear", input, bias);
-  WEFT_CHECK(detail::broadcast(product.sym_sizes(), bias.sym_sizes()) == product.sym_sizes(),
-             "linear: a bias of shape ", bias.sym_sizes(), " does not match a weight of shape ",
-             weight.sym_sizes());
-  return product + bias;
+  Value b = bias.value();
+  WEFT_CHECK(std::ranges::ends_with(product.shape(), b.shape()) ||
+                 detail::broadcast(product.shape(), b.shape()) == product.shape(),
+             "linear: a bias of shape ", b.shape(), " does not match a weight of shape ",
+             w.shape());
+  using Sum = detail::Term<ScalarOp::kAdd, Value, Value>;
+  return Expression<Sum>(std::in_place, std::move(product), std::move(b));
 }
 
 }  // namespace weft

@@ -182,6 +182,9 @@ op(
     ],
 )
 op("cdist_mode", each([f(2, 3)], [f(4, 3)], [2], [None, 2, 3]), torch.ops.aten.cdist)
+EMPTY_BATCHES = each(
+    [T([3], "int32")], [T([0, 2, 5], "int32")], [T([0, 5, 3], "int32")], [0.0, 0.5, 2], [2]
+)
 for name, left, right in (
     ("addmm", f(2, 5), f(5, 3)),
     ("addmv", f(3, 5), f(5)),
@@ -197,6 +200,7 @@ for name, left, right in (
             (f(7), left, right, 1, 1),
             (T([3], "int32"), *(T(t.shape, "int32") for t in (left, right)), 0.5, 2),
             (f(3), right, f(), 1, 1),
+            *(EMPTY_BATCHES if name == "addbmm" else []),
         ],
         lambda x, a, b, beta, alpha, name=name: getattr(torch, name)(
             x, a, b, beta=beta, alpha=alpha
