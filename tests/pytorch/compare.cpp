@@ -27,8 +27,8 @@ struct Call {
   json arguments;
   /// The list of results or "error", then the list of gradients or null.
   json outcome;
-  /// Of a 16-bit call in a live run: the outcome when PyTorch runs it in float32. It
-  /// rounds at every step and Weft only at the end, so either is right.
+  /// In a live run: the outcome when PyTorch runs it in the next wider float. That is nearer to the
+  /// truth than its own, which rounds at every step, so either is right.
   json wide;
   /// Whether the results are `slopes_of` the op's, so that their gradients are second derivatives.
   bool is_twice;

@@ -17,7 +17,7 @@ import torch
 from cases import FAMILIES
 from cases.inputs import Case, T, Twice, TypesOnly
 from cases.table import Op
-from vary import in_float32, resized, tensors_in, varied_cases
+from vary import resized, tensors_in, varied_cases, widened
 
 GRADIENT_SEED = 9
 WEIGHT_SEED = 99
@@ -153,8 +153,8 @@ def notes_on(op: Op, case: Case) -> dict[str, object]:
     notes: dict[str, object] = {"twice": True} if isinstance(case, Twice) else {}
     if op.family in ("linalg", "resample"):
         notes["order"] = max(max([1, *tensor.shape]) for tensor in tensors_in(case))
-    if in_float32(case) != case and not isinstance(case, TypesOnly):
-        notes["wide"] = run(op.function, in_float32(case), is_live=True)
+    if widened(case) != case and not isinstance(case, TypesOnly):
+        notes["wide"] = run(op.function, widened(case), is_live=True)
     return notes
 
 

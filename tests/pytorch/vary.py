@@ -169,8 +169,12 @@ def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
         yield from (vary(op, case, rng) for case in models + drawn)
 
 
-def in_float32(case: Case) -> Case:
+def widened(case: Case) -> Case:
+    """The case with its narrowest floats in the next wider dtype."""
+    has_halves = any(tensor.dtype in HALVES for tensor in tensors_in(case))
+    wider = dict.fromkeys(HALVES, "float32") if has_halves else {"float32": "float64"}
+
     def widen(tensor: T) -> T:
-        return replace(tensor, dtype="float32") if tensor.dtype in HALVES else tensor
+        return replace(tensor, dtype=wider.get(tensor.dtype, tensor.dtype))
 
     return tuple(map_tensors(argument, widen) for argument in case)
