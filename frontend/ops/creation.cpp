@@ -158,7 +158,8 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, TensorOptions options) 
   const double last = is_floating(dtype) ? end.real() : std::trunc(end.real());
   const double step = steps > 1 ? (last - first) / static_cast<double>(steps - 1) : 0;
   // Each half counts from its own end, so both ends are exact.
-  const Tensor i = arange(steps, detail::unplaced(kFloat64));
+  const Tensor i =
+      arange(steps, detail::unplaced(steps <= INT32_MAX ? kInt32 : kInt64)).to(kFloat64);
   const Tensor values =
       where(i < std::max<int64_t>(steps / 2, 1), first + i * step, last - (steps - 1 - i) * step);
   return options.apply_to(values.to(dtype).value());
