@@ -27,6 +27,12 @@ function(weft_layer name)
   weft_expose(weft_${name} ${folder})
 endfunction()
 
+# weft_hot_sources(<file>...): for files that every op passes through. They inline their own
+# functions, and move a shared pointer as two words: reading a fresh one as a vector stalls.
+function(weft_hot_sources)
+  set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS -fno-semantic-interposition -fno-tree-slp-vectorize)
+endfunction()
+
 # weft_use_mlir(<target>): for the layers that include MLIR, whose headers dominate compile time.
 function(weft_use_mlir target)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -96,7 +96,6 @@ ProgramRef load_or_compile(const graph::Graph& graph, const Key& key,
 
 Key key_of(const graph::Graph& graph) {
   Key key;
-  key.reserve(6 * graph.entries().size());
   graph.write_key(key);
   return key;
 }

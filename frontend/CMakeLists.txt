@@ -12,12 +12,8 @@ weft_layer(frontend
   USES weft_graph)
 target_link_libraries(weft_frontend PRIVATE weft_codegen_interface)
 
-# Every op passes through these. They inline their own functions, and move a shared pointer as two
-# words: reading it as one vector just after it was written stalls.
-set_property(
-  SOURCE derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp lone_node.cpp primitives.cpp
-         tensor.cpp tensor_state.cpp ops/subscript.cpp ops/views.cpp
-  PROPERTY COMPILE_OPTIONS -fno-semantic-interposition -fno-tree-slp-vectorize)
+weft_hot_sources(derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp lone_node.cpp primitives.cpp
+                 tensor.cpp tensor_state.cpp ops/subscript.cpp ops/views.cpp)
 
 # Tensor files.
 target_sources(weft_frontend PRIVATE

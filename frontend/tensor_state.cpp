@@ -48,6 +48,11 @@ void forbid_replay(const Storage& storage) {
     recording->is_repeatable &= storage.birthmark == recording->birthmark();
 }
 
+[[noreturn, gnu::noinline]] void refuse_index(const char* op, int64_t index, int64_t axis,
+                                              const Shape& shape) {
+  fail(op, ": index ", index, " is out of range for dimension ", axis, " of shape ", shape);
+}
+
 /// `retain_grad` follows a tensor through writes to it.
 void replace_tape(TapeRef& tape, TapeRef next) {
   if (tape && next && tape != next && !tape->is_leaf)
@@ -361,6 +366,7 @@ struct TensorState::Selected {
   explicit Selected(const std::shared_ptr<Base>& base) : state(base) {
     state.selection_ = &selection;
   }
+  [[gnu::flatten]] ~Selected() = default;
 
   Selection selection;
   TensorState state;
@@ -368,30 +374,27 @@ struct TensorState::Selected {
 
 [[gnu::flatten]] Tensor TensorState::select(const char* op, int64_t first,
                                             std::span<const int64_t> indices) {
-  auto selected = graph::make_recycled<Selected>(base_);
-  Selection& next = selected->selection;
-  next.passes_gradients = is_grad_enabled();
-  if (selection_ != nullptr && selection_->picked.first == first &&
-      selection_->passes_gradients == next.passes_gradients && !requires_grad()) {
-    next.parent = selection_->parent;
-    next.picked = selection_->picked;
-  } else {
-    next.parent = last_view();
-    next.picked.first = first;
-  }
-
   const Shape& sizes = shape();
-  next.picked.count += std::ssize(indices);
-  for (int64_t axis = 0; axis < sizes.ssize(); ++axis) {
-    if (axis < first || axis - first >= std::ssize(indices)) {
-      next.shape.push_back(sizes[axis]);
-      continue;
-    }
+  const int64_t end = first + std::ssize(indices);
+  const bool passes_gradients = is_grad_enabled();
+  // Like a slice of a slice, `t[i][j]` is one step.
+  const bool merges = selection_ != nullptr && selection_->picked.first == first &&
+                      selection_->passes_gradients == passes_gradients && !requires_grad();
+  int64_t position = merges ? selection_->picked.position : 0;
+  for (int64_t axis = first; axis < end; ++axis) {
     const int64_t index = indices[axis - first];
     const int64_t size = sizes[axis].constant();
-    WEFT_CHECK(index >= -size && index < size, op, ": index ", index,
-               " is out of range for dimension ", axis, " of shape ", sizes);
-    next.picked.position = (next.picked.position * size) + (index < 0 ? index + size : index);
+    if (index < -size || index >= size) refuse_index(op, index, axis, sizes);
+    position = (position * size) + (index < 0 ? index + size : index);
+  }
+
+  auto selected = graph::make_recycled<Selected>(base_);
+  Selection& next = selected->selection;
+  if (const ViewRef& parent = merges ? selection_->parent : last_view()) next.parent = parent;
+  next.picked = {first, end - first + (merges ? selection_->picked.count : 0), position};
+  next.passes_gradients = passes_gradients;
+  for (int64_t axis = 0; axis < sizes.ssize(); ++axis) {
+    if (axis < first || axis >= end) next.shape.push_back(sizes[axis]);
   }
   TensorState* state = &selected->state;
   return Tensor(std::shared_ptr<TensorState>(std::move(selected), state));

@@ -97,6 +97,14 @@ int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
   return wrap_axis(op, dim, x.sym_sizes());
 }
 
+/// `select_at` along a named axis, or one that counts from the end.
+[[gnu::noinline]] Tensor select_elsewhere(const char* op, const Tensor& x, int64_t dim,
+                                          int64_t index) {
+  const int64_t axis = existing_axis(op, x, dim);
+  if (x.sym_size(axis).is_constant()) return detail::select_at(op, x, axis, index);
+  return narrow(x, axis, index, 1).squeeze(axis);
+}
+
 }  // namespace
 
 Shape detail::infer_shape(const char* op, const Shape& from, Shape shape) {
@@ -229,10 +237,9 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
 Tensor detail::select_at(const char* op, const Tensor& x, int64_t dim, int64_t index) {
   TensorState& state = x.state();
   const Shape& shape = state.shape();
-  WEFT_CHECK(!shape.empty(), op, ": a 0-d tensor has no dimension ", dim);
-  const int64_t axis = wrap_axis(op, dim, shape);
-  if (shape[axis].is_constant()) return state.select(op, axis, {&index, 1});
-  return narrow(x, axis, index, 1).squeeze(axis);
+  if (dim >= 0 && dim < shape.ssize() && shape[dim].is_constant())
+    return state.select(op, dim, {&index, 1});
+  return select_elsewhere(op, x, dim, index);
 }
 
 Tensor select(const Tensor& x, int64_t dim, int64_t index) {

@@ -57,14 +57,22 @@ DeviceType Graph::device() const {
 }
 
 void Graph::write_key(std::vector<int64_t>& key) const {
-  key.push_back(static_cast<int64_t>(device()));
+  const auto attribute_count = [](const Entry& entry) {
+    return entry.is_argument() ? 0 : entry.node->attributes.size();
+  };
+  size_t words = 1 + entries_.size() + operands_.size();
+  for (const Entry& entry : entries_) words += entry.node->shape.size() + attribute_count(entry);
+  key.resize(key.size() + words);
+
+  auto next = key.end() - static_cast<int64_t>(words);
+  *next++ = static_cast<int64_t>(device());
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
-    const size_t attribute_count = entry.is_argument() ? 0 : node.attributes.size();
-    key.push_back(entry.header() | static_cast<int64_t>(attribute_count) << 42);
-    for (const SymInt& size : node.shape) key.push_back(size.constant());
-    for (size_t i = 0; i < attribute_count; ++i) key.push_back(node.attribute(i));
-    for (const int32_t operand : operands(entry)) key.push_back(operand);
+    const size_t attributes = attribute_count(entry);
+    *next++ = entry.header() | static_cast<int64_t>(attributes) << 42;
+    for (const SymInt& size : node.shape) *next++ = size.constant();
+    for (size_t i = 0; i < attributes; ++i) *next++ = node.attribute(i);
+    for (const int32_t operand : operands(entry)) *next++ = operand;
   }
 }
 
