@@ -96,7 +96,6 @@ ProgramRef load_or_compile(const graph::Graph& graph, const Key& key,
 
 Key key_of(const graph::Graph& graph) {
   Key key;
-  key.reserve(6 * graph.entries().size());
   graph.write_key(key);
   return key;
 }
@@ -183,6 +182,11 @@ void run(const graph::Graph& graph, std::span<const Program::Input> inputs,
   const std::shared_ptr<const Exact> exact = compile_exact(graph, key);
   family->add({outline.sizes, exact});
   exact->program->run(inputs, outputs, {});
+}
+
+ProgramRef find_settled(const graph::Graph& graph) {
+  const std::shared_ptr<Exact> exact = RecentCache<Exact>::instance().find(key_of(graph));
+  return exact != nullptr && exact->uses >= kSettledUses ? exact->program : nullptr;
 }
 
 Explanation explain(const graph::Graph& graph) {

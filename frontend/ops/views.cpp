@@ -74,20 +74,13 @@ Tensor slice_view(const Tensor& x, int64_t axis, const SymInt& start, const SymI
   const bool merges = outer && outer->axis == axis;
   if (merges) stride = {axis, outer->start + start * outer->step, step * outer->step};
 
-  const auto where = [stride, length] {
-    const SymInt& first = stride.start;
-    return detail::Slice{
-        stride.axis,
-        first.is_constant() ? detail::scalar(first.constant(), kInt64) : detail::size_value(first),
-        length, stride.step};
-  };
-  return make_view(x, std::move(geometry),
-                   {[where](const Value& parent) { return detail::slice(parent, where()); },
-                    [where](const Value& parent, const Value& view) {
-                      return detail::update_slice(parent, view, where());
-                    },
-                    stride},
-                   merges);
+  // Reads and writes share the start, so the compiler sees that they meet the same elements.
+  const SymInt& first = stride.start;
+  const detail::Slice where{
+      axis,
+      first.is_constant() ? detail::scalar(first.constant(), kInt64) : detail::size_value(first),
+      length, stride.step};
+  return make_view(x, std::move(geometry), detail::slice_step(where, stride), merges);
 }
 
 /// Puts windows that do not overlap back along an axis of `length`, with zeros between them.
@@ -102,6 +95,14 @@ Tensor lay_out(const Value& windows, const detail::Window& window, const SymInt&
 int64_t existing_axis(const char* op, const Tensor& x, int64_t dim) {
   WEFT_CHECK(x.dim() > 0, op, ": a 0-d tensor has no dimension ", dim);
   return wrap_axis(op, dim, x.sym_sizes());
+}
+
+/// `select_at` along a named axis, or one that counts from the end.
+[[gnu::noinline]] Tensor select_elsewhere(const char* op, const Tensor& x, int64_t dim,
+                                          int64_t index) {
+  const int64_t axis = existing_axis(op, x, dim);
+  if (x.sym_size(axis).is_constant()) return detail::select_at(op, x, axis, index);
+  return narrow(x, axis, index, 1).squeeze(axis);
 }
 
 }  // namespace
@@ -233,13 +234,16 @@ Tensor slice(const Tensor& x, int64_t dim, std::optional<int64_t> start, std::op
   return slice_view(x, axis, first, sym::ceil_divide(span, usable_step), usable_step);
 }
 
+Tensor detail::select_at(const char* op, const Tensor& x, int64_t dim, int64_t index) {
+  TensorState& state = x.state();
+  const Shape& shape = state.shape();
+  if (dim >= 0 && dim < shape.ssize() && shape[dim].is_constant())
+    return state.select(op, dim, {&index, 1});
+  return select_elsewhere(op, x, dim, index);
+}
+
 Tensor select(const Tensor& x, int64_t dim, int64_t index) {
-  detail::TensorState& state = x.state();
-  WEFT_CHECK(!state.shape().empty(), "select: a 0-d tensor has no dimension ", dim);
-  const int64_t axis = wrap_axis("select", dim, state.shape());
-  if (!state.shape()[axis].is_constant()) return narrow(x, axis, index, 1).squeeze(axis);
-  const int64_t position = detail::wrap_index("select", index, state.shape(), axis);
-  return Tensor(state.select(axis, {&position, 1}));
+  return detail::select_at("select", x, dim, index);
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t dim1, int64_t dim2) {
