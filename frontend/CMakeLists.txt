@@ -1,7 +1,7 @@
 weft_layer(frontend
   SOURCES
     autograd.cpp custom_function.cpp jit.cpp loop_body.cpp recording.cpp replay.cpp tape.cpp compile.cpp convolve.cpp derivatives.cpp elementwise.cpp eval.cpp evaluator.cpp
-    lone_node.cpp methods.cpp primitives.cpp print.cpp sparse_gradient.cpp tensor.cpp tensor_state.cpp trace.cpp
+    held_draws.cpp lone_node.cpp methods.cpp primitives.cpp print.cpp sparse_gradient.cpp tensor.cpp tensor_state.cpp trace.cpp
     ops/arithmetic.cpp ops/control_flow.cpp ops/creation.cpp ops/einsum.cpp ops/indexing.cpp
     ops/pointwise.cpp ops/products.cpp ops/random.cpp ops/rearrange.cpp ops/reductions.cpp
     ops/split.cpp ops/views.cpp

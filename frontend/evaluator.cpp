@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "weft/codegen/compiler.h"
+#include "weft/frontend/held_draws.h"
 #include "weft/frontend/lone_node.h"
 #include "weft/runtime/check.h"
 #include "weft/runtime/process_mutex.h"
@@ -215,6 +216,14 @@ void Claim::commit(std::span<BufferRef> outputs) {
   }
 }
 
+void store_held_draws(std::optional<Claim>& claim, std::span<const graph::NodeRef> roots) {
+  std::vector<graph::NodeRef> draws = find_held_draws(claim->graph());
+  if (draws.empty()) return;
+  claim.reset();
+  for (const graph::NodeRef& draw : std::exchange(draws, {})) evaluate(draw);
+  claim.emplace(roots);
+}
+
 void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options) {
   for (const graph::NodeRef& root : roots) {
     WEFT_CHECK(root->scopes == 0, "cannot read a tensor of shape ", root->shape,
@@ -233,6 +242,7 @@ void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& op
     return evaluate(on_host);
   }
   std::optional<Claim> claim(std::in_place, roots);
+  store_held_draws(claim, roots);
   std::vector<graph::NodeRef> more = other_loop_results(claim->graph());
   if (!more.empty()) {
     more.insert(more.begin(), roots.begin(), roots.end());

@@ -40,7 +40,8 @@ Flattened DepthBlocks::counters() const {
 DepthBlocks cut_depth(passes::Variables& variables, llvm::ArrayRef<Range> ranges, int64_t room,
                       int64_t unit) {
   DepthBlocks blocks{.ranges = {ranges.begin(), ranges.end()}};
-  if (sym::estimate(blocks.counters().extent()) <= room) return blocks;
+  const SymInt terms = blocks.counters().extent();
+  if (sym::estimate(terms) <= room) return blocks;
   size_t cut = ranges.size() - 1;
   for (; cut > 0 && estimate_extent(ranges[cut].variable) <= room; --cut)
     room /= estimate_extent(ranges[cut].variable);
@@ -54,7 +55,7 @@ DepthBlocks cut_depth(passes::Variables& variables, llvm::ArrayRef<Range> ranges
   const int64_t length =
       even_piece(estimate_extent(whole.variable), room, cut + 1 == ranges.size() ? unit : 1);
   const SymInt pieces = sym::ceil_divide(extent_of(whole.variable), length);
-  blocks.block = variables.add(outer.extent() * pieces);
+  blocks.block = variables.add(sym::max(outer.extent() * pieces, 1));
   const Index within = variables.add(length);
   const Index start = blocks.block % pieces * length;
   outer.bind(blocks.block / pieces, blocks.position);
@@ -62,6 +63,11 @@ DepthBlocks cut_depth(passes::Variables& variables, llvm::ArrayRef<Range> ranges
   blocks.ranges.erase(blocks.ranges.begin(), blocks.ranges.begin() + cut);
   blocks.ranges.front() = {within, clipped(length, whole.count, start)};
   for (Range& range : blocks.ranges) range.count = passes::substitute(range.count, blocks.position);
+  // A sum of nothing still has one block, which must read nothing.
+  const auto looped =
+      llvm::find_if(blocks.ranges, [](const Range& range) { return range.variable != 0; });
+  if (!terms.is_constant() && looped != blocks.ranges.end())
+    looped->count = sym::min(looped->count, terms);
   return blocks;
 }
 

@@ -87,5 +87,16 @@ TEST_CASE("dropout's gradient has the mask of its result") {
   CHECK(equal(x.grad(), y));
 }
 
+TEST_CASE("a draw that is held is made once, and one that is not is never stored") {
+  const Tensor held = randn({40, 50}) * 0.02;
+  Tensor result = softmax(held, 1);
+  eval(result);
+  CHECK(explain({held}).kernels.empty());
+
+  result = rand({40, 50}).sum(1);
+  CHECK(explain({result}).kernels.size() == 1);
+  CHECK(explain({result}).kernels[0].ops.front() == "random_bits");
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -42,6 +42,28 @@ TEST_CASE("a named dimension may be too short for an op") {
   check_lengths([](const Tensor& x) { return ones({x.sym_size(1) - 2}).sum() + x; }, "negative");
 }
 
+TEST_CASE("convolutions and long sums serve every size of a named dimension") {
+  Dice dice(2);
+  const Tensor filter = dice.tensor({32, 32, 3, 3});
+  const auto function = [&](const Tensor& x) -> Tensors {
+    const Tensor y = conv2d(relu(conv2d(x, filter, {}, 1, 1)), filter, {}, 1, 1);
+    const Tensor rows = y.transpose(0, 1).flatten(1);
+    return {y, matmul(rows, rows.t())};
+  };
+  const SavedModel saved(
+      compile(function, {{"x", {dim("batch"), 32, dim("height"), 9}}}, {.target = "native"}));
+  runtime::Model model(saved.path);
+  for (const auto& [batch, height] : {std::pair{3, 13}, {1, 1}, {0, 4}, {5, 100}}) {
+    CAPTURE(batch, height);
+    const Tensor x = dice.tensor({batch, 32, height, 9});
+    const auto results = model.forward({x});
+    for (size_t i = 0; const Tensor& expected : function(x)) {
+      const std::vector<double> values = values_of(expected);
+      CHECK(mismatch(values_of(as_tensor(results[i++])), values, 1e-5 * magnitude(values)).empty());
+    }
+  }
+}
+
 TEST_CASE("a table may be too short for a named dimension") {
   const Tensor table = Dice(1).tensor({4});
   check_lengths([&](const Tensor& x) -> Tensor { return x + table.narrow(0, 0, x.sym_size(1)); },
