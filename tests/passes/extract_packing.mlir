@@ -5,10 +5,10 @@
 
 // Equal weights share a function. One that the program overwrites stays as it is.
 // CHECK: func.func @main(
-// CHECK-SAME: %arg4: {{.*}} {weft.packed_by = @pack1, weft.packed_from = 1 : i64}
-// CHECK-SAME: %arg5: {{.*}} {weft.packed_by = @pack1, weft.packed_from = 2 : i64}
-// CHECK-NEXT: weft.matmul %arg0, %arg4
-// CHECK-NEXT: weft.matmul %0, %arg5
+// CHECK-SAME: %arg4: {{.*}} {weft.packed_by = @pack1, weft.packed_from = 2 : i64}
+// CHECK-SAME: %arg5: {{.*}} {weft.packed_by = @pack1, weft.packed_from = 1 : i64}
+// CHECK-NEXT: weft.matmul %arg0, %arg5
+// CHECK-NEXT: weft.matmul %0, %arg4
 // CHECK-NEXT: weft.matmul %1, %arg3
 // CHECK: func.func @pack1(
 // CHECK-NEXT: weft.pack %arg0 {{.*}} panels 1 by 64>
