@@ -23,16 +23,17 @@ bool can_be_frame(ir::ViewOp view) {
       ir::type_of(view.getSource()).rank() != view.getType().rank())
     return false;
   const Shape at = ir::coordinates(view.getType().shape());
-  for (const auto [outer, inner, to, from] :
-       llvm::zip(view.getType().shape(), ir::shape_of(view.getSource()), at,
-                 ir::compose(view.getMap().getValues(), at))) {
+  const auto is_thin = [](const SymInt& outer, const SymInt& inner, const Index& to,
+                          const Index& from) {
     const SymInt low = to - from;
     const SymInt both = outer - inner;
-    if (!low.is_constant() || !both.is_constant() || low.constant() < 0 ||
-        low.constant() > both.constant() || both.constant() > kWidestMargins)
-      return false;
-  }
-  return true;
+    return low.is_constant() && both.is_constant() && low.constant() >= 0 &&
+           low.constant() <= both.constant() && both.constant() <= kWidestMargins;
+  };
+  const Shape from = ir::compose(view.getMap().getValues(), at);
+  return std::ranges::all_of(std::views::zip_transform(is_thin, view.getType().shape(),
+                                                       ir::shape_of(view.getSource()), at, from),
+                             std::identity());
 }
 
 mlir::Attribute fill_of(ir::ViewOp pad) {

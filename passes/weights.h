@@ -12,7 +12,8 @@ inline mlir::BlockArgument argument_behind(mlir::Value value) {
   while (mlir::Operation* op = value.getDefiningOp()) {
     auto apply = llvm::dyn_cast<ir::ApplyOp>(op);
     auto view = llvm::dyn_cast<ir::ViewOp>(op);
-    if (!(view && view.is_plain()) && !(apply && apply.scalar_op() == ScalarOp::kCast)) return {};
+    const bool passes_on = view ? view.is_plain() : apply && apply.scalar_op() == ScalarOp::kCast;
+    if (!passes_on) return {};
     value = op->getOperand(0);
   }
   return llvm::cast<mlir::BlockArgument>(value);

@@ -21,8 +21,9 @@ namespace {
 using passes::Substitution;
 
 /// Each tile has a copy of the code for what it finishes in registers, and a last panel that is
-/// narrower takes tiles of its own. Only a large result repays compiling much of that.
+/// narrower takes tiles of its own. Only a large result of short sums repays much of that.
 constexpr int64_t kLargeResult = 1 << 17;
+constexpr int64_t kShallow = 128;
 constexpr int kLightEpilogue = 10;
 constexpr int kHeavyEpilogue = 48;
 /// With more panels than this, the unused lanes of the last hardly show.
@@ -241,9 +242,9 @@ class ProductScheduler : ProductPlan {
                                             .prefetches = fetch_next_panel(*this)};
     int64_t copies = 1;
     for (const Range& range : llvm::reverse(llvm::drop_begin(sum.ranges))) {
-      if (!range.count.is_constant() || range.count != extent_of(range.variable) ||
-          (copies *= range.count.constant()) > kMostUnrolledSteps)
-        break;
+      if (!range.count.is_constant() || range.count != extent_of(range.variable)) break;
+      copies *= range.count.constant();
+      if (copies > kMostUnrolledSteps) break;
       if (&range == &sum.ranges.back()) {
         loops.innermost.unroll = copies;
       } else {
@@ -269,7 +270,8 @@ class ProductScheduler : ProductPlan {
         return false;
       if (expr->free.any()) cost += own_cost(expr);
     }
-    return cost <= (is_large() ? kHeavyEpilogue : kLightEpilogue) &&
+    const bool is_shallow = sym::estimate(depth.counters().extent()) <= kShallow;
+    return cost <= (is_large() && is_shallow ? kHeavyEpilogue : kLightEpilogue) &&
            llvm::all_of(rest.block.stores, [&](const Store& store) {
              return variables_.stride(store.offset, rest.column) == 1;
            });

@@ -12,7 +12,7 @@ constexpr int64_t kRowsThatHideMemory = 512;
 std::vector<Prefetch> fetch_run(const Formula& formula, int64_t buffer, const Index& first,
                                 int64_t count, bool for_writing = false) {
   std::vector<Prefetch> prefetches;
-  for (int64_t i = 0; i < count; i += kCacheLineBytes / size_of(formula.buffers[buffer].dtype))
+  for (int64_t i = 0; i < count; i += kCacheLine / size_of(formula.buffers[buffer].dtype))
     prefetches.push_back({static_cast<int>(buffer), first + i, for_writing});
   return prefetches;
 }
@@ -65,7 +65,7 @@ Statements fetch_next_strip(const ProductPlan& plan, const Expr* load) {
   depth.bind((plan.panel * in_strip + plan.tile) * share + step, substitution);
   const Index next = plan.at(load, plan.product.rows, plan.first_row + plan.strip_height)->index;
   // A strip starts anywhere in a line.
-  const int64_t span = plan.strip_height + (kCacheLineBytes / size_of(load->dtype) / 2);
+  const int64_t span = plan.strip_height + (kCacheLine / size_of(load->dtype) / 2);
   return loop(step, 0, share,
               {std::from_range,
                fetch_run(plan.formula, load->code, passes::substitute(next, substitution), span)});

@@ -64,7 +64,7 @@ DepthBlocks cut_depth(passes::Variables& variables, llvm::ArrayRef<Range> ranges
   blocks.ranges.front() = {within, clipped(length, whole.count, start)};
   for (Range& range : blocks.ranges) range.count = passes::substitute(range.count, blocks.position);
   // A sum of nothing still has one block, which must read nothing.
-  const auto looped =
+  Range* const looped =
       llvm::find_if(blocks.ranges, [](const Range& range) { return range.variable != 0; });
   if (!terms.is_constant() && looped != blocks.ranges.end())
     looped->count = sym::min(looped->count, terms);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "weft/codegen/access.h"
+#include "weft/codegen/backend.h"
 #include "weft/codegen/cpu/block.h"
 
 /// How the schedules of products cut their work, for registers and for caches.
@@ -8,7 +9,6 @@ namespace weft::codegen::cpu {
 
 /// With fewer vectors of sums than this, each waits for its own last multiply-add.
 inline constexpr int64_t kSumsThatHideLatency = 8;
-inline constexpr int64_t kCacheLineBytes = 64;
 
 /// The width of a register tile, at `most`. A panel that was packed for wider registers holds
 /// several tiles side by side.

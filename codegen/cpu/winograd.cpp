@@ -158,7 +158,7 @@ class WinogradScheduler {
 
   /// An odd number of cache lines each, so that they fall into different sets.
   Matrices allocate(const SymInt& count, const SymInt& elements) {
-    constexpr int64_t kLine = kCacheLineBytes / 4;
+    constexpr int64_t kLine = kCacheLine / 4;
     const SymInt pitch = sym::round_up(elements, 2 * kLine) + kLine;
     return {scratch(count * pitch), pitch};
   }
@@ -317,24 +317,33 @@ class WinogradScheduler {
     return body;
   }
 
-  /// While one point is multiplied, fetches a tap of the filter that is transformed next.
-  Prefetch fetch_next_filter(const Index& point, const Index& lane) {
-    int64_t taps = 1;
-    for (const ToomCook& axis : plan_.axes) taps *= axis.taps;
-    Index rest = point * taps / element_count(points_);
-    Substitution substitution = position(0, lane);
-    for (size_t axis = plan_.axes.size(); axis-- > 0;) {
-      substitution[id_of(match_.windows[axis].tap)] = tap_of(axis, rest % plan_.axes[axis].taps);
-      rest = rest / plan_.axes[axis].taps;
+  /// While one point is multiplied, fetches its share of the filter that is transformed next.
+  std::vector<Prefetch> fetch_next_filter(const Index& point) {
+    constexpr int64_t kLine = kCacheLine / 4;
+    const int64_t lines_in_tap = llvm::divideCeilSigned(width_, kLine);
+    int64_t lines = lines_in_tap;
+    for (const ToomCook& axis : plan_.axes) lines *= axis.taps;
+    const int64_t points = element_count(points_).constant();
+    const int64_t share = llvm::divideCeilSigned(lines, points);
+    const Shape steps{depth_.block, in_group_};
+
+    std::vector<Prefetch> prefetches;
+    for (int64_t i = 0; i < share; ++i) {
+      const Index line = (point * share + i) * lines / (points * share);
+      Substitution substitution = position(0, line % lines_in_tap * kLine);
+      Index tap = line / lines_in_tap;
+      for (size_t axis = plan_.axes.size(); axis-- > 0;) {
+        substitution[id_of(match_.windows[axis].tap)] = tap_of(axis, tap % plan_.axes[axis].taps);
+        tap = tap / plan_.axes[axis].taps;
+      }
+      Index offset = in_next_step(passes::substitute(match_.filter->index, substitution), steps);
+      if (!panel_.is_constant()) {
+        const Index next_panel = panel_ - in_group_ + in_next_step(in_group_, steps);
+        offset = passes::substitute(offset, {{id_of(panel_), next_panel}});
+      }
+      prefetches.push_back({static_cast<int>(match_.filter->code), offset, false});
     }
-    Index offset = passes::substitute(match_.filter->index, substitution);
-    if (!panel_.is_constant()) {
-      const Index first_panel = panel_ - in_group_;
-      const Index next = in_next_step(in_group_, {depth_.block, in_group_});
-      offset = passes::substitute(in_next_step(offset, {depth_.block, in_group_}),
-                                  {{id_of(panel_), first_panel + next}});
-    }
-    return {static_cast<int>(match_.filter->code), offset, false};
+    return prefetches;
   }
 
   Statements multiply() {
@@ -365,8 +374,7 @@ class WinogradScheduler {
       const bool is_far = sym::estimate(match_.columns.extent() * count_of(depth_.block) *
                                         depth_.counters().extent() * element_count(points_)) >
                           context_.machine.l2_bytes;
-      for (int64_t first = 0; is_far && is_packed() && first < width_; first += kCacheLineBytes / 4)
-        loops.prefetches.push_back(fetch_next_filter(point, first));
+      if (is_far && is_packed()) loops.prefetches = fetch_next_filter(point);
     }
     const Index offset = sum_offset(point, row, lane);
     const Expr* total = accumulated(formula_, depth_.block, sum,

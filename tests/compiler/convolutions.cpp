@@ -101,10 +101,10 @@ TEST_CASE("conv2d of a random geometry") {
   const uint64_t seed = GENERATE(from_range(random_seeds(4)));
   Dice dice(seed);
   const auto channels = [&] { return dice.one_in(4) ? dice.between(1, 9) : dice.between(16, 90); };
-  const int64_t groups = dice.among<int64_t>({1, 1, 1, 2, 11});
+  const auto groups = dice.among<int64_t>({1, 1, 1, 2, 11});
   const int64_t inputs = groups > 2 ? 1 : channels();
   const int64_t outputs = groups > 2 ? dice.between(1, 2) : channels();
-  const int64_t rows = dice.among<int64_t>({1, 2, 3, 3, 3, 4, 5, 7});
+  const auto rows = dice.among<int64_t>({1, 2, 3, 3, 3, 4, 5, 7});
   const int64_t columns = dice.one_in(3) ? dice.between(1, 8) : rows;
   const int64_t padding = dice.below(3);
   const int64_t dilation = dice.one_in(8) ? 2 : 1;

@@ -44,7 +44,7 @@ TEST_CASE("a change to a weight reaches the next product") {
 
 TEST_CASE("a replay sees writes through a pointer that was taken earlier") {
   const Layer layer;
-  float* elements = layer.weight.data_ptr<float>();
+  auto* elements = layer.weight.data_ptr<float>();
   const auto step = jit([&](const Tensor& x) { return linear(x, layer.weight); });
   for (int call = 0; call < 3; ++call) {
     elements[call] += 10;
