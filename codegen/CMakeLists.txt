@@ -3,7 +3,7 @@ weft_layer(codegen
     access.cpp attention_match.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_threads.cpp
     emit_tiles.cpp    emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
     plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp split_at_guards.cpp split_reductions.cpp
-    vector_memory.cpp block_mask.cpp
+    vector_memory.cpp block_mask.cpp cpu/row_prefetch.cpp
     aot/artifact.cpp aot/data.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/tables.cpp
     aot/unused_targets.cpp
     cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp cpu/product_match.cpp cpu/row_cache.cpp

@@ -26,6 +26,15 @@ bool reduces_rows(const Formula& formula, const Expr* reduction) {
              1;
 }
 
+/// Whether the terms hold reductions that `nest` needs too, and would compute again after a split.
+bool shares_inner_reductions(const Formula& formula, const Nest& nest, const Expr* reduction) {
+  return llvm::any_of(formula.expressions(reduction->operands[0]), [&](const Expr* inner) {
+    return inner->kind == Expr::Kind::kReduce &&
+           (inner->free & passes::bound_by(reduction)).any() &&
+           passes::contains(formula.variables.used_by(nest.variables), inner->free);
+  });
+}
+
 /// Returns the nest that computes the partial results, if `reduction` is worth splitting.
 std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
                           int64_t most_blocks) {
@@ -37,6 +46,9 @@ std::optional<Nest> split(Formula& formula, Nest& nest, const Expr* reduction,
   }
   if (4 * variables.count(reduction->free) >= static_cast<double>(most_blocks) &&
       reduces_rows(formula, reduction))
+    return std::nullopt;
+  if (16 * variables.count(reduction->free) >= static_cast<double>(most_blocks) &&
+      shares_inner_reductions(formula, nest, reduction))
     return std::nullopt;
   const double work = passes::total_cost(formula, Store{0, 0, reduction});
   const int64_t wanted = std::min(most_blocks, static_cast<int64_t>(work / kSmallestBlock));

@@ -10,6 +10,7 @@
 #include "weft/codegen/backend.h"
 #include "weft/codegen/cpu/lanes.h"
 #include "weft/codegen/cpu/row_cache.h"
+#include "weft/codegen/cpu/row_prefetch.h"
 #include "weft/runtime/check.h"
 
 namespace weft::codegen::cpu {
@@ -52,12 +53,11 @@ bool selects(const Expr* expr) {
          expr->is(ScalarOp::kMinimum) || own_cost(expr) > info(ScalarOp::kSqrt).cost;
 }
 
-bool has_chain(llvm::ArrayRef<const Expr*> expressions) {
-  return llvm::any_of(expressions, [](const Expr* expr) {
-    return expr->kind == Expr::Kind::kApply &&
-           is_long_chain(static_cast<ScalarOp>(expr->code), expr->dtype);
-  });
+int64_t power_of_two_within(int64_t wanted, int64_t most) {
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(wanted, 1, most)));
 }
+
+Store term_of(const Expr* reduction) { return {0, 0, reduction->operands[0]}; }
 
 class BlockScheduler {
  public:
@@ -138,7 +138,7 @@ class BlockScheduler {
     }
     turns_in_strips_ = lanes_.transposed_with && levels_.empty() && block_.sequential.none() &&
                        estimate_extent(*lanes_.transposed_with) >= kTransposedRun;
-    const bool fetches_rows = is_row_wise_ && !next_row(counters_ & ~rows_).empty();
+    const bool fetches_rows = is_row_wise_ && !next_row().prefetches(counters_ & ~rows_).empty();
     for (const int buffer : read) {
       if ((may_mask || turns_in_strips_) && !fetches_rows &&
           bytes(formula_.buffers[buffer]) > context_.machine.l2_bytes)
@@ -222,54 +222,33 @@ class BlockScheduler {
            estimate_extent(inner.variable) >= 16 * kCacheLine;
   }
 
-  /// Fetches the next row, from a loop over `along`.
-  std::vector<Prefetch> next_row(const VariableSet& along) const {
+  VariableSet around_row() const { return rows_ | formula_.variables.used_by(block_.enclosing); }
+
+  /// Zero if there is one row.
+  Index innermost_row() const {
     const Shape rows =
         order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset);
-    if (rows.empty()) return {};
-    const VariableSet visible = around_row() | along;
-    std::vector<Prefetch> prefetches;
-    const auto fetch = [&](int64_t buffer, const Index& offset, bool for_writing) {
-      const VariableSet used = formula_.variables.used_by(offset);
-      if (formula_.buffers[buffer].space != KernelBuffer::Space::kCaller ||
-          llvm::is_contained(context_.phase.streamed, buffer) || !used[id_of(rows.back())] ||
-          (used & along).none() || !passes::contains(visible, used) ||
-          sym::count_divisions(offset) > 0) {
-        return;
-      }
-      bool is_gathered = false;
-      formula_.for_each_input(offset, [&](const Expr*) { is_gathered = true; });
-      if (is_gathered) return;
-      prefetches.push_back(
-          {static_cast<int>(buffer),
-           passes::substitute(offset,
-                              {{id_of(rows.back()), rows.back() + (paired_ ? kPairedRows : 1)}}),
-           for_writing});
-    };
-    for (const Expr* expr : formula_.expressions(uncached_)) {
-      if (expr->kind == Expr::Kind::kLoad) fetch(expr->code, expr->index, false);
-    }
-    for (const Store& store : block_.stores) fetch(store.buffer, store.offset, true);
-    return prefetches;
+    return rows.empty() ? Index(0) : rows.back();
   }
 
-  VariableSet around_row() const { return rows_ | formula_.variables.used_by(block_.enclosing); }
+  NextRow next_row() const {
+    return {context_, uncached_, around_row(), innermost_row(), paired_ ? kPairedRows : 1};
+  }
 
   /// Each pass over a short row waits for the reduction before it, unless another row fills in.
   void pair_short_rows() {
+    const Index row = innermost_row();
     const double length = formula_.variables.count(counters_ & ~rows_);
-    if (rows_.none() || levels_.empty() || lanes_.transposed_with || instructions_ < kSmallWork ||
-        length > static_cast<double>(kShortRowVectors * lanes_.lanes))
+    if (row.is_constant() || block_.untiled[id_of(row)] || block_.sequential.any() ||
+        block_.slot.count > 1 || levels_.empty() || lanes_.transposed_with ||
+        instructions_ < kSmallWork || length > static_cast<double>(kShortRowVectors * lanes_.lanes))
       return;
-    const Index innermost =
-        order_by_stride(formula_, formula_.variables.list(rows_), block_.stores[0].offset).back();
-    if (!block_.untiled[id_of(innermost)] && !block_.sequential[id_of(innermost)])
-      paired_ = innermost;
+    paired_ = row;
+    block_.slot = {row % kPairedRows, kPairedRows};
   }
 
   void cache_shared_rows() {
-    const Slot slot = paired_ ? Slot{*paired_ % kPairedRows, kPairedRows} : Slot{};
-    fills_ = cache_rows(formula_, block_, rows_, slot);
+    fills_ = cache_rows(formula_, block_, rows_);
     if (fills_.empty()) return;
     // Scratch memory has no room for a row in each lane.
     block_.untiled |= rows_;
@@ -293,37 +272,20 @@ class BlockScheduler {
     return all;
   }
 
-  /// The passes over a row that come before the block's own loops. Only a row's first pass keeps
-  /// memory busy, so they all share the fetching of the next row, by their costs.
+  /// The passes over a row that come before the block's own loops.
   Statements build_passes() {
-    struct Pass {
-      VariableSet along;
-      int64_t cost;
-      std::vector<Prefetch> prefetches{};
-    };
-    const auto pass = [&](const VariableSet& along, llvm::ArrayRef<Store> roots) {
+    std::vector<RowPass> passes;
+    const auto add_pass = [&](const VariableSet& along, llvm::ArrayRef<Store> stores) {
       const bool is_long = formula_.variables.count(along) >= static_cast<double>(4 * lanes_.lanes);
-      return Pass{along, is_long ? cost_along(along, roots) : 0};
+      passes.push_back({along, is_long ? step_cost(formula_, along, stores).additions : 0});
     };
-    const std::vector<const Expr*> reductions = row_reductions();
-    std::vector<Pass> passes;
     for (const Block& fill : fills_)
-      passes.push_back(
-          pass(formula_.variables.used_by(fill.stores[0].offset) & ~rows_, fill.stores));
+      add_pass(fill.stores[0].value->free & ~around_row(), fill.stores);
+    const std::vector<const Expr*> reductions = row_reductions();
     for (const Expr* reduction : reductions)
-      passes.push_back(pass(passes::bound_by(reduction), Store{0, 0, reduction->operands[0]}));
-    passes.push_back(pass(counters_ & ~rows_, block_.stores));
-
-    const auto room = [](const Pass& each) {
-      return static_cast<double>(each.cost) / static_cast<double>(each.prefetches.size() + 1);
-    };
-    if (const Pass longest = std::ranges::max(passes, {}, room); longest.cost > 0) {
-      for (Prefetch& prefetch : next_row(longest.along)) {
-        std::ranges::max_element(passes, {}, [&](const Pass& each) {
-          return each.along == longest.along ? room(each) : 0;
-        })->prefetches.push_back(std::move(prefetch));
-      }
-    }
+      add_pass(passes::bound_by(reduction), term_of(reduction));
+    add_pass(counters_ & ~rows_, block_.stores);
+    next_row().share_among(passes);
 
     Statements statements;
     auto next = passes.begin();
@@ -343,36 +305,24 @@ class BlockScheduler {
     return statements;
   }
 
-  /// What loops over `along` compute in each step, without what is hoisted from them.
-  llvm::SetVector<const Expr*> parts_along(const VariableSet& along,
-                                           llvm::ArrayRef<Store> roots) const {
-    llvm::SetVector<const Expr*> parts;
-    const auto add = [&](const Expr* expr) {
-      if ((expr->free & along).any()) parts.insert(expr);
-    };
-    for (const Store& store : roots) add(store.value);
-    for (size_t i = 0; i < parts.size(); ++i) formula_.for_each_input(parts[i], add);
-    return parts;
-  }
-
-  int64_t cost_along(const VariableSet& along, llvm::ArrayRef<Store> roots) const {
-    int64_t cost = 0;
-    for (const Expr* part : parts_along(along, roots)) cost += own_cost(part);
-    return cost;
-  }
-
   /// How many vectors a loop over `counter` takes at once, so that long chains overlap.
-  int64_t chains_along(const Index& counter, llvm::ArrayRef<Store> roots) const {
+  int64_t chains_along(const Index& counter, llvm::ArrayRef<Store> stores) const {
     const VariableSet along = formula_.variables.used_by(counter);
-    const int64_t cost = cost_along(along, roots);
-    const VariableSet all = counters_ | around_row() | along;
-    if (!has_chain(parts_along(along, roots).getArrayRef()) ||
-        formula_.variables.count(all) * static_cast<double>(cost) < kSmallWork)
-      return 1;
-    const int64_t most =
-        std::min(kMostInterleavedCost / cost, estimate_extent(counter) / lanes_.lanes);
-    return static_cast<int64_t>(
-        std::bit_floor<uint64_t>(std::clamp<int64_t>(most, 1, kInterleavedChains)));
+    const auto [additions, has_long_chain] = step_cost(formula_, along, stores);
+    const double steps = formula_.variables.count(counters_ | around_row() | along);
+    if (!has_long_chain || steps * static_cast<double>(additions) < kSmallWork) return 1;
+    return power_of_two_within(
+        std::min(kMostInterleavedCost / additions, estimate_extent(counter) / lanes_.lanes),
+        kInterleavedChains);
+  }
+
+  /// How many vectors the block's own loop takes at once, where it carries nothing along.
+  int64_t vectors_in_step(const Index& counter, bool is_light) const {
+    const int64_t chains = chains_along(counter, block_.stores);
+    if (chains > 1 || !is_light || estimate_extent(counter) < 8 * lanes_.lanes) return chains;
+    if (block_.hosted != nullptr) return kAccumulators;
+    // A pass over a row in the cache would spend as much on counting as on its work.
+    return levels_.empty() ? 1 : 2;
   }
 
   /// Finds a counter whose values all reduce over the same large operand, as the few rows of a
@@ -417,7 +367,8 @@ class BlockScheduler {
     const bool is_light = body_cost < 40;
     // Without lanes of its own, the block unrolls dot products, which share one operand.
     bool wants_dot_products = !lanes_.across && !lanes_.reductions.empty() && levels_.empty() &&
-                              body_cost < 20 && !has_chain(formula_.expressions(block_.stores));
+                              body_cost < 20 &&
+                              !step_cost(formula_, ~VariableSet(), block_.stores).has_long_chain;
     for (Level& loop : llvm::reverse(loops_)) {
       if (loop.variable == lanes_.across) {
         const bool is_wide =
@@ -425,14 +376,8 @@ class BlockScheduler {
         const bool scans = block_.sequential[id_of(loop.variable)];
         const bool unrolls = (reduces_in_lanes || scans) && is_light && !lanes_.transposed_with;
         loop.tiling = {lanes_.lanes, unrolls ? kAccumulators * (is_wide && !scans ? 2 : 1) : 1};
-        if (!unrolls && !lanes_.transposed_with && !reusing_) {
-          const bool fills_register = estimate_extent(loop.variable) >= 8 * lanes_.lanes;
-          loop.tiling.unroll = chains_along(loop.variable, block_.stores);
-          // A short loop over a row would spend as much on counting as on its work.
-          if (loop.tiling.unroll == 1 && is_light && fills_register &&
-              (!levels_.empty() || block_.hosted != nullptr))
-            loop.tiling.unroll = block_.hosted != nullptr ? kAccumulators : 2;
-        }
+        if (!unrolls && !lanes_.transposed_with && !reusing_)
+          loop.tiling.unroll = vectors_in_step(loop.variable, is_light);
       } else if (loop.variable == lanes_.transposed_with) {
         const int64_t whole = std::min(lanes_.lanes, estimate_extent(loop.variable));
         loop.tiling.unroll = whole * body_cost < kMostUnrolledCost
@@ -479,17 +424,15 @@ class BlockScheduler {
         std::ranges::stable_partition(
             loops.ranges, [&](const Range& range) { return range.variable != across->second; });
         const int64_t vectors = estimate_extent(across->second) / lanes_.lanes;
-        const Store term{0, 0, expr->operands[0]};
-        const int64_t cost = cost_along(formula_.variables.used_by(across->second), term);
+        const Store term = term_of(expr);
+        const int64_t cost =
+            step_cost(formula_, formula_.variables.used_by(across->second), term).additions;
         // A long term hides the latency of the sum by itself.
         const int64_t most = cost > 12 || reusing_ ? 1
                              : is_unrolled         ? 2
                                                    : kAccumulators * (cost <= 3 ? 2 : 1);
-        loops.innermost = {lanes_.lanes, static_cast<int64_t>(std::bit_floor<uint64_t>(
-                                             std::clamp<int64_t>(vectors / 2, 1, most)))};
-        if (!is_unrolled)
-          loops.innermost.unroll =
-              std::max(loops.innermost.unroll, chains_along(across->second, term));
+        const int64_t chains = is_unrolled ? 1 : chains_along(across->second, term);
+        loops.innermost = {lanes_.lanes, std::max(power_of_two_within(vectors / 2, most), chains)};
       } else if (transposes_rows(expr)) {
         loops.innermost.unroll = expr->ranges[0].count.constant();
       } else if (is_one_chain(expr)) {

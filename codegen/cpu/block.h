@@ -14,6 +14,12 @@ struct Context {
   const Machine& machine;
 };
 
+/// Which of the rows that run side by side the current one is. Each has its own scratch memory.
+struct Slot {
+  Index number = 0;
+  int64_t count = 1;
+};
+
 /// Stores for every value of some counters.
 struct Block {
   std::vector<Range> ranges;
@@ -26,6 +32,7 @@ struct Block {
   VariableSet untiled{};
   /// A reduction over the block's one counter, to be computed in the same loop.
   const Expr* hosted = nullptr;
+  Slot slot{};
 };
 
 inline Block whole_block(const Nest& nest) {

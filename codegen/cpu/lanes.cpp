@@ -5,8 +5,10 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "weft/codegen/access.h"
+#include "weft/codegen/backend.h"
 
 namespace weft::codegen::cpu {
 namespace {
@@ -177,6 +179,23 @@ bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes)
       cost += part->kind == Expr::Kind::kReduce ? kMostUnrolledCost : own_cost(part);
   }
   return count <= lanes && count * cost <= kMostUnrolledCost;
+}
+
+StepCost step_cost(const Formula& formula, const VariableSet& along, llvm::ArrayRef<Store> stores) {
+  llvm::SetVector<const Expr*> parts;
+  const auto add = [&](const Expr* expr) {
+    if ((expr->free & along).any()) parts.insert(expr);
+  };
+  for (const Store& store : stores) add(store.value);
+  StepCost cost;
+  for (size_t next = 0; next < parts.size(); ++next) {
+    const Expr* part = parts[next];
+    cost.additions += own_cost(part);
+    cost.has_long_chain |= part->kind == Expr::Kind::kApply &&
+                           is_long_chain(static_cast<ScalarOp>(part->code), part->dtype);
+    formula.for_each_input(part, add);
+  }
+  return cost;
 }
 
 LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Block& block) {

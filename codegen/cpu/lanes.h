@@ -25,6 +25,13 @@ struct LaneChoice {
 /// Whether `expr` is a reduction that can be unrolled whole, and so read its rows by transposing.
 bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes);
 
+/// What loops compute in each step, without what is hoisted from them.
+struct StepCost {
+  int64_t additions = 0;
+  bool has_long_chain = false;
+};
+StepCost step_cost(const Formula& formula, const VariableSet& along, llvm::ArrayRef<Store> stores);
+
 /// Prices each candidate by its instructions and the way it reads and writes, and takes the least.
 LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Block& block);
 

@@ -70,8 +70,7 @@ const Expr* first_consumer(const Formula& formula, const Stores& stores, const E
 
 }  // namespace
 
-std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows,
-                              const Slot& slot) {
+std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet& rows) {
   const VariableSet outer = rows | formula.variables.used_by(block.enclosing);
   std::vector<Block> fills;
   // A hosted reduction must stay the same expression, for the block to find its result.
@@ -83,12 +82,13 @@ std::vector<Block> cache_rows(Formula& formula, Block& block, const VariableSet&
     Flattened row{formula.variables.list(shared->free & ~outer)};
     if (const Expr* load = largest_load(formula, shared))
       row.counters = order_by_stride(formula, row.counters, load->index);
-    const int buffer =
-        formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype, slot.count * row.extent());
-    const Index offset = slot.number * row.extent() + row.position();
+    const int buffer = formula.add_buffer(KernelBuffer::Space::kScratch, shared->dtype,
+                                          block.slot.count * row.extent());
+    const Index offset = block.slot.number * row.extent() + row.position();
 
     Block fill{{}, {{buffer, offset, shared}}, formula.variables.list(outer)};
     for (const Index& counter : row.counters) fill.ranges.push_back(passes::whole(counter));
+    fill.slot = block.slot;
     fill.hosted = first_consumer(formula, block.stores, shared, row.counters, outer);
     if (hosted.contains(fill.hosted)) fill.hosted = nullptr;
     if (fill.hosted != nullptr) hosted[fill.hosted] = fill.hosted;
