@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include "weft/codegen/attention_match.h"
 #include "weft/codegen/nvptx/masks.h"
 

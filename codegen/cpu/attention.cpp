@@ -141,7 +141,7 @@ class AttentionScheduler {
                             const Expr* sum, const Store& store) {
     context_.phase.reductions[sum] = {.ranges = {sum->ranges.begin(), sum->ranges.end()},
                                       .cascades = false};
-    const Statements body = over_rows(row, {Stores{store}});
+    Statements body = over_rows(row, {Stores{store}});
     if (across.is_constant()) return body;
     if (!end.is_constant()) {
       const Index tail = extent_of(across) % height_;
@@ -163,7 +163,7 @@ class AttentionScheduler {
   /// Copies the block's part of `operand` into scratch memory, unless one tile is all that reads
   /// it.
   Reader stage(Statements& statements, const Expr* operand, const Flattened& inner) {
-    const auto in_place = [this, operand, inner](const Index& key, const Index& position) {
+    auto in_place = [this, operand, inner](const Index& key, const Index& position) {
       Substitution substitution = at(group_.first, key);
       inner.bind(position, substitution);
       return formula_.substitute(operand, substitution);

@@ -204,7 +204,7 @@ class BlockScheduler {
   /// Returns the loop over the strips.
   std::optional<Range> cut_into_strips(Level& level) {
     if (estimate_extent(level.variable) < 2 * kTransposedRun) return std::nullopt;
-    const Range strips{
+    Range strips{
         formula_.variables.add(sym::ceil_divide(extent_of(level.variable), kTransposedRun)),
         sym::ceil_divide(level.end - level.begin, kTransposedRun)};
     const Index tail = extent_of(level.variable) % level.tiling.width();

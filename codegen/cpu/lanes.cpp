@@ -5,7 +5,6 @@
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/SetVector.h>
 
 #include "weft/codegen/access.h"
 #include "weft/codegen/backend.h"
@@ -182,14 +181,15 @@ bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes)
 }
 
 StepCost step_cost(const Formula& formula, const VariableSet& along, llvm::ArrayRef<Store> stores) {
-  llvm::SetVector<const Expr*> parts;
+  llvm::DenseSet<const Expr*> seen;
+  llvm::SmallVector<const Expr*> pending;
   const auto add = [&](const Expr* expr) {
-    if ((expr->free & along).any()) parts.insert(expr);
+    if ((expr->free & along).any() && seen.insert(expr).second) pending.push_back(expr);
   };
   for (const Store& store : stores) add(store.value);
   StepCost cost;
-  for (size_t next = 0; next < parts.size(); ++next) {
-    const Expr* part = parts[next];
+  while (!pending.empty()) {
+    const Expr* part = pending.pop_back_val();
     cost.additions += own_cost(part);
     cost.has_long_chain |= part->kind == Expr::Kind::kApply &&
                            is_long_chain(static_cast<ScalarOp>(part->code), part->dtype);

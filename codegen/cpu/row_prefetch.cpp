@@ -1,5 +1,6 @@
 #include "weft/codegen/cpu/row_prefetch.h"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/STLExtras.h>
 
 namespace weft::codegen::cpu {

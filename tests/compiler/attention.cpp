@@ -114,10 +114,12 @@ TEST_CASE("attention gives the same bits on any number of threads") {
 }
 
 TEST_CASE("attention over a growing length is right when the length becomes symbolic") {
+  // In a larger batch, several tiles of rows share their keys.
+  const int64_t batch = GENERATE(2, 17);
   Dice dice(4);
   for (const int64_t length : {20, 33, 65, 70, 18, 130, 64}) {
-    CAPTURE(length);
-    const Tensor x = dice.tensor({2, length, 8});
+    CAPTURE(batch, length);
+    const Tensor x = dice.tensor({batch, length, 8});
     check_streams(x, x, x, [&](const Tensor& scores) {
       return where(scores.new_ones({length, length}, kBool).tril(), scores, -kInfinity).softmax(-1);
     });
