@@ -7,6 +7,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "weft/codegen/access.h"
+#include "weft/codegen/backend.h"
 
 namespace weft::codegen::cpu {
 namespace {
@@ -177,6 +178,24 @@ bool is_short_reduction(const Formula& formula, const Expr* expr, int64_t lanes)
       cost += part->kind == Expr::Kind::kReduce ? kMostUnrolledCost : own_cost(part);
   }
   return count <= lanes && count * cost <= kMostUnrolledCost;
+}
+
+StepCost step_cost(const Formula& formula, const VariableSet& along, llvm::ArrayRef<Store> stores) {
+  llvm::DenseSet<const Expr*> seen;
+  llvm::SmallVector<const Expr*> pending;
+  const auto add = [&](const Expr* expr) {
+    if ((expr->free & along).any() && seen.insert(expr).second) pending.push_back(expr);
+  };
+  for (const Store& store : stores) add(store.value);
+  StepCost cost;
+  while (!pending.empty()) {
+    const Expr* part = pending.pop_back_val();
+    cost.additions += own_cost(part);
+    cost.has_long_chain |= part->kind == Expr::Kind::kApply &&
+                           is_long_chain(static_cast<ScalarOp>(part->code), part->dtype);
+    formula.for_each_input(part, add);
+  }
+  return cost;
 }
 
 LaneChoice choose_lanes(const Formula& formula, const Machine& machine, const Block& block) {
