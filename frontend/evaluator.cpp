@@ -61,7 +61,8 @@ bool evaluate_alone(const graph::NodeRef& root) {
     lock.unlock();
     Claim claim({&root, 1});
     claim.choose_outputs();
-    if (program = codegen::find_settled(claim.graph()); program != nullptr) {
+    program = codegen::find_settled(claim.graph());
+    if (program != nullptr) {
       const std::scoped_lock again(graph_mutex());
       program = lone.remember(claim.graph(), std::move(program));
     }

@@ -11,7 +11,6 @@ struct LoneNode::Slot {
   std::shared_ptr<const Program> program;
 };
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only what is written is read.
 LoneNode::LoneNode(const graph::Node& node) {
   if (node.is_ready() || node.device == kCUDA || node.inputs.size() > kMostInputs) return;
   size_t words = 2 + node.shape.size() + node.attributes.size();

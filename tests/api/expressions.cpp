@@ -139,7 +139,7 @@ TEST_CASE("a repeated expression minds which operands are equal, and which it ma
     dropped.reset();
     CHECK(values(computed(overwrites)) == Values{i - 10.0, (2 * i) - 20.0, (3 * i) - 30.0});
     CHECK(values(computed(a - b)) == Values{-9, -18, -27});
-    CHECK(values(computed(a - a)) == Values{0, 0, 0});
+    CHECK(values(computed(a - a.detach())) == Values{0, 0, 0});
     CHECK(values(a) == Values{1, 2, 3});
   }
 }
