@@ -6,24 +6,6 @@
 namespace weft::codegen::cpu {
 namespace {
 
-/// The result has the type of the first operand.
-Number call_x86(const std::string& intrinsic, llvm::ArrayRef<Number> operands) {
-  mlir::ImplicitLocOpBuilder& builder = operands[0].builder();
-  const auto values = llvm::map_to_vector(operands, [](const Number& x) { return x.value(); });
-  auto op = mlir::LLVM::CallIntrinsicOp::create(
-      builder, values[0].getType(), builder.getStringAttr("llvm.x86." + intrinsic), values);
-  return {builder, op.getResult(0), operands[0].dtype()};
-}
-
-/// `entries` as floats of the width of `index`.
-Number in_register(llvm::ArrayRef<double> entries, Number index) {
-  mlir::ImplicitLocOpBuilder& builder = index.builder();
-  const Number wide(builder,
-                    mlir::arith::ConstantOp::create(builder, builder.getF64VectorAttr(entries)),
-                    kFloat64);
-  return wide.cast(index.dtype() == kInt32 ? kFloat32 : kFloat64);
-}
-
 class NeonBackend : public Backend {
  public:
   int64_t vector_bytes() const override { return 16; }
@@ -42,13 +24,6 @@ class Avx2Backend : public Backend {
  public:
   int64_t vector_bytes() const override { return 32; }
   char vector_abi() const override { return 'd'; }
-  int64_t table_entries(DType dtype) const override { return dtype == kFloat32 ? 8 : 0; }
-
-  Number look_up(llvm::ArrayRef<double> table, Number index) const override {
-    return maths::by_registers(index, *this, [&](llvm::ArrayRef<Number> whole) {
-      return call_x86("avx2.permps", {in_register(table, index), whole[0]});
-    });
-  }
 };
 
 class Avx512Backend : public Backend {
@@ -60,8 +35,15 @@ class Avx512Backend : public Backend {
   bool handles_exponents() const override { return true; }
 
   Number look_up(llvm::ArrayRef<double> table, Number index) const override {
-    const Number low = in_register(table.take_front(table.size() / 2), index);
-    const Number high = in_register(table.take_back(table.size() / 2), index);
+    mlir::ImplicitLocOpBuilder& builder = index.builder();
+    const auto in_register = [&](llvm::ArrayRef<double> entries) {
+      const Number wide(builder,
+                        mlir::arith::ConstantOp::create(builder, builder.getF64VectorAttr(entries)),
+                        kFloat64);
+      return wide.cast(index.dtype() == kInt32 ? kFloat32 : kFloat64);
+    };
+    const Number low = in_register(table.take_front(table.size() / 2));
+    const Number high = in_register(table.take_back(table.size() / 2));
     return maths::by_registers(index, *this, [&](llvm::ArrayRef<Number> whole) {
       return call("vpermi2var", {low, whole[0], high});
     });
@@ -92,9 +74,16 @@ class Avx512Backend : public Backend {
     return Number::constant(beside.builder(), beside.builder().getI64IntegerAttr(value), dtype);
   }
 
+  /// The result has the type of the first operand.
   static Number call(const std::string& instruction, llvm::ArrayRef<Number> operands) {
-    const char* suffix = operands[0].dtype() == kFloat32 ? ".ps.512" : ".pd.512";
-    return call_x86("avx512." + instruction + suffix, operands);
+    mlir::ImplicitLocOpBuilder& builder = operands[0].builder();
+    const DType dtype = operands[0].dtype();
+    const auto values = llvm::map_to_vector(operands, [](const Number& x) { return x.value(); });
+    const std::string name =
+        "llvm.x86.avx512." + instruction + (dtype == kFloat32 ? ".ps.512" : ".pd.512");
+    auto op = mlir::LLVM::CallIntrinsicOp::create(builder, values[0].getType(),
+                                                  builder.getStringAttr(name), values);
+    return {builder, op.getResult(0), dtype};
   }
 
   /// For the instructions whose only intrinsic takes a mask and a rounding mode.

@@ -1,4 +1,3 @@
-#include <bit>
 #include <numbers>
 
 #include "weft/codegen/maths/bits.h"
@@ -26,54 +25,47 @@ Number reduce_argument(Number x, Number n) {
   return fma(n, x.like(-parts.low), fma(n, x.like(-parts.high), x));
 }
 
-/// (e^r - 1 - r) / r^2, for r within about ln(2) / 2 of zero.
-Number curvature(Number r) {
-  static const Polynomial polynomial([](Real t) { return (std::expm1(t) - t) / (t * t); }, -0.3466L,
-                                     0.348L, {4, 9});
-  return polynomial(r);
+/// (e^r - 1 - r) / r^2 times a power of two, for r within about ln(2) / 2 of zero.
+Number curvature(Number r, double factor = 1) {
+  return Polynomial([&](Real t) { return factor * (std::expm1(t) - t) / (t * t); }, -0.3466L,
+                    0.348L, {4, 9})(r);
 }
 
-/// Computes e^x or 2^x as 2^n e^r, where n is a whole number of steps. With a table of the powers
-/// of two between 1 and 2, steps are short, and so is the polynomial in r.
+/// Computes e^x or 2^x as 2^n e^r.
 class Exponential {
  public:
   /// `octave` is the `x` that gives two.
   Exponential(Number x, double octave, const Backend& backend)
-      : backend_(backend),
-        format_(format_of(x)),
-        steps_(std::max<int64_t>(backend.table_entries(x.dtype()), 1)),
-        octave_(octave),
-        x_(x) {}
+      : backend_(backend), format_(format_of(x)), octave_(octave), x_(x) {}
 
   Number of_any() const {
     const auto bounded = [&] { return at_most(x_, Range(format_).overflow * octave_); };
-    if (backend_.handles_exponents()) return by_scaling(bounded());
+    if (backend_.handles_exponents()) return by_table(bounded());
     const auto careful = [&] {
       const auto by_sign = [&](double negative, double positive) {
         return select(x_ < 0, x_.like(negative), x_.like(positive));
       };
-      return lifted(floored(bounded()), by_sign(rounder() + kLift, rounder() - kLift)) *
+      return lifted(bounded(), by_sign(lifter(kLift), lifter(-kLift)), 1) *
              by_sign(std::exp2(-kLift), std::exp2(kLift));
     };
+    const auto [steps, n, r] = reduce(x_, x_.like(format_.rounder()));
+    const Number usual = bits_of(mantissa(r, 1)) + shift_left(steps, format_.fraction_bits);
     return careful_above(bits_of(magnitude(x_)), bits_of(x_.like((format_.bias - 2) * octave_)),
-                         careful, lifted(x_, x_.like(rounder())), backend_);
+                         careful, usual.bitcast(x_.dtype()), backend_);
   }
 
   Number of_nonpositive() const {
-    if (backend_.handles_exponents()) return by_scaling(x_);
-    return lifted(floored(x_), x_.like(rounder() + kLift)) * std::exp2(-kLift);
+    if (backend_.handles_exponents()) return by_table(x_);
+    return lifted(x_, x_.like(lifter(kLift)), std::exp2(-kLift));
   }
 
  private:
-  /// A result that may be no normal number is computed this many octaves nearer to one. Only the
-  /// way back rounds.
-  static constexpr double kLift = 64;
+  /// A power of two that may be no normal number is moved this many octaves toward one. The sum
+  /// with the bias is even, so n breaks ties the same way with a lift as without.
+  static constexpr double kLift = 65;
 
-  /// Adding this rounds to a whole number of steps, and leaves that number in the low bits.
-  double rounder() const { return format_.rounder() / static_cast<double>(steps_); }
-
-  /// At this floor, the bits of the lifted power of two are all zero.
-  Number floored(Number x) const { return at_least(x, -(format_.bias + kLift) * octave_); }
+  /// A rounder that leaves the exponent field of 2^(n + lift) in the low bits.
+  double lifter(double lift) const { return format_.rounder() + format_.bias + lift; }
 
   struct Reduced {
     Number steps, n, r;
@@ -84,46 +76,34 @@ class Exponential {
     return {bits_of(shifted), n, octave_ == 1 ? (x - n) * ln2 : reduce_argument(x, n)};
   }
 
-  /// (e^r - 1) / r.
-  Number slope(Number r) const {
-    if (steps_ == 1) return fma(curvature(r), r, r.like(1));
-    const Real reach = 1.001L * ln2 / 2 / steps_;
-    return Polynomial([](Real t) { return std::expm1(t) / t; }, -reach, reach, {2, 5},
-                      [](Real t) { return t; })(r);
+  /// e^r times a power of two.
+  static Number mantissa(Number r, double factor) {
+    return fma(fma(curvature(r, factor), r, r.like(factor)), r, r.like(factor));
   }
 
-  /// `entry` of the fraction of an octave in `steps`.
-  Number look_up(Number steps, Polynomial::Function entry) const {
-    const auto table = llvm::map_to_vector<32>(llvm::seq(steps_), [&](int64_t step) {
-      return static_cast<double>(entry(static_cast<Real>(step) / steps_));
+  /// The result times 2^lift and `factor`. At the floor, the exponent field is zero.
+  Number lifted(Number x, Number lifter, double factor) const {
+    const auto [steps, n, r] = reduce(at_least(x, -(format_.bias + kLift) * octave_), lifter);
+    return mantissa(r, factor) * power_of_two(steps, x);
+  }
+
+  /// With a table of the powers of two between 1 and 2, n moves in short steps, and the polynomial
+  /// in r is short too.
+  Number by_table(Number x) const {
+    const int64_t count = backend_.table_entries(x.dtype());
+    const auto [steps, n, r] = reduce(x, x.like(format_.rounder() / static_cast<double>(count)));
+    const Real reach = 1.001L * ln2 / 2 / count;
+    const Polynomial slope([](Real t) { return std::expm1(t) / t; }, -reach, reach, {2, 5});
+    const auto powers = llvm::map_to_vector<32>(llvm::seq(count), [&](int64_t step) {
+      return static_cast<double>(std::exp2(static_cast<Real>(step) / count));
     });
-    return backend_.look_up(table, steps);
-  }
-
-  Number by_scaling(Number x) const {
-    const auto [steps, n, r] = reduce(x, x.like(rounder()));
-    const Number power = look_up(steps, [](Real fraction) { return std::exp2(fraction); });
+    const Number power = backend_.look_up(powers, steps);
     return select(x < Range(format_).underflow * octave_, x.like(0),
                   backend_.scale(fma(slope(r), r * power, power), n));
   }
 
-  /// The result, raised by as many octaves as `rounder` is. That must leave a normal number.
-  Number lifted(Number x, Number rounder) const {
-    const auto [steps, n, r] = reduce(x, rounder);
-    if (steps_ == 1) return fma(slope(r), r, r.like(1)) * power_of_two(steps + format_.bias, x);
-    // The fraction lands in the mantissa, so the entries leave it out. That takes them below one,
-    // where the last place is worth half as much.
-    const Number entry = look_up(steps, [](Real fraction) {
-      return (static_cast<float>(std::exp2(fraction)) - fraction + 1) / 2;
-    });
-    const int shift = format_.fraction_bits - std::countr_zero<uint64_t>(steps_);
-    const Number power = (bits_of(entry) + shift_left(steps, shift)).bitcast(x.dtype());
-    return fma(slope(r) * r, power, power);
-  }
-
   const Backend& backend_;
   Format format_;
-  int64_t steps_;
   double octave_;
   Number x_;
 };
