@@ -1,20 +1,20 @@
 weft_layer(codegen
   SOURCES
-    access.cpp attention_match.cpp compiler.cpp disk_cache.cpp emit_memory.cpp emit_reduction.cpp emit_threads.cpp
-    emit_tiles.cpp    emit_values.cpp emitter.cpp jit.cpp lower.cpp machine_code.cpp optimize.cpp
-    plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp split_at_guards.cpp split_reductions.cpp
-    vector_memory.cpp block_mask.cpp cpu/row_prefetch.cpp
+    access.cpp attention_match.cpp block_mask.cpp compiler.cpp disk_cache.cpp emit_memory.cpp
+    emit_reduction.cpp emit_threads.cpp emit_tiles.cpp emit_values.cpp emitter.cpp jit.cpp lower.cpp
+    machine_code.cpp optimize.cpp plan.cpp platform.cpp product_parts.cpp schedule_writer.cpp
+    split_at_guards.cpp split_reductions.cpp tile_mask.cpp vector_memory.cpp
     aot/artifact.cpp aot/data.cpp aot/embedded.cpp aot/header.cpp aot/link.cpp aot/tables.cpp
     aot/unused_targets.cpp
     cpu/attention.cpp cpu/backend.cpp cpu/block.cpp cpu/lanes.cpp cpu/product.cpp
     cpu/product_fetch.cpp cpu/product_match.cpp cpu/product_plan.cpp cpu/row_cache.cpp
-    cpu/target.cpp cpu/tiling.cpp cpu/toom_cook.cpp cpu/winograd.cpp cpu/winograd_match.cpp
-    cpu/winograd_plan.cpp
+    cpu/row_prefetch.cpp cpu/target.cpp cpu/tiling.cpp cpu/toom_cook.cpp cpu/winograd.cpp
+    cpu/winograd_match.cpp cpu/winograd_plan.cpp
     maths/exact.cpp maths/exponential.cpp maths/library.cpp maths/logarithm.cpp maths/polynomial.cpp
     maths/power.cpp maths/scalar_op.cpp maths/special.cpp
-    nvptx/attention.cpp nvptx/backend.cpp nvptx/elementwise.cpp nvptx/grid.cpp nvptx/product.cpp nvptx/rows.cpp
-    nvptx/scan.cpp nvptx/scatter.cpp nvptx/schedule.cpp nvptx/sort.cpp nvptx/target.cpp
-    nvptx/masks.cpp nvptx/staging.cpp nvptx/teams.cpp nvptx/tiles.cpp nvptx/blocking.cpp
+    nvptx/attention.cpp nvptx/backend.cpp nvptx/blocking.cpp nvptx/elementwise.cpp nvptx/grid.cpp
+    nvptx/product.cpp nvptx/rows.cpp nvptx/scan.cpp nvptx/scatter.cpp nvptx/schedule.cpp
+    nvptx/sort.cpp nvptx/staging.cpp nvptx/target.cpp nvptx/teams.cpp nvptx/tiles.cpp
   USES weft_passes)
 weft_use_mlir(weft_codegen)
 

@@ -7,6 +7,11 @@ namespace weft::codegen {
 
 inline int64_t estimate_extent(const Index& variable) { return sym::estimate(extent_of(variable)); }
 
+/// Whether all `guards` hold.
+inline const Expr* inside(Formula& formula, const Shape& guards) {
+  return formula.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = guards});
+}
+
 /// Whether whole vectors and a shuffle beat a gather or a scatter.
 inline bool is_shuffled(const Index& stride) {
   return stride.is_constant() && stride != 0 && std::abs(stride.constant()) <= 4;

@@ -74,7 +74,7 @@ BlockMask::Unmasked BlockMask::unmasked(const Expr* core) const {
                                     : nullptr)};
 }
 
-nvptx::TileMask BlockMask::by_position(const Index& first_key) const {
+TileMask BlockMask::by_position(const Index& first_key) const {
   return {formula_,
           match_,
           {rows_.first, rows_.first + rows_.count - 1},

@@ -3,7 +3,7 @@
 #include <llvm/ADT/ArrayRef.h>
 
 #include "weft/codegen/attention_match.h"
-#include "weft/codegen/nvptx/masks.h"
+#include "weft/codegen/tile_mask.h"
 
 namespace weft::codegen {
 
@@ -37,7 +37,7 @@ class BlockMask {
 
  private:
   /// What positions tell of the keys from `first_key` on.
-  nvptx::TileMask by_position(const Index& first_key) const;
+  TileMask by_position(const Index& first_key) const;
   /// A bool: whether `mask` is more than minus infinity.
   const Expr* shows(const Expr* mask) const;
   /// A bool for each key: whether `condition` holds in any row.

@@ -31,12 +31,13 @@ void assume_same_held_grads(const Recording& recording, Captures& captures) {
     if (input.source.kind != Source::Kind::kGrad) continue;
     const Tensor& grad = recording.old_grads[input.source.position];
     const std::weak_ptr<Tape> leaf = captures.leaves[input.source.position].tape;
-    const std::weak_ptr<TensorState> state = grad.state().weak_from_this();
-    if (leaf.expired() || (!grad.state().shares_base() &&
-                           state.use_count() == (leaf.lock()->grad.is_same(grad) ? 2 : 1)))
-      continue;
-    captures.assumptions.emplace_back(
-        [leaf, state] { return leaf.lock()->grad.is_same(Tensor(state.lock())); });
+    // The count is zero for a selection, which is then taken to be held.
+    const int64_t handles = grad.state().weak_from_this().use_count();
+    if (leaf.expired() || handles == (leaf.lock()->grad.is_same(grad) ? 2 : 1)) continue;
+    captures.assumptions.emplace_back([leaf, state = &grad.state()] {
+      const Tensor& current = leaf.lock()->grad;
+      return current.defined() && &current.state() == state;
+    });
   }
 }
 

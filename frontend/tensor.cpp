@@ -6,6 +6,7 @@
 #include "weft/frontend/checks.h"
 #include "weft/frontend/evaluator.h"
 #include "weft/frontend/expression.h"
+#include "weft/frontend/live.h"
 #include "weft/frontend/ops.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/primitives.h"
@@ -45,10 +46,11 @@ bool try_write_element(const TensorState& target, const Scalar& number) {
 /// Copies one element with no graph, computing both tensors first if it must.
 bool try_copy_element(const TensorState& target, const TensorState& source) {
   const detail::Storage& from = source.storage();
-  const bool is_number =
-      is_plain_element(target) && has_one_element(source.shape()) &&
-      source.shape().size() <= target.shape().size() && from.dtype == target.storage().dtype &&
-      !(source.requires_grad() && is_grad_enabled()) && detail::Trace::current() == nullptr;
+  const bool is_number = is_plain_element(target) && has_one_element(source.shape()) &&
+                         source.shape().size() <= target.shape().size() &&
+                         from.dtype == target.storage().dtype &&
+                         !(source.requires_grad() && is_grad_enabled()) &&
+                         detail::Trace::current() == nullptr && !detail::is_recording();
   return is_number && try_write_element(target, from.read_element(source.offset().constant()));
 }
 

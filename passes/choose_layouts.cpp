@@ -10,6 +10,8 @@ namespace {
 
 /// Fewer channels than this would leave most lanes of a vector empty.
 constexpr int64_t kFewestChannels = 8;
+/// A convolution with fewer output channels runs its lanes along the image's rows.
+constexpr int64_t kFewestOutputs = 4;
 
 /// The index that should move by one from lane to lane: a convolution's output channel, or else
 /// the offset into the largest operand, if that has already been given an order.
@@ -42,7 +44,8 @@ void wish_for(Wishes& wishes, mlir::Value value, const Shape& at, const Index& c
   } else if (auto argument = llvm::dyn_cast<mlir::BlockArgument>(value)) {
     const mlir::Value stored =
         value.getParentBlock()->getParentOp()->getOperand(argument.getArgNumber());
-    if (const auto axis = llvm::find(at, channel); axis != at.end())
+    const auto follows = [&](const Index& index) { return (index - channel).is_constant(); };
+    if (const auto axis = llvm::find_if(at, follows); axis != at.end())
       wishes.try_emplace(stored, axis - at.begin());
   }
 }
@@ -61,6 +64,11 @@ void add_wishes(Wishes& wishes, ir::ConvOp conv) {
   };
   // In the gradient of a filter, the image's channels are the batch.
   const bool has_batch_of_channels = spatial_size(conv.getFilter()) > spatial_size(conv);
+  const Shape& filter = ir::shape_of(conv.getFilter());
+  if (!has_batch_of_channels && sym::estimate(filter[1]) < kFewestOutputs && filter[2] != 1) {
+    const int64_t width = ir::type_of(conv.getImage()).rank() - 1;
+    return wish(conv.getImage(), width, width);
+  }
   wish(conv.getImage(), has_batch_of_channels ? 0 : 2, 1);
   wish(conv.getFilter(), 1, 0);
 }

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
@@ -218,22 +219,29 @@ Buffer::~Buffer() {
 }
 
 struct Buffer::Derived {
-  std::string name;
-  BufferRef value;
-  std::shared_ptr<const Derived> older;
+  /// One tensor can be read in many shapes, and each would have a copy.
+  static constexpr size_t kMost = 3;
+
+  std::vector<std::pair<std::string, BufferRef>> newest_first;
 };
 
 BufferRef Buffer::recall(std::string_view name) const {
   const std::scoped_lock lock(process_mutex<Derived>());
-  for (const Derived* each = derived_.get(); each != nullptr; each = each->older.get()) {
-    if (each->name == name) return each->value;
+  if (derived_ == nullptr) return nullptr;
+  for (const auto& [known, value] : derived_->newest_first) {
+    if (known == name) return value;
   }
   return nullptr;
 }
 
 void Buffer::remember(std::string_view name, BufferRef derived) const {
+  auto next = std::make_shared<Derived>();
+  next->newest_first.emplace_back(name, std::move(derived));
+  std::shared_ptr<const Derived> older;  // Released after the lock: freeing takes another.
   const std::scoped_lock lock(process_mutex<Derived>());
-  derived_ = std::make_shared<Derived>(std::string(name), std::move(derived), derived_);
+  if (derived_ != nullptr)
+    next->newest_first.append_range(derived_->newest_first | std::views::take(Derived::kMost - 1));
+  older = std::exchange(derived_, std::move(next));
 }
 
 BufferRef Buffer::copy_to(DeviceType device) const {

@@ -104,8 +104,7 @@ Index in_next_step(const Index& index, Shape counters) {
 
 const Expr* accumulated(Formula& formula, const Index& block, const Expr* sum, const Expr* total) {
   if (block.is_constant()) return sum;
-  const Expr* is_later =
-      formula.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {block - 1}});
+  const Expr* is_later = inside(formula, {block - 1});
   return formula.apply(ScalarOp::kWhere, sum->dtype,
                        {is_later, formula.apply(ScalarOp::kAdd, sum->dtype, {sum, total}), sum});
 }

@@ -4,6 +4,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "weft/codegen/access.h"
+
 namespace weft::codegen::cpu {
 namespace {
 
@@ -102,8 +104,7 @@ const Expr* Transform::output(Formula& formula, const Index& which, const Exprs&
   for (const auto [k, input] : llvm::enumerate(x)) {
     const Expr* factor = formula.constant(dtype, rows_[0][k]);
     for (int64_t row = 1; row < outputs(); ++row) {
-      const Expr* is_reached =
-          formula.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = {which - row}});
+      const Expr* is_reached = inside(formula, {which - row});
       factor = formula.apply(ScalarOp::kWhere, dtype,
                              {is_reached, formula.constant(dtype, rows_[row][k]), factor});
     }

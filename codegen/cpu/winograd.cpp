@@ -282,8 +282,7 @@ class WinogradScheduler {
     }
     const Expr* value = formula_.substitute(match_.filter, substitution);
     if (guards.empty()) return value;
-    const Expr* exists =
-        formula_.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = guards});
+    const Expr* exists = inside(formula_, guards);
     return formula_.apply(ScalarOp::kWhere, kFloat32,
                           {exists, value, formula_.constant(kFloat32, 0)});
   }

@@ -10,9 +10,9 @@
 
 #include <ranges>
 
-#include "weft/codegen/nvptx/masks.h"
 #include "weft/codegen/nvptx/schedules.h"
 #include "weft/codegen/nvptx/tiles.h"
+#include "weft/codegen/tile_mask.h"
 #include "weft/runtime/check.h"
 
 namespace weft::codegen::nvptx {

@@ -189,10 +189,6 @@ int64_t distance(const Formula& formula, const Index& offset, const Index& count
   return stride && *stride != 0 ? std::abs(sym::estimate(*stride)) : int64_t{1} << 40;
 }
 
-const Expr* inside(Formula& formula, const Shape& guards) {
-  return formula.make({.kind = Expr::Kind::kInside, .dtype = kBool, .guards = guards});
-}
-
 const Expr* as_value(Formula& formula, const Index& index) {
   return formula.make({.kind = Expr::Kind::kIndex, .dtype = kInt64, .index = index});
 }

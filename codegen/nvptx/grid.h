@@ -82,8 +82,6 @@ int64_t most_copies(const Formula& formula, const Stores& stores);
 /// How far `offset` moves with `counter`; very far if that varies, or if it does not move.
 int64_t distance(const Formula& formula, const Index& offset, const Index& counter);
 
-/// Whether all `guards` hold.
-const Expr* inside(Formula& formula, const Shape& guards);
 const Expr* as_value(Formula& formula, const Index& index);
 
 }  // namespace weft::codegen::nvptx

@@ -201,6 +201,35 @@ TEST_CASE("a jitted training step follows the lazy one") {
              Catch::Approx(train([](auto step) { return step; })).epsilon(1e-4).margin(1e-6));
 }
 
+TEST_CASE("a gradient that is a row of another tensor is recorded once") {
+  const Tensor rows = zeros({2, 8});
+  const Tensor w = ones({8}).requires_grad_();
+  w.mutable_grad() = rows[1];
+  int recordings = 0;
+  const auto step = jit([&](const Tensor& x) {
+    ++recordings;
+    (w * x).sum().backward();
+  });
+  for (int call = 0; call < 5; ++call) step(ones({8}));
+  CHECK(recordings == 1);
+  CHECK(rows.sum().item<float>() == 40);
+}
+
+TEST_CASE("one element can be assigned from a tensor") {
+  const Tensor totals = zeros({4});
+  const auto step = jit([&](const Tensor& x) {
+    Tensor own = zeros({3});
+    own[1] = x.sum();
+    totals[0] = x[1];
+    totals[1] += own[1];
+    totals[2] = totals[1] * 2;
+    return own;
+  });
+  CHECK(step(tensor({1.F, 2.F})).to_vector<float>() == std::vector<float>{0, 3, 0});
+  CHECK(step(tensor({3.F, 4.F})).to_vector<float>() == std::vector<float>{0, 7, 0});
+  CHECK(totals.to_vector<float>() == std::vector<float>{4, 10, 20, 0});
+}
+
 TEST_CASE("gradients accumulate across jitted calls") {
   const Tensor w = leaf({1});
   const auto accumulate = jit([&](const Tensor& x) { (w * x).sum().backward(); });

@@ -93,6 +93,10 @@ TEST_CASE("a draw that is held is made once, and one that is not is never stored
   eval(result);
   CHECK(explain({held}).kernels.empty());
 
+  const Tensor differences = rand({40, 1}) - rand({1, 50});
+  eval(differences.abs().sum());
+  CHECK(!explain({differences}).kernels.empty());
+
   result = rand({40, 50}).sum(1);
   CHECK(explain({result}).kernels.size() == 1);
   CHECK(explain({result}).kernels[0].ops.front() == "random_bits");

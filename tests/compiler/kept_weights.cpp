@@ -62,6 +62,14 @@ TEST_CASE("programs share one packed copy, which goes with its weight") {
   CHECK(memory_stats().live_bytes == usual - kWeightBytes);
 }
 
+TEST_CASE("a weight that is read in many shapes keeps few copies") {
+  const Layer layer;
+  const int64_t usual = memory_stats().live_bytes;
+  for (const int64_t depth : {96, 48, 32, 24, 16, 12})
+    eval(linear(layer.x.view({-1, depth}), layer.weight.view({-1, depth})));
+  CHECK(memory_stats().live_bytes <= usual + (3 * kWeightBytes));
+}
+
 TEST_CASE("nothing is kept of a weight that is being trained") {
   Layer layer;
   layer.weight.requires_grad_();

@@ -1,10 +1,8 @@
-#include "weft/codegen/nvptx/masks.h"
+#include "weft/codegen/tile_mask.h"
 
 #include <bit>
 
-#include "weft/codegen/nvptx/grid.h"
-
-namespace weft::codegen::nvptx {
+namespace weft::codegen {
 namespace {
 
 bool is_minus_infinity(const Expr* expr) {
@@ -103,7 +101,7 @@ const Expr* TileMask::always(const Expr* condition, bool value) const {
 
 const Expr* TileMask::never_negative(const std::optional<Index>& index) const {
   if (!index) return nullptr;
-  Substitution lowest;
+  passes::Substitution lowest;
   VariableSet unknown = formula_.variables.used_by(*index) & varying_;
   for (const auto& [counter, stretch] : stretches_) {
     const std::optional<Index> stride = formula_.variables.stride(*index, counter);
@@ -140,4 +138,4 @@ std::optional<Index> TileMask::linear(const Expr* integer) const {
   return integer->is(ScalarOp::kAdd) ? *a + *b : *a - *b;
 }
 
-}  // namespace weft::codegen::nvptx
+}  // namespace weft::codegen

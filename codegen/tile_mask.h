@@ -2,7 +2,7 @@
 
 #include "weft/codegen/attention_match.h"
 
-namespace weft::codegen::nvptx {
+namespace weft::codegen {
 
 /// What is certain of an attention's mask over a whole tile. It follows comparisons of positions,
 /// as in causal masks and sliding windows, and knows nothing of masks that are read from memory.
@@ -42,4 +42,4 @@ class TileMask {
   std::vector<std::pair<Index, Stretch>> stretches_;
 };
 
-}  // namespace weft::codegen::nvptx
+}  // namespace weft::codegen
