@@ -16,24 +16,26 @@ namespace {
 constexpr double kSmallestSource = 1 << 10;
 constexpr int64_t kWidestMargins = 8;
 
-/// Whether `view` puts all of its source between thin margins of a constant.
-bool can_be_frame(ir::ViewOp view) {
+/// The margin before the source along each axis, if `view` puts all of its source between thin
+/// margins of a constant.
+std::optional<IntList> low_margins(ir::ViewOp view) {
   if (!view || !view.getIndices().empty() || !view.getOtherwise() ||
       !view.getOtherwise().getDefiningOp<ir::ConstantOp>() ||
       ir::type_of(view.getSource()).rank() != view.getType().rank())
-    return false;
+    return std::nullopt;
   const Shape at = ir::coordinates(view.getType().shape());
-  const auto is_thin = [](const SymInt& outer, const SymInt& inner, const Index& to,
-                          const Index& from) {
+  IntList margins;
+  for (const auto [outer, inner, to, from] :
+       llvm::zip(view.getType().shape(), ir::shape_of(view.getSource()), at,
+                 ir::compose(view.getMap().getValues(), at))) {
     const SymInt low = to - from;
     const SymInt both = outer - inner;
-    return low.is_constant() && both.is_constant() && low.constant() >= 0 &&
-           low.constant() <= both.constant() && both.constant() <= kWidestMargins;
-  };
-  const Shape from = ir::compose(view.getMap().getValues(), at);
-  return std::ranges::all_of(std::views::zip_transform(is_thin, view.getType().shape(),
-                                                       ir::shape_of(view.getSource()), at, from),
-                             std::identity());
+    if (!low.is_constant() || !both.is_constant() || low.constant() < 0 ||
+        low.constant() > both.constant() || both.constant() > kWidestMargins)
+      return std::nullopt;
+    margins.push_back(low.constant());
+  }
+  return margins;
 }
 
 mlir::Attribute fill_of(ir::ViewOp pad) {
@@ -41,14 +43,17 @@ mlir::Attribute fill_of(ir::ViewOp pad) {
 }
 
 void frame(ir::ViewOp pad) {
-  if (!can_be_frame(pad) || elements(pad.getSource()) < kSmallestSource) return;
-  if (auto inner = pad.getSource().getDefiningOp<ir::ViewOp>();
-      can_be_frame(inner) && fill_of(inner) == fill_of(pad)) {
-    const Shape map = ir::compose(inner.getMap().getValues(), pad.getMap().getValues());
+  const std::optional<IntList> own = low_margins(pad);
+  if (!own || elements(pad.getSource()) < kSmallestSource) return;
+  auto inner = pad.getSource().getDefiningOp<ir::ViewOp>();
+  if (const std::optional<IntList> more = low_margins(inner);
+      more && fill_of(inner) == fill_of(pad)) {
+    Shape map = ir::coordinates(pad.getType().shape());
+    for (auto [index, first, second] : llvm::zip(map, *own, *more)) index = index - first - second;
     pad.getSourceMutable().assign(inner.getSource());
     pad.setMapAttr(ir::map_attribute(pad.getContext(), map));
   }
-  if (can_be_frame(pad)) pad->setAttr(kFrame, mlir::UnitAttr::get(pad.getContext()));
+  if (low_margins(pad)) pad->setAttr(kFrame, mlir::UnitAttr::get(pad.getContext()));
 }
 
 struct FramePadsPass : impl::FramePadsPassBase<FramePadsPass> {

@@ -4,6 +4,7 @@
 #include "weft/frontend/ops/operands.h"
 #include "weft/frontend/ops/range.h"
 #include "weft/frontend/ops/zero_gradient.h"
+#include "weft/frontend/tape.h"
 
 namespace weft {
 namespace {
@@ -190,13 +191,27 @@ Tensor lerp(const Tensor& start, const Tensor& end, const TensorOrScalar& weight
   if (const Tensor* weights = std::get_if<Tensor>(&weight); weights && weights->dim() > 0)
     detail::check_same_dtype("lerp", start, *weights);
   const DType wide = compute_dtype(start.dtype());
-  const Tensor from = start.to(wide);
-  const Tensor to = end.to(wide);
-  const Tensor part = convert(weight, wide);
-  const Tensor span = to - from;
+  const detail::Value from = start.to(wide).value();
+  const detail::Value to = end.to(wide).value();
+  const detail::Value part = convert(weight, wide).value();
+  const Tensor a(detail::Value{from.node});
+  const Tensor b(detail::Value{to.node});
+  const Tensor w(detail::Value{part.node});
+  const Tensor span = b - a;
   // Starting from the nearer end makes both ends exact.
-  return where(abs(part) < literal(0.5), from + part * span, to - span * (literal(1) - part))
-      .type_as(start);
+  detail::Value result =
+      where(abs(w) < literal(0.5), a + w * span, b - span * (literal(1) - w)).value();
+  // Through `where`, the end that is not taken would multiply an infinity by zero.
+  const auto record = [&](const detail::Value& input, auto slope) {
+    if (!detail::wants_gradient(input)) return;
+    detail::record(result, input, [slope, shape = input.shape()](const Tensor& grad) {
+      return Tensor(detail::sum_to((grad * slope()).value(), shape));
+    });
+  };
+  record(from, [part]() -> Tensor { return literal(1) - Tensor(part); });
+  record(to, [part] { return Tensor(part); });
+  record(part, [from, to]() -> Tensor { return Tensor(to) - Tensor(from); });
+  return Tensor(std::move(result)).type_as(start);
 }
 
 }  // namespace weft

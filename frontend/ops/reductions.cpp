@@ -47,6 +47,16 @@ Tensor reduce(const char* op, Reducer reducer, const Tensor& x, const IntList& d
   return reduce_over(axes, reducer, x, keepdim);
 }
 
+/// Unlike that of `max()`, the gradient of a NaN is NaN for every element.
+Tensor extreme(const char* op, Reducer reducer, const Tensor& x, const IntList& dims,
+               bool keepdim) {
+  Tensor result = reduce(op, reducer, x, dims, keepdim);
+  if (!result.requires_grad() || element_count(result.sym_sizes()) != 1) return result;
+  return detail::with_gradient(result, std::identity(), [](const Tensor& grad, const Tensor& y) {
+    return where(isnan(y), y.detach(), grad);
+  });
+}
+
 /// What to subtract so that no exponential overflows. A named dimension may turn out empty.
 Tensor peak(const char* op, const Tensor& x, const IntList& dims) {
   return reduce_over(reduced_axes(op, x, dims), Reducer::kMax, x, true);
@@ -126,10 +136,10 @@ Tensor Tensor::sum_to_size(const Shape& shape) const {
 }
 
 Tensor amax(const Tensor& x, const IntList& dims, bool keepdim) {
-  return reduce("amax", Reducer::kMax, x, dims, keepdim);
+  return extreme("amax", Reducer::kMax, x, dims, keepdim);
 }
 Tensor amin(const Tensor& x, const IntList& dims, bool keepdim) {
-  return reduce("amin", Reducer::kMin, x, dims, keepdim);
+  return extreme("amin", Reducer::kMin, x, dims, keepdim);
 }
 TensorPair aminmax(const Tensor& x, const IntList& dims, bool keepdim) {
   return {reduce("aminmax", Reducer::kMin, x, dims, keepdim),

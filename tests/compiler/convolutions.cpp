@@ -90,6 +90,7 @@ TEST_CASE("conv2d and its gradients") {
       {"phases of a stride", {2, 32, 30, 34}, {64, 32, 8, 6}, 2, 3},
       {"ragged phases", {2, 24, 31, 29}, {64, 24, 7, 7}, 2, 3},
       {"taps that only meet padding", {3, 24, 1, 2}, {20, 24, 3, 5}, 1, 2, 1},
+      {"a result of one pixel", {32, 17, 3, 3}, {36, 17, 3, 3}},
       {"a wide depthwise layer", {2, 43, 15, 14}, {43, 1, 3, 3}, 2, 1},
       {"float64", {3, 7, 9, 10}, {21, 7, 3, 3}, 2, 1, 1, kFloat64},
   }));

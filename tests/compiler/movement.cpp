@@ -136,5 +136,26 @@ TEST_CASE("a long row sorts stably on any number of threads") {
   set_num_threads(usual);
 }
 
+TEST_CASE("a large tensor between thin margins") {
+  const uint64_t seed = GENERATE(from_range(random_seeds(8)));
+  Dice dice(seed);
+  const IntList shape{1100, dice.between(1, 3), dice.between(1, 3)};
+  const Tensor x = dice.tensor(shape);
+  Tensor padded = x * 2;
+  Tensor expected = stored(x * 2);
+  for (int round = 0; round < 2; ++round) {
+    const IntList margins{dice.below(3), dice.below(3), dice.below(3), dice.below(3)};
+    const int64_t fill = dice.below(2);
+    padded = constant_pad_nd(padded, margins, literal(fill));
+    Tensor larger = stored(full(padded.sizes(), fill, kFloat32));
+    larger.narrow(1, margins[2], expected.size(1))
+        .narrow(2, margins[0], expected.size(2))
+        .copy_(expected);
+    expected = stored(larger);
+  }
+  CAPTURE(seed, shape, padded.sizes());
+  CHECK(values_of(padded) == values_of(expected));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,5 +1,6 @@
 """Makes new cases from those of the table, for a live run. PyTorch says what each should give."""
 
+import math
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -36,6 +37,7 @@ ONLY_FINITE = {
     "embedding_bag",
     "Hardswish",
     "gelu",
+    "binary_cross_entropy_with_logits",
     "prod",
     "cumprod",
     "scaled_dot_product_attention",
@@ -48,7 +50,7 @@ SAME_SHAPES = {"as_strided", "write_strided", "resize_", "fill_diagonal_"}
 # These rows build a layer for the sizes of their cases.
 SAME_SHAPES |= {"ConvTranspose", "BatchNorm", "InstanceNorm", "LayerNorm", "RMSNorm"}
 SHORTEST = dict.fromkeys(("index_add", "index_copy", "index_fill", "index_reduce", "einsum"), 1)
-SHORTEST |= {"PixelUnshuffle": 1, "fill_": 2}
+SHORTEST |= {"PixelUnshuffle": 1, "fill_": 2, "AdaptiveAvgPool": 1}
 NOT_IN_HALVES = {"write_through_views", "Conv", "Conv_named_padding", "BatchNorm", "InstanceNorm"}
 EMPTY_IN_FLOAT32 = {"linalg", "median", "nanmedian"}
 # These modules get their sizes as options, and round 16-bit floats after each of many ops.
@@ -59,6 +61,9 @@ SAME_SHAPES |= SEQUENCE_MODULES
 SAME_DTYPES |= {"SGD", "Adam", "AdamW", "SparseAdam", "Adagrad", "RMSprop"}
 FIRST_DERIVATIVE_ONLY = {"prelu", "embedding"}
 HALVES = ("float16", "bfloat16")
+# With this many elements, a float32 convolution may use Winograd's algorithm. Its error is relative
+# to the whole result, and tests/compiler checks it.
+CONVOLUTIONS, WINOGRAD_ELEMENTS = {"conv2d", "Conv2d"}, 2**12
 
 
 def map_tensors(argument: object, change: Callable[[T], T]) -> object:
@@ -138,7 +143,10 @@ def series(case: Case, rng: Random) -> Iterator[Case]:
 
 def resized(case: Case, sizes: dict[int, int]) -> Case:
     def change(tensor: T) -> T:
-        return replace(tensor, shape=[sizes.get(size, size) for size in tensor.shape])
+        shape = [sizes.get(size, size) for size in tensor.shape]
+        if tensor.view == "strided" and tensor.shape[-1] == 0:
+            shape[-1] *= 2
+        return replace(tensor, shape=shape)
 
     return tuple(map_tensors(argument, change) for argument in case)
 
@@ -154,6 +162,11 @@ def twice(case: Case) -> Iterator[Twice]:
         yield Twice(map_tensors(argument, widen) for argument in case)
 
 
+def exactly_summed(op: Op, case: Case) -> Case:
+    elements = sum(math.prod(tensor.shape) for tensor in tensors_in(case))
+    return widened(case) if op.name in CONVOLUTIONS and elements >= WINOGRAD_ELEMENTS else case
+
+
 def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
     rng = Random(f"{seed} {op.name}")
     models = [case for case in op.cases if tensors_in(case) and not isinstance(case, TypesOnly)]
@@ -162,11 +175,10 @@ def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
         yield from (doubled for case in models for doubled in twice(case))
     for _ in range(rounds):
         if models and op.name not in SAME_SHAPES:
-            yield from series(
-                rng.choice([case for case in models if free_sizes(case)] or models), rng
-            )
+            model = rng.choice([case for case in models if free_sizes(case)] or models)
+            yield from (exactly_summed(op, case) for case in series(model, rng))
         drawn = [op.draw(rng) for _ in range(DRAWS_PER_ROUND)] if op.draw else []
-        yield from (vary(op, case, rng) for case in models + drawn)
+        yield from (exactly_summed(op, vary(op, case, rng)) for case in models + drawn)
 
 
 def widened(case: Case) -> Case:

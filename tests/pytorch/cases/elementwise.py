@@ -209,6 +209,7 @@ op(
         (f(2), T([2], "float64"), 0.5),
         (f(2), f(3), 0.5),
         (NARROW, NARROW, 1),
+        (T([31, 17], special=True), T([17], special=True), T([31, 1], special=True)),
     ],
 )
 for name in ("clamp_min", "clamp_max"):

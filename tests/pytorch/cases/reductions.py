@@ -27,7 +27,7 @@ op = family("reductions")
 for name in ("sum", "mean", "nansum", "nanmean", "amax", "amin", "any", "all"):
     op(
         name,
-        [*REDUCTIONS, (NANS, [0], False)],
+        [*REDUCTIONS, (NANS, [0], False), (NANS, [], False)],
         lambda x, dims, keep, name=name: getattr(torch, name)(
             x, dims or tuple(range(x.dim())), keep
         ),
