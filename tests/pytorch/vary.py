@@ -164,7 +164,8 @@ def twice(case: Case) -> Iterator[Twice]:
 
 def exactly_summed(op: Op, case: Case) -> Case:
     elements = sum(math.prod(tensor.shape) for tensor in tensors_in(case))
-    return widened(case) if op.name in CONVOLUTIONS and elements >= WINOGRAD_ELEMENTS else case
+    is_large = op.name in CONVOLUTIONS and elements >= WINOGRAD_ELEMENTS
+    return widened(widened(case)) if is_large else case
 
 
 def varied_cases(op: Op, seed: int, rounds: int) -> Iterator[Case]:
