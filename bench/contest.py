@@ -22,8 +22,6 @@ CHECKED_STEPS = 5  # of a program with state
 WEFT_TOLERANCE = 2e-5  # twice the relative L2 error that Weft allows itself against float64
 PEER_TOLERANCE = 2e-3  # admits a long sum taken naively, but not bfloat16
 INDEX_TOLERANCE = 1e-3  # the share of indices that may differ, for near ties
-# At some sizes one ReLU that rounds the other way sends Adam's later losses 1% off, PyTorch's too.
-DRIFT_TOLERANCE = 0.03
 BFLOAT16_TOLERANCE = 0.05  # for everyone, against float32
 BFLOAT16_INDEX_TOLERANCE = 0.15  # with 8 bits, ties are common
 
@@ -52,8 +50,7 @@ def run(workload: Workload, reference: Worker, workers: Sequence[Worker], n: int
     with recording_failure(unjudged), tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
         job = write_job(workload, Path(folder))
         expected = expected_result(reference, job)
-        drifts = workload.drawn and job["training"]
-        turns = [turn for worker in workers for turn in load_checked(worker, job, expected, drifts)]
+        turns = [turn for worker in workers for turn in load_checked(worker, job, expected)]
         return take_turns(workload, job, turns, n)
     return unjudged
 
@@ -106,21 +103,19 @@ def without_randomness(job: Job) -> Job:
 
 
 def expected_result(reference: Worker, job: Job) -> Any:
-    # Steps of Adam magnify rounding, until PyTorch's own float32 is further off than the tolerance.
+    # Rounding adds up over the steps, so the reference should have none to speak of.
     dtype = "float64" if job["training"] else "float32"
     return read_result(reference.ask(load=without_randomness(job) | {"dtype": dtype})[0])
 
 
-def load_checked(worker: Worker, job: Job, expected: Any, drifts: bool = False) -> list[Turn]:
+def load_checked(worker: Worker, job: Job, expected: Any) -> list[Turn]:
     """Compares each variant's result with `expected`, and leaves `job` loaded."""
     exact = without_randomness(job)
     name = worker.contestant.name
     entries = [Entry(name, "default")]  # takes the blame if the worker dies while loading
     with recording_failure(entries):
         entries[:] = [
-            check(
-                Entry(name, variant["name"]), read_result(variant), expected, job["dtype"], drifts
-            )
+            check(Entry(name, variant["name"]), read_result(variant), expected, job["dtype"])
             for variant in worker.ask(load=exact)
         ]
         if job != exact:
@@ -136,14 +131,11 @@ def relative_error(actual: Any, expected: Any) -> float:
     return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
 
 
-def check(entry: Entry, actual: Any, expected: Any, dtype: str, drifts: bool) -> Entry:
-    """A result that `drifts` is held to the full tolerance only in its first element."""
+def check(entry: Entry, actual: Any, expected: Any, dtype: str) -> Entry:
     if actual.size != expected.size:
         entry.failure = f"gave {actual.size} elements instead of {expected.size}"
         return entry
     narrow = dtype == "bfloat16"
-    if drifts and not narrow and relative_error(actual, expected) <= DRIFT_TOLERANCE:
-        actual, expected = actual[:1], expected[:1]
     if np.array_equal(expected, expected.round()):
         error = np.mean(actual != expected)
         tolerance = BFLOAT16_INDEX_TOLERANCE if narrow else INDEX_TOLERANCE

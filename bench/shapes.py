@@ -94,7 +94,7 @@ def affordable(usual: Workload, kind: str, rng: Random) -> Iterator[Workload]:
         if program.endswith("encoder"):  # the heads must divide the width
             width, heads = drawn[3:5]
             drawn[3] = heads * next_prime(width // heads)
-        workload = replace(usual, sizes=tuple(drawn), drawn=True)
+        workload = replace(usual, sizes=tuple(drawn))
         problem = workload.problem
         if problem.flops <= most_flops and max(problem.traffic, 4 * problem.scratch) <= most_bytes:
             yield workload

@@ -248,7 +248,6 @@ class Workload:
     device: str = "cpu"
     dtype: str = "float32"
     model: str = ""  # a published architecture, for which `program` gives only the inputs
-    drawn: bool = False  # whether a sweep chose the sizes
     threads: int = 0  # on a CPU; the driver fills it in
 
     @property

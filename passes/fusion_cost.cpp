@@ -12,8 +12,8 @@ struct Prices {
 };
 constexpr Prices kOnCpu{0.7, 4096};
 constexpr Prices kOnGpu{0.15, 4e6};
-/// Attention, and any kernel of a GPU, always works out a function of positions up to this cost. It
-/// then sees what a mask hides without reading it.
+/// A GPU always works out a function of positions up to this cost. Attention then sees what a mask
+/// hides without reading it.
 constexpr double kCostliestMask = 16;
 /// A product computes each element of an operand a few times at most, while packing it.
 constexpr double kPackingPasses = 4;
@@ -108,9 +108,7 @@ Refusal weigh_recomputation(mlir::Operation* op, llvm::ArrayRef<Use> uses,
   // A GPU's product is at its fastest when it only copies its operands.
   const bool is_gpu = !uses.empty() && !uses[0].group->machine().packs_operands();
   const bool favours_fusion = is_gpu && llvm::none_of(uses, feeds_product);
-  const auto is_score = [](const Use& use) { return use.scope != nullptr && use.scope->is_scores; };
-  if ((favours_fusion || llvm::all_of(uses, is_score)) && !cone.reads_arrays &&
-      cone.additions <= kCostliestMask * elements(result))
+  if (favours_fusion && !cone.reads_arrays && cone.additions <= kCostliestMask * elements(result))
     return {};
   const Prices prices = favours_fusion ? kOnGpu : kOnCpu;
   const auto readers = static_cast<double>(kernels.size());

@@ -39,7 +39,8 @@ Loaded inference(Data& data, auto net, const Tensor& input) {
 Loaded training(Data& data, auto net, const Tensor& input, int64_t classes) {
   net.to(data.placement());
   data.initialize(net.parameters());
-  const auto adam = std::make_shared<optim::Adam>(optim::Adam(net.parameters(), {.lr = 1e-3}));
+  const auto adam =
+      std::make_shared<optim::Adam>(optim::Adam(net.parameters(), {.lr = 1e-3, .eps = 1e-3}));
   const auto step = [=](const Tensor& x, const Tensor& labels) mutable {
     adam->zero_grad();
     Tensor loss = nn::cross_entropy(net(x), labels);

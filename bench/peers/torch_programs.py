@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.job import ArrayFile, Job
-from bench.peers.worker import keywords, read
+from bench.peers.worker import EPSILON, keywords, read
 
 Formula = Callable[..., Tensor]  # of the inputs, then the weights
 
@@ -164,7 +164,9 @@ class Model(torch.nn.Module):  # type: ignore[misc]
 
 def adam_step(loss_of: Callable[..., Tensor], weights: list[Tensor]) -> Callable[..., Any]:
     """A training step on `loss_of(*batch, *weights)` with PyTorch's fastest optimiser."""
-    adam = torch.optim.Adam([weight.requires_grad_() for weight in weights], fused=True)
+    adam = torch.optim.Adam(
+        [weight.requires_grad_() for weight in weights], eps=EPSILON, fused=True
+    )
 
     def step(*batch: Tensor) -> Tensor:
         adam.zero_grad()

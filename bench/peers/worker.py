@@ -16,7 +16,8 @@ import numpy as np
 from bench.job import ArrayFile, Job
 
 SAMPLE_SECONDS = 1e-4  # long enough to hide the cost of reading the clock
-LEARNING_RATE, BETA1, BETA2, EPSILON = 1e-3, 0.9, 0.999, 1e-8  # Adam's usual settings
+# Adam's usual settings, but for an epsilon that keeps steps from magnifying rounding.
+LEARNING_RATE, BETA1, BETA2, EPSILON = 1e-3, 0.9, 0.999, 1e-3
 
 Call = Callable[[], Any]  # returns once its output is in memory
 ToHost = Callable[[Any], Any]  # makes an output into something that NumPy can read
