@@ -27,10 +27,10 @@ auto inspect(const char* op, const std::vector<Tensor>& tensors, Function functi
     WEFT_CHECK(roots.empty() || roots.back()->scopes == 0, op,
                ": the tensor depends on the inputs of compile() or of a loop");
   }
-  std::optional<detail::Claim> claim(std::in_place, roots);
-  detail::store_held_draws(claim, roots);
-  claim->choose_outputs();
-  return function(claim->graph());
+  std::optional<detail::Claim> slot;
+  detail::Claim& claim = detail::claim_after_draws(slot, roots);
+  claim.choose_outputs();
+  return function(claim.graph());
 }
 
 /// Targets may be views of one base, which then takes their updates one after another.

@@ -217,12 +217,13 @@ void Claim::commit(std::span<BufferRef> outputs) {
   }
 }
 
-void store_held_draws(std::optional<Claim>& claim, std::span<const graph::NodeRef> roots) {
-  std::vector<graph::NodeRef> draws = find_held_draws(claim->graph());
-  if (draws.empty()) return;
+Claim& claim_after_draws(std::optional<Claim>& claim, std::span<const graph::NodeRef> roots) {
+  Claim& first = claim.emplace(roots);
+  std::vector<graph::NodeRef> draws = find_held_draws(first.graph());
+  if (draws.empty()) return first;
   claim.reset();
   for (const graph::NodeRef& draw : std::exchange(draws, {})) evaluate(draw);
-  claim.emplace(roots);
+  return claim.emplace(roots);
 }
 
 void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options) {
@@ -242,12 +243,12 @@ void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& op
     evaluate(on_gpu);
     return evaluate(on_host);
   }
-  std::optional<Claim> claim(std::in_place, roots);
-  store_held_draws(claim, roots);
+  std::optional<Claim> slot;
+  Claim* claim = &claim_after_draws(slot, roots);
   std::vector<graph::NodeRef> more = other_loop_results(claim->graph());
   if (!more.empty()) {
     more.insert(more.begin(), roots.begin(), roots.end());
-    claim.emplace(more);
+    claim = &slot.emplace(more);
   }
   claim->choose_outputs(options);
   claim->run();

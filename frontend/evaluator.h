@@ -44,8 +44,8 @@ BufferRef buffer_of(graph::Node& node);
 /// The same, or a copy if that lies elsewhere.
 BufferRef buffer_on(DeviceType device, graph::Node& node);
 
-/// Evaluates what `find_held_draws` finds, and claims the roots anew if there was any.
-void store_held_draws(std::optional<Claim>& claim, std::span<const graph::NodeRef> roots);
+/// Evaluates what `find_held_draws` finds behind the roots, then claims them in `claim`.
+Claim& claim_after_draws(std::optional<Claim>& claim, std::span<const graph::NodeRef> roots);
 
 /// Computes the roots, in one program for each device.
 void evaluate(std::span<const graph::NodeRef> roots, const EvaluationOptions& options = {});

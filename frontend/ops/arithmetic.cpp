@@ -202,7 +202,7 @@ Tensor lerp(const Tensor& start, const Tensor& end, const TensorOrScalar& weight
   detail::Value result =
       where(abs(w) < literal(0.5), a + w * span, b - span * (literal(1) - w)).value();
   // Through `where`, the end that is not taken would multiply an infinity by zero.
-  const auto record = [&](const detail::Value& input, auto slope) {
+  const auto record = [&](const detail::Value& input, const auto& slope) {
     if (!detail::wants_gradient(input)) return;
     detail::record(result, input, [slope, shape = input.shape()](const Tensor& grad) {
       return Tensor(detail::sum_to((grad * slope()).value(), shape));

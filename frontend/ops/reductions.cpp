@@ -251,8 +251,8 @@ Tensor logsumexp(const Tensor& x, const IntList& dims, bool keepdim) {
   });
 }
 
-Tensor max(const Tensor& x) { return amax(x); }
-Tensor min(const Tensor& x) { return amin(x); }
+Tensor max(const Tensor& x) { return reduce("max", Reducer::kMax, x, {}, false); }
+Tensor min(const Tensor& x) { return reduce("min", Reducer::kMin, x, {}, false); }
 Tensor max(const Tensor& a, const Tensor& b) { return maximum(a, b); }
 Tensor min(const Tensor& a, const Tensor& b) { return minimum(a, b); }
 TensorPair max(const Tensor& x, int64_t dim, bool keepdim) {
