@@ -211,20 +211,23 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target,
   const double smoothing = options.label_smoothing;
   WEFT_CHECK(smoothing >= 0 && smoothing <= 1,
              "cross_entropy: label_smoothing must lie between 0 and 1, but is ", smoothing);
-  const Tensor log_probabilities = log_softmax(logits, classes.axis);
   if (!target.is_floating_point() || !target.is_same_size(logits)) {
-    return classes.label_loss(log_probabilities, target, options.ignore_index, smoothing,
-                              options.reduction);
+    return classes.label_loss(log_softmax(logits, classes.axis), target, options.ignore_index,
+                              smoothing, options.reduction);
   }
 
   WEFT_CHECK(options.ignore_index < 0, "cross_entropy: probabilities of shape ", target.sym_sizes(),
              " have no label ", options.ignore_index, " to ignore");
   if (classes.count == 0 && options.reduction == Reduction::kMean) return (logits * target).mean();
-  const Tensor wanted =
-      smoothing > 0 ? classes.smoothed(target, ones({}, unplaced(target.dtype())), smoothing)
-                    : target;
-  return reduce("cross_entropy", -classes.weighted_sum(log_probabilities * wanted),
-                options.reduction);
+  // 16-bit floats round only once.
+  const auto widened = [](const Tensor& x) { return x.to(compute_dtype(x.dtype())); };
+  Tensor wanted = widened(target);
+  if (smoothing > 0)
+    wanted = classes.smoothed(wanted, ones({}, unplaced(wanted.dtype())), smoothing);
+  const Tensor losses = -classes.weighted_sum(log_softmax(widened(logits), classes.axis) * wanted);
+  DType dtype = weft::detail::promote(logits.dtype(), target.dtype());
+  if (options.weight.defined()) dtype = weft::detail::promote(dtype, options.weight.dtype());
+  return reduce("cross_entropy", losses, options.reduction).to(dtype);
 }
 
 Tensor binary_cross_entropy(const Tensor& input, const Tensor& target, const BCEOptions& options) {
