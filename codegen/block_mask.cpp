@@ -6,18 +6,6 @@ namespace weft::codegen {
 
 using Kind = Expr::Kind;
 
-const Expr* reduce(Formula& formula, Reducer reducer, const Expr* term,
-                   llvm::ArrayRef<Range> ranges) {
-  Expr total{.kind = Kind::kReduce,
-             .dtype = term->dtype,
-             .code = static_cast<int64_t>(reducer),
-             .operands = {term}};
-  for (const Range& range : ranges) {
-    if (!range.variable.is_constant()) total.ranges.push_back(range);
-  }
-  return total.ranges.empty() ? term : formula.make(std::move(total));
-}
-
 BlockMask::BlockMask(Formula& formula, const Attention& match, passes::Substitution batch,
                      const Side& rows, const Side& keys)
     : formula_(formula),

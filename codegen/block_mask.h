@@ -1,15 +1,10 @@
 #pragma once
 
-#include <llvm/ADT/ArrayRef.h>
-
 #include "weft/codegen/attention_match.h"
+#include "weft/codegen/product_parts.h"
 #include "weft/codegen/tile_mask.h"
 
 namespace weft::codegen {
-
-/// `reducer` over those `ranges` that have more than one value.
-const Expr* reduce(Formula& formula, Reducer reducer, const Expr* term,
-                   llvm::ArrayRef<Range> ranges);
 
 /// What an attention's mask does to a block of scores. It follows positions where they tell, and
 /// otherwise reads the mask, which costs far less than transposing and applying it.

@@ -4,6 +4,18 @@
 
 namespace weft::codegen {
 
+const Expr* reduce(Formula& formula, Reducer reducer, const Expr* term,
+                   llvm::ArrayRef<Range> ranges) {
+  Expr total{.kind = Expr::Kind::kReduce,
+             .dtype = term->dtype,
+             .code = static_cast<int64_t>(reducer),
+             .operands = {term}};
+  for (const Range& range : ranges) {
+    if (!range.variable.is_constant()) total.ranges.push_back(range);
+  }
+  return total.ranges.empty() ? term : formula.make(std::move(total));
+}
+
 const Expr* heaviest_sum(const Formula& formula, const std::vector<const Expr*>& expressions) {
   const Expr* heaviest = nullptr;
   double most = 0;

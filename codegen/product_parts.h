@@ -7,6 +7,10 @@
 /// Sees a sum as `out[batch, row, column] = Σ f(left[batch, row, k], right[batch, k, column])`.
 namespace weft::codegen {
 
+/// `reducer` over those `ranges` that have more than one value.
+const Expr* reduce(Formula& formula, Reducer reducer, const Expr* term,
+                   llvm::ArrayRef<Range> ranges);
+
 /// The sum with the most terms; null if there is none.
 const Expr* heaviest_sum(const Formula& formula, const std::vector<const Expr*>& expressions);
 

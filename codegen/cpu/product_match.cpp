@@ -26,11 +26,7 @@ constexpr double kStallCost = 0.7;
 
 /// The cost of moving one element between `offset` and a panel whose lanes run along `columns`.
 double move_cost(Formula& formula, const Index& offset, const Flattened& columns) {
-  const Index column = formula.variables.add(columns.extent());
-  passes::Substitution flat;
-  columns.bind(column, flat);
-  const Index moved = passes::substitute(offset, flat);
-  const std::optional<Index> stride = formula.variables.stride(moved, column);
+  const std::optional<Index> stride = column_stride(formula, offset, columns);
   if (!stride) return kGatherCost;
   return *stride == 0 || *stride == 1 ? kCopyCost : kTransposeCost;
 }
@@ -93,6 +89,14 @@ std::optional<double> price(Formula& formula, const Machine& machine, const Nest
 }
 
 }  // namespace
+
+std::optional<Index> column_stride(Formula& formula, const Index& offset,
+                                   const Flattened& columns) {
+  const Index column = formula.variables.add(columns.extent());
+  passes::Substitution flat;
+  columns.bind(column, flat);
+  return formula.variables.stride(passes::substitute(offset, flat), column);
+}
 
 bool has_contiguous_columns(const Formula& formula, const Expr* operand, const Flattened& columns) {
   return is_plain_load(operand) && columns.counters.size() == 1 &&

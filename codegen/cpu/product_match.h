@@ -24,6 +24,9 @@ inline ProductOperands operands_of(const Formula& formula, const Product& produc
                        formula.variables.used_by(product.columns.counters));
 }
 
+/// How far `offset` moves from one column to the next, if that is the same everywhere.
+std::optional<Index> column_stride(Formula& formula, const Index& offset, const Flattened& columns);
+
 bool has_contiguous_columns(const Formula& formula, const Expr* operand, const Flattened& columns);
 
 /// Whether one register tile holds all the rows, so that a large right operand is best read once,

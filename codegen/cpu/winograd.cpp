@@ -356,20 +356,14 @@ class WinogradScheduler {
     // Rows past the edge repeat the last one.
     const Index read_row = rows_.extent() % height == 0 ? row : sym::min(row, valid_rows_ - 1);
 
-    const Expr* sum = formula_.apply(
+    const Expr* term = formula_.apply(
         ScalarOp::kMul, kFloat32,
         {formula_.load(image_.buffer, image_offset(point, read_row), around_line()),
          formula_.load(filter_.buffer, filter_offset(in_line, lane), around_line())});
-    const auto ranges = llvm::filter_to_vector<2>(
-        depth_.ranges, [](const Range& range) { return !range.variable.is_constant(); });
-    if (!ranges.empty()) {
-      sum = formula_.make({.kind = Expr::Kind::kReduce,
-                           .dtype = kFloat32,
-                           .code = static_cast<int64_t>(Reducer::kSum),
-                           .operands = {sum},
-                           .ranges = {ranges.begin(), ranges.end()}});
-      ReductionLoops& loops =
-          context_.phase.reductions[sum] = {.ranges = ranges, .cascades = false};
+    const Expr* sum = reduce(formula_, Reducer::kSum, term, depth_.ranges);
+    if (sum != term) {
+      ReductionLoops& loops = context_.phase.reductions[sum] = {
+          .ranges = {sum->ranges.begin(), sum->ranges.end()}, .cascades = false};
       const bool is_far = sym::estimate(match_.columns.extent() * count_of(depth_.block) *
                                         depth_.counters().extent() * element_count(points_)) >
                           context_.machine.l2_bytes;

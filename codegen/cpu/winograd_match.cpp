@@ -41,14 +41,6 @@ std::optional<Index> find_contiguous(const Formula& formula, const Correlation& 
   return found == candidates.end() ? std::nullopt : std::optional(*found);
 }
 
-bool is_contiguous(Formula& formula, const Expr* filter, const Flattened& columns) {
-  const Index column = formula.variables.add(columns.extent());
-  passes::Substitution flat;
-  columns.bind(column, flat);
-  const Index offset = passes::substitute(largest_load(formula, filter)->index, flat);
-  return formula.variables.stride(offset, column) == 1;
-}
-
 /// The nest's only reduction, if that is a sum of products, one for each element that is stored.
 const Expr* sole_sum(const Formula& formula, const Nest& nest) {
   const auto reductions = llvm::filter_to_vector(
@@ -103,7 +95,9 @@ std::optional<Correlation> match_correlation(Formula& formula, const Machine& ma
 
     match.contiguous = find_contiguous(formula, match);
     const int64_t packed = packed_width(formula, filter, match.columns);
-    match.has_contiguous_columns = packed > 0 || is_contiguous(formula, filter, match.columns);
+    match.has_contiguous_columns =
+        packed > 0 ||
+        column_stride(formula, largest_load(formula, filter)->index, match.columns) == 1;
     match.panel_width =
         packed > 0 ? packed : machine.panel_width(sym::estimate(match.columns.extent()), kFloat32);
     return match;
